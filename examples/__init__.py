@@ -1,0 +1,1 @@
+"""The configs that `reportgen init --example` writes."""

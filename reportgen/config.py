@@ -1,0 +1,259 @@
+"""The settings of a build. Each field's description is its entry in the config reference."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PrivateAttr, model_validator
+
+from reportgen.terms import Format, Language, Library, Method, MetricName, Task
+
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+Rows = Count | Literal["all"]
+SectionName = Literal[
+    "performance",
+    "importance",
+    "verdicts",
+    "modes",
+    "stability",
+    "effects",
+    "interactions",
+    "cases",
+    "splits",
+    "stages",
+    "shares",
+    "misattribution",
+    "truth",
+    "checks",
+    "limits",
+    "signoff",
+    "primer",
+    "data",
+    "trials",
+    "method",
+]
+
+
+class Table(BaseModel):
+    """One table of the TOML file."""
+
+    model_config = ConfigDict(
+        extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class ReportConfig(Table):
+    title: str | None = None
+    """The title. By default it names the target or the scenario."""
+    purpose: str | None = None
+    """What the model or the experiment is for."""
+    owner: str | None = None
+    """Who answers for the model."""
+    reviewers: list[str] = []
+    """Each gets a line to sign."""
+    notes: str | None = None
+    """Free text, shown in a section of its own. A blank line starts a paragraph."""
+    logo: str | None = None
+    """A PNG, JPEG or SVG file for page one, of 1 MB at most."""
+    sections: list[SectionName] | None = None
+    """The sections that follow page one. By default, all that apply."""
+    language: Language = "en"
+    """The language of the report."""
+    paper: Literal["A4", "Letter"] = "A4"
+    """The PDF's page size."""
+    formats: list[Format] = Field(default=["html", "pdf"], min_length=1)
+    """The reports to write."""
+    templates: str | None = None
+    """A folder whose files override single sections or add CSS."""
+    top_features: Annotated[int, Field(ge=1, le=40)] = 15
+    """Features shown one by one. The rest are pooled; the CSV files have all."""
+    output: str | None = None
+    """The output folder. By default, `output/NAME` under the current folder."""
+
+
+class PrivacyConfig(Table):
+    show_values: bool = False
+    """Print the cell values and the id of rows explained one by one."""
+    min_level_rows: Count = 10
+    """A category label held by fewer held-out rows is pooled, and never printed."""
+
+
+class ExperimentConfig(Table):
+    scenario: str = "linear"
+    """A built-in scenario, or `formula`."""
+    params: dict[str, JsonValue] = {}
+    """The scenario's parameters, where the grid does not set them."""
+    formula: str | None = None
+    """The noiseless target as arithmetic on features, for the `formula` scenario."""
+    features: list[str] = []
+    """The formula scenario's features, each standard normal."""
+    correlations: dict[str, float | str] = {}
+    """Pairs of those features, as `"x1,x2" = 0.8` or `"x1,x2" = "rho"` for a parameter."""
+    rows: Annotated[int, Field(ge=20, le=10_000_000)] = 6000
+    """Rows generated for each trial."""
+    test_size: Fraction = 0.3
+    """The part of them that is held out."""
+    seeds: list[Seed] = Field(default=[0, 1, 2, 3, 4], min_length=1)
+    """Each condition runs once for each seed."""
+    methods: list[Method] = Field(
+        default=["tree_path_dependent", "interventional", "permutation"], min_length=1
+    )
+    """The measures taken in each trial."""
+    stages: bool = False
+    """Also measure attribution against the truth at checkpoints during boosting."""
+    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
+    """Each key is an axis: a scenario parameter, or a dotted config key."""
+
+
+class ModelConfig(Table):
+    path: str | None = None
+    """The model to review. Without one, a model is fitted."""
+    library: Library = "lightgbm"
+    """What to fit, in an experiment or a review with no model."""
+    params: dict[str, JsonValue] = {}
+    """Training parameters. With `path`, those that the file does not store, for refits."""
+    missing: float | None = None
+    """The number that an XGBoost model reads as missing; its files do not store it."""
+    categories: dict[str, list[str | int]] = {}
+    """A column's labels in the model's order, where the model does not store them."""
+
+
+class DataConfig(Table):
+    path: str | None = None
+    """The held-out rows; with no model and no `train`, all rows, to be split."""
+    target: str | None = None
+    """The column that the model predicts."""
+    train: str | None = None
+    """The training rows. Refits, the noise line and stability need them."""
+    weight: str | None = None
+    """A column of sample weights."""
+    id: str | None = None
+    """A column that identifies rows, for `cases.ids`. It is never a feature."""
+    exclude: list[str] = []
+    """Columns to leave out."""
+    categorical: list[str] = []
+    """Columns of numbers to treat as labels, when reportgen fits the model."""
+    task: Task | None = None
+    """What to fit when there is no model. By default the target decides."""
+    positive_class: str | int | bool | None = None
+    """The class that a binary report explains. By default, the last in sorted order."""
+    metric: MetricName | None = None
+    """The held-out score. By default `r2`, `auc` for two classes, `log_loss` for more."""
+    test_size: Fraction = 0.3
+    """The part held out when reportgen splits the rows."""
+    names: list[str] | None = None
+    """The column names of a file with no header."""
+    encoding: str | None = None
+    """The text encoding. By default it is detected."""
+    separator: str | None = None
+    """The field separator. By default it is found from the known column names."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file whose numbers leave it open."""
+    sheet: str | None = None
+    """The worksheet of an xlsx file. By default, the one that holds the target."""
+
+
+class ShapConfig(Table):
+    rows: Rows | None = None
+    """Held-out rows explained. By default 500 in an experiment and 10,000 in a review."""
+    background_pool: Rows = "all"
+    """The first so many training rows are offered as background."""
+    background_rows: Rows | None = None
+    """Rows used from that pool. By default 100 in an experiment and 2,000 in a review."""
+    background_choice: Literal["random", "first"] = "random"
+    """How those rows are chosen. An experiment's random choice is the one that shap makes."""
+    audit_rows: Annotated[int, Field(ge=0)] = 10
+    """Rows recomputed with the shap package, as an audit. 0 skips it."""
+    interaction_rows: Annotated[int, Field(ge=0)] = 1000
+    """Rows for a review's interaction values. 0 skips them."""
+
+
+class PermutationConfig(Table):
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 5
+    """Shuffles of each column."""
+    rows: Rows | None = None
+    """Held-out rows shuffled. By default all in an experiment and 100,000 in a review."""
+
+
+class VerdictsConfig(Table):
+    alpha: Fraction = 0.05
+    """The chance of any false finding among all features, for each measure."""
+
+
+class RefitConfig(Table):
+    enabled: bool = True
+    """Refit the model for drop-column importance, the noise line and stability."""
+    max_features: Count = 30
+    """At most so many features, and so many groups, are dropped, the most relied on first."""
+    rows: Rows = 100_000
+    """At most so many training rows are used in a refit."""
+
+
+class GroupsConfig(Table):
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.7
+    """Columns associated this strongly are also shuffled and dropped together."""
+    named: dict[str, list[str]] = {}
+    """Groups of your own, as `name = ["column", "column"]`."""
+
+
+class StabilityConfig(Table):
+    repeats: Annotated[int, Field(ge=0, le=100)] = 3
+    """Repeats of cross-validation, each with its own seed. 0 skips it."""
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    """Folds in each repeat."""
+    split: Literal["random", "stratified", "grouped", "time"] | None = None
+    """How folds are cut. By default stratified for classes, otherwise random."""
+    column: str | None = None
+    """The group of a `grouped` split, or the order of a `time` split."""
+
+
+class CasesConfig(Table):
+    rows: list[Count] = []
+    """More rows to explain one by one, by position in the data file, counted from 1."""
+    ids: list[str | int] = []
+    """The same, by their value in the `data.id` column."""
+
+
+class CompareConfig(Table):
+    share_tolerance: Annotated[float, Field(ge=0)] = 0.005
+    """A share that moves further from the baseline counts as a change."""
+    score_tolerance: Annotated[float, Field(ge=0)] = 0.005
+    """The same for scores; relative for RMSE and MAE, which carry the target's unit."""
+
+
+class Config(Table):
+    seed: Seed = 0
+    """Seeds a review's split, samples, shuffles and folds."""
+    report: ReportConfig = ReportConfig()
+    privacy: PrivacyConfig = PrivacyConfig()
+    experiment: ExperimentConfig | None = None
+    model: ModelConfig = ModelConfig()
+    data: DataConfig = DataConfig()
+    shap: ShapConfig = ShapConfig()
+    permutation: PermutationConfig = PermutationConfig()
+    verdicts: VerdictsConfig = VerdictsConfig()
+    refit: RefitConfig = RefitConfig()
+    groups: GroupsConfig = GroupsConfig()
+    stability: StabilityConfig = StabilityConfig()
+    cases: CasesConfig = CasesConfig()
+    compare: CompareConfig = CompareConfig()
+
+    _folder: Path = PrivateAttr(default_factory=Path)
+
+    @model_validator(mode="after")
+    def _is_one_kind_of_study(self) -> "Config":
+        if self.experiment and (self.model.path or self.data.path or self.data.train):
+            raise ValueError(
+                "an experiment generates its own data and fits its own models. "
+                "Remove [experiment] to review a model, or remove the model and data paths"
+            )
+        return self
+
+    def locate(self, path: str) -> Path:
+        """A path from the config, which is relative to the config's folder."""
+        return self._folder / Path(path).expanduser()
+
+    def as_asked(self) -> dict[str, Any]:
+        """Only what the user set, nested as in the TOML file."""
+        return self.model_dump(mode="json", exclude_unset=True)

@@ -1,0 +1,1 @@
+"""Reading tables and aligning them with a model."""

@@ -1,0 +1,1 @@
+"""The measures that experiments and reviews share."""

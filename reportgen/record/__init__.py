@@ -1,0 +1,1 @@
+"""The record: its types, and saving, loading and comparing it."""

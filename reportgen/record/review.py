@@ -1,0 +1,328 @@
+"""The results of a review. Only `Stability`, `NoiseLine` and drop-column values are of refits."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from reportgen.record.common import Importance, Part
+from reportgen.terms import Cover, MetricName, Mode, Task, Unit, Verdict
+
+Analysis = Literal[
+    "shap", "drop_column", "noise_line", "stability", "interactions", "splits", "stages"
+]
+
+
+class ModelSummary(Part):
+    origin: Literal["submitted", "fitted"]
+    package: str
+    estimator: str
+    objective: str
+    task: Task
+    unit: Unit
+    cover: Cover
+    trees: int | None
+    leaves: int | None
+    rounds: int | None
+    rounds_stored: int | None
+    params: dict[str, JsonValue]
+
+
+class ColumnSummary(Part):
+    feature: str
+    kind: Literal["number", "category"]
+    missing: float
+    """The part of the held-out rows with no value."""
+    distinct: int
+    quartiles: list[float] | None
+    """Of a number. The extremes are left out, since each is one individual's value."""
+    commonest: str | None
+    """Of a category, unless that label is rare."""
+
+
+class DataSummary(Part):
+    target: str
+    held_out_rows: int
+    training_rows: int | None
+    rows_without_target: int
+    weight: str | None
+    classes: list[str]
+    positive_class: str | None
+    ignored_columns: list[str]
+    """In the data, but not inputs of the model."""
+    columns: list[ColumnSummary]
+
+
+class Score(Part):
+    metric: MetricName
+    held_out: float
+    baseline: float
+    """Of a constant: the training rows' mean or class rates, or else the held-out rows'."""
+    training: float | None
+
+
+class ClassScore(Part):
+    label: str
+    rows: int
+    precision: float | None
+    recall: float | None
+    auc: float | None
+
+
+class ClassImportance(Importance):
+    label: str
+
+
+class Attribution(Part):
+    """How the SHAP values were made."""
+
+    source: Literal["engine", "library"]
+    """`library` is the model library's own SHAP, which may be approximate."""
+    mode: Mode
+    """The mode that orders features and is drawn where a chart shows only one."""
+    outputs: list[str]
+    """The explained outputs: the target, the positive class, or every class."""
+    rows: int
+    background_rows: int
+    background_offered: int
+    background_source: Literal["train", "held_out"]
+    base_values: dict[Mode, list[float]]
+    sampling_error: float
+    """The largest standard error of a share that is due to sampling rows and background."""
+
+
+class ModeGap(Part):
+    """How far the two modes disagree."""
+
+    share_gap: float
+    """The largest difference in any feature's share."""
+    feature: str
+    rank_correlation: float | None
+    row_gap_quantiles: dict[str, float]
+    """Quantiles ("0.5", "0.9", "0.99") of a row's Σ|difference| over the mean Σ|value|."""
+    leader_differs: float
+    """The part of the rows whose largest contribution is another feature's in each mode."""
+
+
+class Effect(Part):
+    """A loss of held-out score, positive when the score got worse, in the review's metric."""
+
+    value: float
+    low: float
+    high: float
+    """The interval holds for all features at once, at the review's `alpha`."""
+    detectable: float
+    """The smallest true loss that this test finds four times out of five."""
+    spread: float | None = None
+    """The standard deviation over the repeats of a shuffle. It is not a standard error."""
+
+
+class Evidence(Part):
+    """The verdict on one feature, or on a group taken together."""
+
+    name: str
+    members: list[str] = []
+    """Empty for a single feature."""
+    verdict: Verdict
+    shuffle: Effect
+    refit: Effect | None
+    stand_ins: list[str] = []
+    group: str | None = None
+    """Of a feature: the name of the group that it belongs to."""
+    association: float | None = None
+    """Of a group: the weakest link that joined it; null if the config named it."""
+
+
+class RefitFidelity(Part):
+    """How closely a refit on all columns reproduces the reviewed model, on held-out rows."""
+
+    training_rows: int
+    score: float
+    correlation: float | None
+    """Between the two models' predictions."""
+    largest_difference: float
+    assumed_defaults: bool
+    """The model's file lacks some training parameters, so the refits assume them."""
+
+
+class NoiseLine(Part):
+    """The SHAP share that shuffled copies of real columns earn in a refit."""
+
+    share: float
+    """The largest that any copy earned, as a part of the real columns' total."""
+    mean_share: float
+    copies: int
+
+
+class FeatureStability(Part):
+    feature: str
+    mean_share: float
+    low_share: float
+    high_share: float
+    best_rank: int
+    worst_rank: int
+    first: int
+    """Refits in which it came first."""
+    mode_gap: float
+    """Its mean share, interventional minus path-dependent."""
+    mode_gap_positive: int
+    """Refits in which that difference was above 0."""
+    out_of_fold_share: float
+    """From each row's out-of-fold SHAP values, averaged over the repeats."""
+
+
+class Stability(Part):
+    split: Literal["random", "stratified", "grouped", "time"]
+    folds: int
+    repeats: int
+    refits: int
+    rows: int
+    scores: list[float]
+    features: list[FeatureStability]
+
+
+class Dependence(Part):
+    feature: str
+    output: int
+    """The index of the output in which this feature weighs most."""
+    partner: str | None
+    """The feature that interacts with it most."""
+    trend: float | None
+    """The rank correlation of a number with its SHAP values."""
+
+
+class Pair(Part):
+    first: str
+    second: str
+    output: int
+    value: float
+    """Mean |interaction|, both halves together, summed over outputs."""
+
+
+class Interactions(Part):
+    mode: Mode
+    rows: int
+    features: list[str]
+    matrix: list[list[float]]
+    """Mean |value| among `features`, summed over outputs; main effects are on the diagonal."""
+    share: float
+    """The part of all mean |values|, among all features, that lies off the diagonal."""
+    pairs: list[Pair]
+    """The strongest first."""
+
+
+Band = Literal[
+    "bottom_10", "low", "middle", "high", "top_10", "common_level", "rare_level", "missing"
+]
+
+
+class Contribution(Part):
+    feature: str
+    band: Band
+    """Where the row's value lies: `low` is the 10th to 35th percentile, `high` the 65th to 90th."""
+    shown_value: str | None
+    """Only if the config asks for values."""
+    values: dict[Mode, float]
+
+
+class Case(Part):
+    """One prediction, from base value to raw output."""
+
+    reason: Literal["typical", "highest", "lowest", "modes_differ", "chosen"]
+    position: int
+    """In the data file, counted from 1."""
+    shown_id: str | None
+    output: int
+    raw: float
+    prediction: float
+    """On the target's scale, or the probability of the explained class."""
+    contributions: list[Contribution]
+    """The largest first."""
+    rest: dict[Mode, float]
+    """The sum over the `rest_features` that are not listed."""
+    rest_features: int
+
+
+Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
+
+
+class ColumnSplits(Part):
+    """How the trees treat one column."""
+
+    feature: str
+    treatment: Literal["number", "set", "ordered_codes", "one_hot", "unused"]
+    splits: int
+    levels: int | None
+    never_separated: list[list[str]] = []
+    """Sets of labels that take the same side at every split. Rare labels are left out."""
+    never_separated_levels: int = 0
+    """The labels in such sets, counting the rare ones."""
+    missing: Route
+    missing_left: int
+    """Splits that send a missing value to the left, the side of low values or of the set."""
+    missing_like: str | None = None
+    """A label that takes the same side as a missing value at every split."""
+    unseen: Route | None
+
+
+class Stage(Part):
+    round: int
+    training_score: float | None
+    held_out_score: float
+    shares: dict[str, float]
+    ranks: dict[str, int]
+    """Both only for the leading features."""
+
+
+class Stages(Part):
+    mode: Mode
+    rows: int
+    best_round: int
+    checkpoints: list[Stage]
+
+
+class Game(Part):
+    """The primer's cooperative game."""
+
+    payoffs: dict[str, float]
+    """By coalition, written as its players' letters."""
+    orders: dict[str, dict[str, float]]
+    """What each player adds, for each order of joining."""
+    values: dict[str, float]
+
+
+class Skipped(Part):
+    analysis: Analysis
+    reason: Literal["no_training_data", "disabled", "unsupported", "not_boosted", "too_few_rows"]
+    detail: str | None = None
+    """The model reader's own words."""
+
+
+class Review(Part):
+    kind: Literal["review"] = "review"
+    model: ModelSummary
+    data: DataSummary
+    metric: MetricName
+    alpha: float
+    scores: list[Score]
+    class_scores: list[ClassScore]
+    importance: list[Importance]
+    """Every feature under each method; `drop_column` only those that were dropped."""
+    class_importance: list[ClassImportance]
+    """SHAP by class, for more than two classes."""
+    permutation_rows: int
+    permutation_repeats: int
+    evidence: list[Evidence]
+    """Every feature, in the order of the report: the most attributed first."""
+    groups: list[Evidence]
+    attribution: Attribution | None
+    mode_gap: ModeGap | None
+    refit: RefitFidelity | None
+    noise_line: NoiseLine | None
+    stability: Stability | None
+    dependence: list[Dependence]
+    interactions: Interactions | None
+    cases: list[Case]
+    splits: list[ColumnSplits]
+    stages: Stages | None
+    primer: Game
+    skipped: list[Skipped]

@@ -1,0 +1,1 @@
+"""From a record to HTML, PDF, charts and tables."""

@@ -1,0 +1,1 @@
+"""Charts, drawn from the record in one style."""

@@ -1,0 +1,1 @@
+"""Studies: each turns a config into the results of a record."""

@@ -1,0 +1,1 @@
+"""A grid of trials on generated data whose truth is known."""

@@ -1,0 +1,1 @@
+"""Running trials and refits: workers, progress and the cache."""

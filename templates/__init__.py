@@ -1,0 +1,1 @@
+"""Page templates, styles and the wording in each language."""
