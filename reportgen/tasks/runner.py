@@ -1,20 +1,37 @@
 """Running independent tasks on workers."""
 
-from collections.abc import Callable, Sequence
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import cpu_count
 from pydantic import JsonValue
 
+from reportgen.tasks.cache import Cache, cache_folder
+from reportgen.tasks.progress import showing_progress
+from reportgen.tasks.results import Result, decode
+from reportgen.tasks.threads import run_on_threads
+
+if TYPE_CHECKING:
+    from reportgen.tasks.cluster import Cluster
+
+__all__ = ["Result", "Runner", "open_runner"]
+
+logger = logging.getLogger(__name__)
+
 Shared = TypeVar("Shared")
-# Each value is a NumPy array of numbers or a JSON value, so that reading the cache runs no code.
-Result = dict[str, Any]
 
 
 @dataclass
 class Runner:
     jobs: int = 1
+    cache: Cache | None = None
+    cluster: "Cluster | None" = None
+    progress: bool = False
 
     def map(
         self,
@@ -29,6 +46,54 @@ class Runner:
 
         `task` is a module-level function and `shared` is picklable. `fingerprint` stands for
         `shared` in the cache's keys; None means that the results cannot be cached.
+        Every result passes through its encoded form, so it is the same wherever it came from.
         """
-        parallel = Parallel(n_jobs=self.jobs, backend="threading")
-        return parallel(delayed(task)(shared, item) for item in items)
+        started = time.perf_counter()
+        cache, keys, results = None, [], {}
+        if self.cache and fingerprint is not None:
+            cache, name = self.cache, f"{task.__module__}.{task.__qualname__}"
+            keys = [cache.key(name, fingerprint, item) for item in items]
+            results = {i: decode(found) for i, key in enumerate(keys) if (found := cache.get(key))}
+        cached = len(results)
+        pending = {index: item for index, item in enumerate(items) if index not in results}
+
+        def finished(index: int, content: bytes) -> None:
+            if cache:
+                cache.put(keys[index], content)
+            results[index] = decode(content)
+            advance()
+
+        run = self.cluster.run if self.cluster else partial(run_on_threads, jobs=self.jobs)
+        shown = showing_progress(label, len(items), cached)
+        with shown if self.progress and items else nullcontext(lambda: None) as advance:
+            if pending:
+                run(task, shared, pending, finished)
+        seconds = time.perf_counter() - started
+        logger.info("%s: %d computed, %d cached, %.2f s", label, len(pending), cached, seconds)
+        return [results[index] for index in range(len(items))]
+
+
+@contextmanager
+def open_runner(
+    *, jobs: int | None, cache: bool, scheduler: str | None, progress: bool
+) -> Iterator[Runner]:
+    """`jobs` defaults to the usable cores. With a Dask `scheduler`, tasks run on its workers."""
+    runner = Runner(jobs=jobs or cpu_count(), progress=progress)
+    with ExitStack() as stack:
+        if scheduler is not None:
+            from reportgen.tasks.cluster import connect
+
+            runner.cluster = stack.enter_context(connect(scheduler))
+        if cache:
+            runner.cache = _user_cache()
+        if runner.cache:
+            stack.callback(runner.cache.trim)
+        yield runner
+
+
+def _user_cache() -> Cache | None:
+    try:
+        return Cache(cache_folder())
+    except RuntimeError:  # a container's user may have no home folder
+        logger.info("There is no cache folder. Set REPORTGEN_CACHE_DIR to have one.")
+        return None

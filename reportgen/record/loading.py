@@ -1,0 +1,138 @@
+"""Opening a record from an output folder, a JSON file or a PDF."""
+
+import io
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+import reportgen
+from reportgen.errors import RecordError
+from reportgen.record.manifest import PDF, RECORD, ROWS, hash_bytes, read_manifest
+from reportgen.record.schema import FORMAT_VERSION, Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_BYTES = 500_000_000
+_WHAT_TO_GIVE = f"Give an output folder, its {RECORD} or its {PDF}."
+_HOW_TO_RESTORE = f"Restore it from a copy, use the {PDF} of the same build, or build again."
+
+
+def load(source: str | Path | Record) -> Record:
+    """The record in an output folder, in a `record.json`, or attached to a report's PDF."""
+    if isinstance(source, Record):
+        return source
+    try:
+        path = record_file(Path(source).expanduser())
+        record = _parse(_read(path), path)
+        record._folder = path.parent if _belongs_to_folder(path, record) else None
+    except OSError as error:
+        raise RecordError(
+            f"{source} cannot be read: {error.strerror}. Check the path and its permissions."
+        ) from error
+    return record
+
+
+def load_rows(record: Record) -> "pd.DataFrame | None":
+    """The per-row values behind the point charts; None if the record travelled without them."""
+    if record._rows is not None or record.folder is None:
+        return record._rows
+    path = record.folder / ROWS
+    if not path.is_file():
+        return None
+    import pandas as pd
+
+    try:
+        content = path.read_bytes()
+        manifest = read_manifest(record.folder)
+        if manifest and manifest.record_id != record.id:
+            return None
+        if manifest and manifest.files.get(ROWS) != hash_bytes(content):
+            raise ValueError("it is not the file that was written with the record")
+        record._rows = pd.read_parquet(io.BytesIO(content))
+    except (OSError, ValueError) as error:
+        raise RecordError(
+            f"{path} cannot be used: {error}. Restore it, build again, "
+            "or remove it to render without the charts of single rows."
+        ) from error
+    return record._rows
+
+
+def record_file(source: Path) -> Path:
+    """The file that holds the record which `source` names."""
+    if source.is_dir():
+        for name in (RECORD, PDF):
+            if (source / name).is_file():
+                return source / name
+        raise RecordError(f"{source} holds no {RECORD}. {_WHAT_TO_GIVE}")
+    if not source.is_file():
+        problem = "is not an ordinary file" if source.exists() else "does not exist"
+        raise RecordError(f"{source} {problem}. {_WHAT_TO_GIVE}")
+    return source
+
+
+def _belongs_to_folder(path: Path, record: Record) -> bool:
+    if path.name == RECORD:
+        return True
+    manifest = read_manifest(path.parent)
+    return manifest is not None and manifest.record_id == record.id and path.name in manifest.files
+
+
+def _read(path: Path) -> bytes:
+    if path.stat().st_size > MAX_BYTES:
+        raise RecordError(
+            f"{path} is over {MAX_BYTES // 10**6} MB, too large for a record. {_WHAT_TO_GIVE}"
+        )
+    content = path.read_bytes()
+    return _attachment(content, path) if content.startswith(b"%PDF-") else content
+
+
+def _attachment(content: bytes, path: Path) -> bytes:
+    from pypdf import PdfReader
+
+    # Without a handler, pypdf's remarks on a damaged file would reach the terminal.
+    quiet = logging.NullHandler()
+    logging.getLogger("pypdf").addHandler(quiet)
+    try:
+        attached = PdfReader(io.BytesIO(content)).attachments.get(RECORD)
+    except Exception as error:  # pypdf meets damage with errors of every built-in kind
+        raise RecordError(
+            f"{path} is damaged or encrypted, so its record cannot be read ({error}). "
+            f"Use the {RECORD} of the same build, or another copy of the PDF."
+        ) from error
+    finally:
+        logging.getLogger("pypdf").removeHandler(quiet)
+    if not attached:
+        raise RecordError(
+            f"{path} has no attached {RECORD}. Printing to PDF drops attachments: "
+            f"use the {PDF} that reportgen wrote, or its output folder."
+        )
+    return attached[0]
+
+
+def _parse(content: bytes, path: Path) -> Record:
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        if path.suffix == ".json":
+            raise RecordError(f"{path} is not valid JSON ({error}). {_HOW_TO_RESTORE}") from error
+        document = None
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if not isinstance(version, int):
+        raise RecordError(f"{path} is not a reportgen record. {_WHAT_TO_GIVE}")
+    if version > FORMAT_VERSION:
+        raise RecordError(
+            f"{path} has record format {version}, from a newer reportgen. This reportgen "
+            f"({reportgen.__version__}) reads formats up to {FORMAT_VERSION}. Upgrade reportgen."
+        )
+    try:
+        return Record.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise RecordError(
+            f"{path} is a damaged record ({where}: {first['msg']}). {_HOW_TO_RESTORE}"
+        ) from error
