@@ -104,12 +104,12 @@ class ModeGap(Part):
 
 
 class Effect(Part):
-    """A loss of held-out score, positive when the score got worse, in the review's metric."""
+    """A loss of held-out score, positive when the score got worse, in `verdict_metric`."""
 
     value: float
     low: float
     high: float
-    """The interval holds for all features at once, at the review's `alpha`."""
+    """Each end holds for all features and groups at once, at the review's `alpha`."""
     detectable: float
     """The smallest true loss that this test finds four times out of five."""
     spread: float | None = None
@@ -126,10 +126,11 @@ class Evidence(Part):
     shuffle: Effect
     refit: Effect | None
     stand_ins: list[str] = []
+    """Of a `replaceable` one. Empty if nothing took over: its loss was only too small to tell."""
     group: str | None = None
     """Of a feature: the name of the group that it belongs to."""
     association: float | None = None
-    """Of a group: the weakest link that joined it; null if the config named it."""
+    """Of a group: the mean association between the last two parts joined; null if the config named it."""
 
 
 class RefitFidelity(Part):
@@ -205,7 +206,7 @@ class Interactions(Part):
     matrix: list[list[float]]
     """Mean |value| among `features`, summed over outputs; main effects are on the diagonal."""
     share: float
-    """The part of all mean |values|, among all features, that lies off the diagonal."""
+    """The part of the matrix's total that lies off the diagonal."""
     pairs: list[Pair]
     """The strongest first."""
 
@@ -277,6 +278,7 @@ class Stages(Part):
     mode: Mode
     rows: int
     best_round: int
+    """Where training stopped early, or else the checkpoint with the best held-out score."""
     checkpoints: list[Stage]
 
 
@@ -302,6 +304,8 @@ class Review(Part):
     model: ModelSummary
     data: DataSummary
     metric: MetricName
+    verdict_metric: MetricName
+    """Of every `Effect`. It is `metric`, unless that is accuracy, which is too coarse to test."""
     alpha: float
     scores: list[Score]
     class_scores: list[ClassScore]
