@@ -1,0 +1,108 @@
+"""Dates as people write them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.inputs.numbers import MISSING_MARKS, MISSING_WORDS
+from reportgen.inputs.table import Cells, mask_of
+from reportgen.models.base import Floats
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[-/. 年]) ?"
+    rf"(?P<second>\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/., 月]+"
+    r"(?P<third>\d{4}|\d\d?)日?"
+    r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
+)
+_SECONDS_IN_A_YEAR = 365.2425 * 86_400
+_MOSTLY = 0.9  # of the distinct cells, for the rest to be mistakes in a column of dates
+
+
+def years_of(cells: Cells) -> Floats | None:
+    """Dates and times in years, such as 2024.5; None if the column holds something else."""
+    if cells.values.dtype.kind == "M":
+        moments = pd.to_datetime(cells.values, utc=True) - pd.Timestamp(0, tz="UTC")
+        return _years(moments.dt.total_seconds().to_numpy(np.float64, na_value=np.nan))
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.text()))
+    text = pc.if_else(pc.is_in(text, pa.array(MISSING_MARKS | MISSING_WORDS)), None, text)
+    if not _are_dates(pc.unique(text.drop_null()[:1000])):
+        return None
+    encoded = pc.dictionary_encode(text)
+    rows = encoded.indices.fill_null(-1).to_numpy()
+    readings = [np.append(seconds, np.nan)[rows] for seconds in _readings(encoded.dictionary)]
+    seconds, other = sorted(readings, key=lambda reading: np.isnan(reading).sum())
+    unread = np.isnan(seconds) & (rows >= 0)
+    if unread.sum() > (rows >= 0).sum() / 2:
+        return None
+    if unread.any():
+        row = int(unread.argmax())
+        raise cells.fault(
+            row,
+            f"{cells.shown(row)} is not a date like the others in this column. "
+            "Correct the cell, or list the column in data.exclude or data.categorical.",
+        )
+    differs = (seconds != other) & (rows >= 0)
+    if differs.any() and not np.isnan(other[rows >= 0]).any():
+        row = int(differs.argmax())
+        raise cells.fault(
+            row,
+            f"{cells.shown(row)} could have the day or the month first, and no date in the "
+            "column tells. Save dates as 2024-01-31, or list the column in data.exclude.",
+        )
+    return _years(seconds)
+
+
+def _years(seconds: Floats) -> Floats:
+    return 1970 + seconds.round(3) / _SECONDS_IN_A_YEAR
+
+
+def _are_dates(text: pa.Array) -> bool:
+    dated = mask_of(pc.match_substring_regex(pc.utf8_normalize(text, "NFKC"), _DATE))
+    versions = mask_of(pc.match_substring_regex(text, r"^(\d\.\d+|\d\d\.\d)\.\d\d?$"))
+    return len(text) > 0 and (dated & ~versions).mean() >= _MOSTLY
+
+
+def _readings(text: pa.Array) -> tuple[Floats, Floats]:
+    """Seconds since 1970 with the day first, and with the month first, where that is open."""
+    parts = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), _DATE)
+    first, second, third = (_number(parts, name) for name in ("first", "second", "third"))
+    year_first = _has(parts, "first", r"\d{4}")
+    year = np.where(year_first, first, third)
+    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+    month_named = _has(parts, "first", "[a-z]")
+    day_leads = ~month_named & (_has(parts, "second", "[a-z]") | _has(parts, "mark", r"\."))
+    clock = _clock(parts)
+
+    def reading(month_first: np.ndarray) -> Floats:
+        month = np.where(month_first & ~year_first, first, second)
+        day = np.where(year_first, third, np.where(month_first, second, first))
+        dates = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")
+        return (dates - pd.Timestamp(0)).dt.total_seconds().to_numpy() + clock
+
+    return reading(month_named), reading(~day_leads)
+
+
+def _clock(parts: pa.StructArray) -> Floats:
+    hour, minute, seconds, zone_hours, zone_minutes = (
+        np.nan_to_num(_number(parts, name))
+        for name in ("hour", "minute", "seconds", "zone_hours", "zone_minutes")
+    )
+    hour = np.where(_has(parts, "half", "m"), hour % 12 + 12 * _has(parts, "half", "p"), hour)
+    zone = np.where(_has(parts, "sign", "-"), -1, 1) * (zone_hours * 60 + zone_minutes)
+    return (hour * 60 + minute - zone) * 60 + seconds
+
+
+def _has(parts: pa.StructArray, name: str, pattern: str) -> np.ndarray:
+    return mask_of(pc.match_substring_regex(pc.struct_field(parts, name), pattern))
+
+
+def _number(parts: pa.StructArray, name: str) -> Floats:
+    text = pc.struct_field(parts, name)
+    digits = pc.cast(pc.if_else(_has(parts, name, r"\d"), text, None), pa.float64())
+    month = pc.add(pc.index_in(pc.utf8_slice_codeunits(text, 0, 3), pa.array(_MONTHS)), 1.0)
+    return pc.coalesce(digits, month).to_numpy(zero_copy_only=False)
