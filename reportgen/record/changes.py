@@ -13,7 +13,10 @@ Cause = Literal["model", "data", "train", "settings", "versions"]
 class Change(Part):
     """A difference in what went in. `old` or `new` is null where one record lacks the item."""
 
-    kind: Literal["input", "input_resaved", "setting_asked", "setting_used", "version"]
+    kind: Literal[
+        "input", "input_resaved", "input_reread", "setting_asked", "setting_used", "version"
+    ]
+    """`input_resaved` is another file with the same content; `input_reread` is the reverse."""
     subject: str
     """The input's role, the setting's key or the library's name."""
     old: JsonValue
@@ -21,14 +24,19 @@ class Change(Part):
 
 
 class Movement(Part):
-    """A difference in what came out."""
+    """A difference in what came out. `old` or `new` is null where one record lacks the item."""
 
-    kind: Literal["leader", "verdict", "share", "rank", "score", "check", "feature"]
+    kind: Literal[
+        "leader", "verdict", "feature", "method", "condition", "check", "score", "share", "rank"
+    ]
+    """A `feature`, `method` or `condition` is in one record only, and that side holds true."""
     subject: str
-    """The feature, metric or check; empty for a leader."""
+    """The feature, group, method, condition, check or metric; empty for a leader."""
     method: Method | None = None
+    feature: str | None = None
+    """Of a check that concerns one feature."""
     trial: str | None = None
-    """In an experiment, such as "rho=0.9, seed=2"."""
+    """In an experiment, such as "rho=0.9, seed=2"; with no seed, the mean over the seeds."""
     old: JsonValue
     new: JsonValue
     counts: bool
@@ -36,7 +44,7 @@ class Movement(Part):
 
 
 class SharePair(Part):
-    """A feature's share in both records; in an experiment, the mean over their common trials."""
+    """A feature's share in both records; in an experiment, the mean over the compared trials."""
 
     method: Method
     feature: str
@@ -56,6 +64,6 @@ class Comparison(Part):
     """The kinds of thing that differ in what went in. The records cannot show more than that."""
     changes: list[Change]
     movements: list[Movement]
-    """Those that count first, then the largest."""
+    """Those that count first; then by kind, in the order above; then the largest."""
     largest_share_change: float
     shares: list[SharePair]

@@ -1,6 +1,7 @@
 """Running independent tasks on workers."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -32,6 +33,12 @@ class Runner:
     cache: Cache | None = None
     cluster: "Cluster | None" = None
     progress: bool = False
+
+    def announce(self, message: str) -> None:
+        """Print a line where progress goes, if progress is shown."""
+        logger.info("%s", message)
+        if self.progress:
+            print(message, file=sys.stderr)
 
     def map(
         self,

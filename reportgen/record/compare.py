@@ -1,0 +1,118 @@
+"""What changed between two records, and whether their results still agree."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import get_args
+
+from pydantic import JsonValue
+
+from reportgen.errors import ConfigError, RecordError
+from reportgen.record.changes import Cause, Change, Comparison
+from reportgen.record.compare_pairs import pair_results
+from reportgen.record.compare_results import check_movements, in_order, movements_of, share_pairs
+from reportgen.record.loading import load
+from reportgen.record.schema import Record
+
+
+def compare(
+    old: str | Path | Record,
+    new: str | Path | Record,
+    *,
+    share_tolerance: float = 0.005,
+    score_tolerance: float = 0.005,
+) -> Comparison:
+    """Compare two records, each given as a `Record`, an output folder, a JSON file or a PDF.
+
+    The tolerances are absolute, except for RMSE and MAE, where `score_tolerance` is relative.
+    Raises RecordError if the records have no result in common.
+    """
+    for name, tolerance in (("share", share_tolerance), ("score", score_tolerance)):
+        if not 0 <= tolerance < math.inf:
+            raise ConfigError(f"The {name} tolerance is {tolerance}. Give a number from 0 up.")
+    before, after = load(old), load(new)
+    try:
+        pairs, movements = pair_results(before, after)
+    except RecordError as error:
+        raise RecordError(
+            f"{_name(old)} and {_name(new)} cannot be compared: {error}. "
+            "Give two builds of the same study."
+        ) from None
+    movements += check_movements(before.checks, after.checks)
+    for pair in pairs:
+        movements += movements_of(pair, share_tolerance, score_tolerance)
+    movements = in_order(movements)
+    changes = [
+        *_input_changes(before, after),
+        *_setting_changes(before, after),
+        *(
+            Change(kind="version", subject=name, old=was, new=now)
+            for name, was, now in _differences(before.versions, after.versions)
+        ),
+    ]
+    return Comparison(
+        old_id=before.id,
+        new_id=after.id,
+        old_created=before.created,
+        new_created=after.created,
+        share_tolerance=share_tolerance,
+        score_tolerance=score_tolerance,
+        agree=not any(movement.counts for movement in movements),
+        causes=_causes(changes),
+        changes=changes,
+        movements=movements,
+        largest_share_change=max((pair.largest_share_change for pair in pairs), default=0),
+        shares=share_pairs(pairs),
+    )
+
+
+def _name(source: str | Path | Record) -> str:
+    return f"record {source.id}" if isinstance(source, Record) else str(source)
+
+
+def _input_changes(old: Record, new: Record) -> Iterator[Change]:
+    before, after = ({file.role: file for file in record.inputs} for record in (old, new))
+    for role in before | after:
+        was, now = before.get(role), after.get(role)
+        hashes = {"old": was.sha256 if was else None, "new": now.sha256 if now else None}
+        same_file = hashes["old"] == hashes["new"]
+        if was and now and was.content_sha256 == now.content_sha256:
+            if not same_file:
+                yield Change(kind="input_resaved", subject=role, **hashes)
+        elif was and now and same_file:
+            yield Change(
+                kind="input_reread", subject=role, old=was.content_sha256, new=now.content_sha256
+            )
+        else:
+            yield Change(kind="input", subject=role, **hashes)
+
+
+def _setting_changes(old: Record, new: Record) -> Iterator[Change]:
+    asked = ({item.key: item.asked for item in record.settings} for record in (old, new))
+    for key, was, now in _differences(*asked):
+        yield Change(kind="setting_asked", subject=key, old=was, new=now)
+    used = ({item.key: item.used for item in record.settings} for record in (old, new))
+    for key, was, now in _differences(*used):
+        yield Change(kind="setting_used", subject=key, old=was, new=now)
+
+
+def _differences(
+    old: Mapping[str, JsonValue], new: Mapping[str, JsonValue]
+) -> list[tuple[str, JsonValue, JsonValue]]:
+    keys = {**old, **new}
+    return [(key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
+
+
+def _causes(changes: list[Change]) -> list[Cause]:
+    inputs, asked, used, versions = (
+        {change.subject for change in changes if change.kind == kind}
+        for kind in ("input", "setting_asked", "setting_used", "version")
+    )
+    found = set(inputs)
+    # Spelling out a default changes nothing, and a setting that only follows a changed input
+    # (fewer rows to explain, a new model's parameters) belongs to that input.
+    if used & asked or (used and not inputs):
+        found.add("settings")
+    if versions:
+        found.add("versions")
+    return [cause for cause in get_args(Cause) if cause in found]
