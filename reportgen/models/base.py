@@ -8,17 +8,26 @@ Every `target` is float64 for regression, and the index of the class for a class
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
+from reportgen.errors import ModelError, UnsupportedModelError
+from reportgen.models.links import Link
 from reportgen.terms import Cover, Mode, Task, Unit
 
 Floats = NDArray[np.float64]
+Treatment = Literal["number", "set", "ordered_codes", "one_hot", "unused"]
+Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
+
+FLOAT64_TOLERANCE = 1e-9
+FLOAT32_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,22 @@ class Column:
     kind: Literal["number", "code", "category"] = "number"
     levels: tuple[Any, ...] = ()  # the labels stored with the model; empty if it stores none
     saw_missing: bool | None = None  # in training; None if the model does not tell
+
+
+class ColumnRoutes(NamedTuple):
+    """How the trees split a column, and where its missing values and unseen labels go."""
+
+    treatment: Treatment
+    missing: Route
+    unseen: Route | None  # None for a number
+
+
+class Sample(NamedTuple):
+    """Rows to train or validate on."""
+
+    frame: pd.DataFrame
+    target: NDArray[Any]
+    weights: Floats | None = None
 
 
 class Model(ABC):
@@ -47,6 +72,9 @@ class Model(ABC):
     rounds: int | None  # boosting rounds in use; None if the model is not boosted
     rounds_stored: int | None  # more than `rounds` if trees were kept past the best round
     tolerance: float  # relative error of the library's own arithmetic
+    assumes_defaults: bool = False  # its file lacks training parameters
+    link_function: Link
+    sparse_gap: float = 0.0  # what the library reads where a sparse matrix has no entry
 
     @property
     @abstractmethod
@@ -71,9 +99,9 @@ class Model(ABC):
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
         """The library's own raw output, (rows, outputs), computed on one thread."""
 
-    @abstractmethod
     def link(self, raw: Floats) -> Floats:
         """From raw (..., outputs) to predictions (...) or class probabilities (..., classes)."""
+        return self.link_function(raw)
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Predictions (rows,), or class probabilities (rows, classes)."""
@@ -81,9 +109,11 @@ class Model(ABC):
 
     @abstractmethod
     def gain(self) -> Floats:
-        """The library's own total gain or impurity importance, one value per column."""
+        """The library's own total gain or impurity importance, one value per column.
 
-    @abstractmethod
+        Raises UnsupportedModelError for a Pipeline that mixes columns.
+        """
+
     def refit(
         self, frame: pd.DataFrame, target: NDArray[Any], weights: Floats | None, seed: int | None
     ) -> "Model":
@@ -93,6 +123,17 @@ class Model(ABC):
         which are treated as their originals are. A seed of None keeps the model's own.
         Raises UnsupportedModelError, with the reason, if the model cannot be trained again.
         """
+        position = {copy_name(column.name): i for i, column in enumerate(self.columns)}
+        position |= {column.name: i for i, column in enumerate(self.columns)}
+        if frame.columns.empty:
+            raise UnsupportedModelError("A model cannot be refitted with no column left.")
+        sources = [position[name] for name in frame.columns]
+        model = self.retrain(Sample(frame, target, weights), sources, seed)
+        return model.changed(classes=self.classes, assumes_defaults=self.assumes_defaults)
+
+    @abstractmethod
+    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> "Model":
+        """`refit`, where column `i` of the sample is treated as `columns[sources[i]]` is."""
 
     @abstractmethod
     def fingerprint(self) -> str:
@@ -109,6 +150,61 @@ class Model(ABC):
     ) -> tuple[Floats, Floats] | None:
         """The library's own (values, base values), for a model that has no `forest`."""
         return None
+
+    def routes(self, column_index: int) -> ColumnRoutes:
+        """How a column is split. Raises UnsupportedModelError if there is no `forest`."""
+        forest = self.forest
+        nodes = np.flatnonzero(forest.column == column_index)
+        is_number = self.columns[column_index].kind == "number"
+        if not nodes.size:
+            return ColumnRoutes("unused", "unused", None if is_number else "unused")
+        has_sets = (forest.category_start[nodes + 1] > forest.category_start[nodes]).any()
+        treatment: Treatment = "set" if has_sets else "number" if is_number else "ordered_codes"
+        missing, unseen = self.special_routes(column_index, treatment)
+        return ColumnRoutes(treatment, missing, None if is_number else unseen)
+
+    def special_routes(self, column_index: int, treatment: Treatment) -> tuple[Route, Route]:
+        """Where the missing values and the unseen labels of a column in use go."""
+        return "learned", "as_missing"
+
+    def all_rounds(self) -> "Model":
+        """This model with any trees that were kept past the best round."""
+        if self.rounds == self.rounds_stored:
+            return self
+        model = self.changed(rounds=self.rounds_stored)
+        model.__dict__ = model.__getstate__()
+        return model
+
+    def for_columns(self, columns: Sequence[Column]) -> Self:
+        """A copy whose columns take the given names, and any levels that it did not store."""
+        if len(columns) != len(self.columns):
+            raise ModelError(f"The model has {len(self.columns)} columns, not {len(columns)}.")
+        merged = tuple(
+            replace(own, name=given.name)
+            if own.levels or not given.levels
+            else self.labelled(index, given)
+            for index, (own, given) in enumerate(zip(self.columns, columns, strict=True))
+        )
+        return self.changed(columns=merged, has_names=True)
+
+    def labelled(self, column_index: int, given: Column) -> Column:
+        """A column that stores no labels, whose codes count through the `given` ones."""
+        own = self.columns[column_index]
+        return replace(own, name=given.name, kind="category", levels=tuple(given.levels))
+
+    def changed(self, **attributes: Any) -> Self:
+        """A shallow copy with other attributes. It shares what has been computed so far."""
+        model = object.__new__(type(self))
+        model.__dict__ = self.__dict__ | attributes
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Everything but what can be computed again."""
+        return {
+            name: value
+            for name, value in self.__dict__.copy().items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
 
 def copy_name(name: str) -> str:

@@ -1,0 +1,75 @@
+"""The shap package's values, from its own reading of a model, where it is known to be right."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from reportgen.engine.forest import Forest
+from reportgen.models.base import Floats
+from reportgen.models.plumbing import quiet
+
+# shap's interventional kernel keeps node and column indices in 16 bits.
+MAX_INDEX = 32_767
+# Past this depth, the recursion of the path-dependent mode loses digits that the audit compares.
+MAX_DEPTH = 32
+
+
+class Auditor:
+    """Reads the model once, which is most of an audit's cost, for both modes."""
+
+    def __init__(self, native: Any, forest: Forest) -> None:
+        self._forest = forest
+        with quiet():
+            import shap
+
+            self._explainer = shap.TreeExplainer(native, feature_perturbation="tree_path_dependent")
+
+    def path_dependent(self, rows: Any) -> Floats | None:
+        return self._values(copy.copy(self._explainer), rows)
+
+    def interventional(self, rows: Floats, background: Floats) -> Floats | None:
+        forest = self._forest
+        if max(np.diff(forest.tree_start).max(), forest.n_columns) > MAX_INDEX:
+            return None
+        routed = _as_float32(np.vstack([rows, background]), forest)
+        if routed is None:
+            return None
+        explainer = copy.copy(self._explainer)
+        explainer.feature_perturbation = "interventional"
+        # Set directly, since the constructor would read the model again and cut the background.
+        explainer.data = routed[len(rows) :]
+        explainer.data_missing = np.isnan(explainer.data)
+        return self._values(explainer, routed[: len(rows)])
+
+    def _values(self, explainer: Any, rows: Any) -> Floats | None:
+        with quiet():
+            values = explainer.shap_values(rows, check_additivity=False)
+        return np.atleast_3d(np.asarray(values, dtype=np.float64))
+
+
+def is_too_deep(forest: Forest) -> bool:
+    nodes = forest.tree_start[:-1]
+    for _ in range(MAX_DEPTH + 1):
+        splits = nodes[forest.left[nodes] >= 0]
+        nodes = np.concatenate([forest.left[splits], forest.right[splits]])
+    return bool(nodes.size)
+
+
+def _as_float32(matrix: Floats, forest: Forest) -> Floats | None:
+    """Values that take the same branches in shap's kernel, which rounds to float32.
+
+    A value that rounding would carry across a threshold is moved one step back to its own side.
+    None if even that cannot be done, as with timestamps.
+    """
+    with np.errstate(over="ignore"):
+        rounded = matrix.astype(np.float32)
+        for column in np.unique(forest.column[forest.column >= 0]):
+            exact = np.unique(forest.threshold[forest.column == column])
+            coarse, values = exact.astype(np.float32), rounded[:, column]
+            interval = np.searchsorted(exact, matrix[:, column])
+            crossed = np.searchsorted(coarse, values) != interval
+            values[crossed] = np.nextafter(values[crossed], np.float32(np.inf))
+            if (np.searchsorted(coarse, values) != interval).any():
+                return None
+    return np.ascontiguousarray(rounded, dtype=np.float64)

@@ -1,0 +1,61 @@
+"""Train a model with any of the libraries, on one thread."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from reportgen.errors import ConfigError
+from reportgen.models.base import Floats, Model, Sample
+from reportgen.terms import Library, Task
+
+
+def fit_model(
+    library: Library,
+    task: Task,
+    frame: pd.DataFrame,
+    target: NDArray[Any],
+    *,
+    params: Mapping[str, Any],
+    seed: int,
+    weights: Floats | None = None,
+    validation: tuple[pd.DataFrame, NDArray[Any], Floats | None] | None = None,
+) -> Model:
+    """A pandas Categorical becomes a category. With `validation`, boosting stops early.
+
+    `n_estimators`, `learning_rate` and `max_depth` are understood for every library, and ignored
+    by one that has no such notion.
+    """
+    sample, held_out = Sample(frame, target, weights), validation and Sample(*validation)
+    if library in ("lightgbm", "xgboost", "catboost"):
+        reader = import_module(f"reportgen.models.{library}_model")
+        model = reader.fit(task, sample, params, seed, held_out)
+    else:
+        reader = import_module("reportgen.models.sklearn_model")
+        model = reader.fit(library, task, sample, params, seed, held_out)
+    if model.task != task:
+        raise ConfigError(
+            f"model.params: the objective {model.objective!r} is for {model.task}, "
+            f"but the task is {task}. Choose another objective, or leave it out."
+        )
+    return model.changed(has_names=True)
+
+
+def check_params(library: Library, task: Task, params: Mapping[str, Any]) -> None:
+    """Raise what `fit_model` would for a missing extra or bad parameters, in a few milliseconds."""
+    rounds = params.get("n_estimators", 1)
+    if isinstance(rounds, int) and rounds > 0:
+        params = {**params, "n_estimators": 1}
+    # Per-column parameters cannot be tried without the real columns.
+    simple = {name: value for name, value in params.items() if not _is_per_column(value)}
+    classes = {"regression": 2, "binary": 2, "multiclass": 3}[task]
+    index = np.arange(60)
+    target = index % classes + (1.0 if task == "regression" else 0)
+    fit_model(library, task, pd.DataFrame({"x": index / 60}), target, params=simple, seed=0)
+
+
+def _is_per_column(value: Any) -> bool:
+    return isinstance(value, list | dict) or (isinstance(value, str) and "," in value)

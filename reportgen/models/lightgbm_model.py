@@ -1,0 +1,251 @@
+"""LightGBM's Booster, its scikit-learn wrappers and its text files."""
+
+import codecs
+import ctypes
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.forest import Forest
+from reportgen.errors import ConfigError, UnsupportedModelError
+from reportgen.models import lightgbm_training as training
+from reportgen.models.audit import Auditor, is_too_deep
+from reportgen.models.base import (
+    FLOAT64_TOLERANCE,
+    Column,
+    Floats,
+    Model,
+    Route,
+    Sample,
+    Treatment,
+)
+from reportgen.models.columns import columns_of, matrix_of, numbered_names, plain_labels
+from reportgen.models.lightgbm_columns import read_columns, set_columns
+from reportgen.models.lightgbm_text import ModelText
+from reportgen.models.links import Curve, Link, task_of
+from reportgen.models.options import Options, class_weights, declined_objective
+from reportgen.models.plumbing import digest, json_value, library_errors
+from reportgen.models.trees import require
+from reportgen.terms import Mode, Task
+
+REGRESSION_CURVES: Mapping[str, Curve] = {
+    **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile"), "identity"),
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), "exp"),
+    "mape": "identity",
+    "cross_entropy": "sigmoid",
+    "cross_entropy_lambda": "softplus",
+}
+
+
+class LightGBMModel(Model):
+    package = "lightgbm"
+    estimator = "Booster"
+    cover = "rows"
+    tolerance = FLOAT64_TOLERANCE
+    classes = None
+
+    def __init__(
+        self,
+        text: ModelText,
+        columns: tuple[Column, ...],
+        settings: dict[str, Any],
+        booster: Any = None,
+        wrapper_task: Task | None = None,
+    ) -> None:
+        """`settings` are training parameters known apart from the text, which rounds them."""
+        self._text, self._settings = text, settings
+        self._stored = len(text.leaves) // text.n_outputs
+        self._used = self._stored
+        if booster is not None:
+            self._booster = booster
+            self._used = min(max(booster.best_iteration, 0) or self._stored, self._stored)
+        if not text.is_averaged:
+            self.rounds, self.rounds_stored = self._used, self._stored
+        else:
+            self.rounds = self.rounds_stored = None
+        self.columns, self.n_outputs = columns, text.n_outputs
+        self.has_names = [column.name for column in columns] != numbered_names(len(columns))
+        self.objective, *options = text.header.get("objective", "custom").split(" ")
+        self.link_function = _link(self.objective, options, text.n_outputs, wrapper_task)
+        self.task, self.unit = self.link_function.task, self.link_function.unit
+
+    @property
+    def _rounds(self) -> int:
+        return self.rounds or self._used
+
+    @cached_property
+    def _booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self._text.trees_text.decode())
+
+    @cached_property
+    def _training_params(self) -> dict[str, Any]:
+        stored = training.stored_params(self._text.parameters())
+        return stored | training.canonical(self._settings) | {"num_iterations": self._rounds}
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return json_value(training.notable(self._training_params))
+
+    @cached_property
+    def forest(self) -> Forest:
+        if self._text.is_linear:
+            raise UnsupportedModelError(
+                "The model was trained with linear_tree, so its leaves hold linear models, "
+                "for which TreeSHAP is not defined."
+            )
+        return self._text.forest(self._rounds)
+
+    def encode(self, frame: pd.DataFrame) -> Floats:
+        return matrix_of(frame, self.columns)
+
+    def raw_predict(self, frame: pd.DataFrame) -> Floats:
+        raw = self._booster.predict(
+            self.encode(frame), raw_score=True, num_iteration=self._rounds, num_threads=1
+        )
+        return raw.reshape(len(frame), self.n_outputs) / self._text.divisor(self._rounds)
+
+    def gain(self) -> Floats:
+        n_splits = (self._text.leaves[: self._rounds * self.n_outputs] - 1).sum()
+        gains = np.maximum(self._text.floats("split_gain")[:n_splits], 0)
+        columns = self._text.ints("split_feature")[:n_splits]
+        return np.bincount(columns, gains, len(self.columns)).astype(np.float64)
+
+    def special_routes(self, column_index: int, treatment: Treatment) -> tuple[Route, Route]:
+        if treatment == "set":
+            return "with_rest", "with_rest"
+        return "as_zero" if column_index in self._nan_as_zero else "learned", "as_missing"
+
+    @cached_property
+    def _nan_as_zero(self) -> list[int]:
+        """The columns that are split as numbers, with no side for missing values."""
+        is_plain = self._text.ints("decision_type") & 0b1101 == 0
+        return np.unique(self._text.ints("split_feature")[is_plain]).tolist()
+
+    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+        columns = columns_of(sample.frame, [self.columns[source] for source in sources])
+        sets = set_columns(self._text)
+        with library_errors(UnsupportedModelError, "LightGBM could not refit the model", ""):
+            params = training.for_refit(self._training_params, sources, seed)
+            weights = class_weights(params.pop("class_weight", None), self.classes, sample)
+            booster = training.train(
+                params,
+                columns,
+                [index for index, source in enumerate(sources) if source in sets],
+                sample._replace(weights=weights),
+            )
+        settings = params | {"class_weight": self._training_params.get("class_weight")}
+        return LightGBMModel(_text_of(booster), columns, settings, booster, self.task)
+
+    def fingerprint(self) -> str:
+        params = json_value(self._training_params)
+        return digest(self._text.trees_text, params, self.columns, self.classes, self.task)
+
+    @cached_property
+    def _auditor(self) -> Auditor:
+        booster = self._booster
+        if self._rounds != self._stored:
+            booster = type(booster)(model_str=booster.model_to_string(self._rounds))
+        return Auditor(booster, self.forest)
+
+    def audit(
+        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
+    ) -> Floats | None:
+        forest, rows = self.forest, self.encode(frame)
+        if self._text.is_averaged:
+            return None
+        if mode == "tree_path_dependent":
+            return None if is_too_deep(forest) else self._auditor.path_dependent(rows)
+        if forest.category_bits.size or forest.zero_missing.any():
+            return None
+        others = self.encode(background)
+        for matrix in (rows, others):  # shap would send these to the default side.
+            zeroed = matrix[:, self._nan_as_zero]
+            matrix[:, self._nan_as_zero] = np.where(np.isnan(zeroed), 0, zeroed)
+        return self._auditor.interventional(rows, others)
+
+
+def from_object(obj: Any, options: Options) -> Model:
+    is_wrapper = hasattr(obj, "get_params")
+    booster = obj.booster_ if is_wrapper else obj
+    if not booster.num_trees():
+        raise UnsupportedModelError("The LightGBM model has no trees. Train it first.")
+    text = _text_of(booster)
+    columns = read_columns(text, booster.pandas_categorical or [], options.categories)
+    settings = {**booster.params, **training.checked(options.params)}
+    if not is_wrapper:
+        return LightGBMModel(text, columns, settings, booster)
+    classes = plain_labels(obj.classes_) if hasattr(obj, "classes_") else None
+    settings = {"class_weight": obj.class_weight} | settings
+    task = task_of(len(classes)) if classes else "regression"
+    model = LightGBMModel(text, columns, settings, booster, task)
+    if classes and model.task == "regression":
+        raise declined_objective("LightGBM", model.objective)
+    return model.changed(estimator=type(obj).__name__, classes=classes)
+
+
+def from_bytes(content: bytes, options: Options) -> Model:
+    text = ModelText(content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+    text.check()
+    columns = read_columns(text, text.stored_labels(), options.categories)
+    return LightGBMModel(text, columns, training.checked(options.params))
+
+
+def fit(
+    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, validation: Sample | None
+) -> Model:
+    columns = columns_of(sample.frame)
+    settings = training.for_fit(task, sample, params, seed, stops_early=validation is not None)
+    sets = [index for index, column in enumerate(columns) if column.kind == "category"]
+    with library_errors(ConfigError, "LightGBM could not fit a model", "Check model.params."):
+        native = dict(settings)
+        weights = class_weights(native.pop("class_weight", None), None, sample)
+        booster = training.train(
+            native, columns, sets, sample._replace(weights=weights), validation
+        )
+    return LightGBMModel(_text_of(booster), columns, settings, booster, task)
+
+
+def _text_of(booster: Any) -> ModelText:
+    """`Booster.model_to_string` writes a model of over 1 MB twice, so the C API is called."""
+    from lightgbm.basic import _LIB, _safe_call
+
+    size = ctypes.c_int64(1 << 26)
+    while True:
+        buffer = np.empty(size.value, dtype=np.uint8)  # Untouched pages cost nothing.
+        _safe_call(
+            _LIB.LGBM_BoosterSaveModelToString(
+                booster._handle,
+                *(0, -1, 0),  # From the first round, all rounds, importance by splits.
+                ctypes.c_int64(len(buffer)),
+                ctypes.byref(size),
+                ctypes.c_void_p(buffer.ctypes.data),
+            )
+        )
+        if size.value <= len(buffer):
+            return ModelText(buffer[: size.value - 1].tobytes())
+
+
+def _link(objective: str, options: list[str], n_outputs: int, wrapper_task: Task | None) -> Link:
+    """From the whole objective line, such as `binary sigmoid:2` or `regression sqrt`."""
+    stated = dict(option.partition(":")[::2] for option in options)
+    require(stated.keys() <= {"sigmoid", "sqrt", "num_class"}, "its objective is garbled")
+    require(int(stated.get("num_class", 1)) == n_outputs, "its class count is wrong")
+    if objective == "multiclass":
+        return Link(task_of(n_outputs), "softmax")
+    if objective in ("binary", "multiclassova"):
+        scale = float(stated["sigmoid"])
+        require(0 < scale < np.inf, "its objective is garbled")
+        is_regressor = wrapper_task == "regression" and n_outputs == 1
+        return Link("regression" if is_regressor else task_of(max(n_outputs, 2)), "sigmoid", scale)
+    if objective == "cross_entropy" and wrapper_task == "binary":
+        return Link("binary", "sigmoid")
+    if objective in REGRESSION_CURVES:
+        return Link("regression", "square" if "sqrt" in stated else REGRESSION_CURVES[objective])
+    if objective == "custom" and wrapper_task == "regression":
+        return Link("regression", "identity")
+    raise declined_objective("LightGBM", objective)

@@ -1,0 +1,178 @@
+"""LightGBM's training parameters, and training on one thread."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import ConfigError, UnsupportedModelError
+from reportgen.models.base import Column, Sample
+from reportgen.models.columns import following, matrix_of
+from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
+from reportgen.models.plumbing import check_known
+from reportgen.terms import Task
+
+# These concern files, machines and logging. They are never taken from a model or a config.
+NOT_OF_THE_FIT = frozenset(
+    """config task data valid input_model output_model output_result snapshot_freq save_binary
+    header label_column weight_column group_column ignore_column two_round pre_partition
+    parser_config_file precise_float_parser convert_model convert_model_language
+    tree_learner num_machines machines machine_list_filename local_listen_port time_out
+    device_type gpu_platform_id gpu_device_id gpu_device_id_list gpu_use_dp num_gpu num_threads
+    force_col_wise force_row_wise histogram_pool_size deterministic verbosity metric_freq
+    is_provide_training_metric saved_feature_importance_type categorical_feature""".split()  # noqa: SIM905
+)
+FILES = ("forcedsplits_filename", "forcedbins_filename")
+STOPPING = ("metric", "early_stopping_round", "early_stopping_min_delta", "first_metric_only")
+DERIVED_SEEDS = (
+    *("bagging_seed", "feature_fraction_seed", "extra_seed"),
+    *("drop_seed", "data_random_seed", "objective_seed"),
+)
+PER_COLUMN = (
+    *("monotone_constraints", "feature_contri", "max_bin_by_feature"),
+    *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"),
+)
+ALWAYS_SHOWN = (
+    *("boosting", "objective", "num_iterations", "learning_rate"),
+    *("num_leaves", "max_depth", "min_data_in_leaf", "seed"),
+)
+# Left alone, LightGBM times two ways to build histograms and takes the faster.
+RUNNING: Mapping[str, Any] = {"num_threads": 1, "verbosity": -1, "force_col_wise": True}
+
+
+@cache
+def _main_names() -> dict[str, str]:
+    from lightgbm.basic import _ConfigAliases
+
+    aliases = _ConfigAliases._get_all_param_aliases()
+    return {alias: name for name in aliases for alias in aliases[name]} | {
+        "class_weight": "class_weight"
+    }
+
+
+def canonical(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters of the fit under their main names, which win over aliases."""
+    names = _main_names()
+    given = {key: value for key, value in params.items() if key in names and value is not None}
+    merged = {names[key]: value for key, value in given.items()}
+    merged |= {key: value for key, value in given.items() if names[key] == key}
+    return {name: value for name, value in merged.items() if name not in NOT_OF_THE_FIT}
+
+
+def checked(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's parameters. Those that only say how to run, such as n_jobs, are dropped."""
+    if not params:
+        return {}
+    check_known(
+        params, (key for key, name in _main_names().items() if name not in FILES), "LightGBM"
+    )
+    for name, value in params.items():
+        # The C API takes all parameters as one string, parted by white space.
+        if isinstance(value, str) and len(value.split()) != 1:
+            raise ConfigError(f"model.params: {name} = {value!r} must be a single word.")
+    return canonical(params)
+
+
+def stored_params(texts: Mapping[str, str]) -> dict[str, Any]:
+    """The parameters at the end of a model's text, as numbers and lists where they are such."""
+    return {
+        name: _parsed(text, is_list=name in PER_COLUMN or name == "interaction_constraints")
+        for name, text in texts.items()
+        if name in _main_names() and name not in NOT_OF_THE_FIT and " " not in text
+    }
+
+
+def _parsed(text: str, *, is_list: bool) -> Any:
+    try:
+        return json.loads(f"[{text}]" if is_list else text)
+    except ValueError:
+        return text
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    import lightgbm
+
+    rows = lightgbm.Dataset(np.zeros((1, 1)), np.zeros(1), params=dict(RUNNING))
+    text = lightgbm.Booster(dict(RUNNING), rows).model_to_string()
+    lines = (line[1:-1].partition(": ") for line in text.splitlines() if line.startswith("["))
+    return stored_params({name: value for name, _, value in lines if value})
+
+
+def notable(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The main parameters, and whichever of the other hundred are not at their defaults."""
+    defaults = _defaults()
+    return {
+        name: value
+        for name, value in params.items()
+        if name in ALWAYS_SHOWN
+        or (name not in STOPPING + DERIVED_SEEDS and not np.array_equal(value, defaults.get(name)))
+    }
+
+
+def for_fit(
+    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, *, stops_early: bool
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {"objective": task, "num_iterations": 100, "seed": seed}
+    if task == "multiclass":
+        settings["num_class"] = class_count(sample)
+    if stops_early:
+        settings |= {"num_iterations": MAX_ROUNDS, "early_stopping_round": PATIENCE}
+    return settings | checked(params)
+
+
+def for_refit(
+    params: Mapping[str, Any], sources: Sequence[int], seed: int | None
+) -> dict[str, Any]:
+    if params.get("objective") in ("custom", "none") or callable(params.get("objective")):
+        raise UnsupportedModelError("The model's custom objective is not stored with it.")
+    if any(params.get(name) for name in FILES):
+        raise UnsupportedModelError("The model was trained with a file of forced splits or bins.")
+    dropped = STOPPING + (() if seed is None else DERIVED_SEEDS)
+    kept = {name: value for name, value in params.items() if name not in dropped}
+    if seed is not None:
+        kept["seed"] = seed
+    for name in kept.keys() & {*PER_COLUMN, "interaction_constraints"}:
+        value = kept[name]
+        if isinstance(value, str):
+            value = json.loads(f"[{value}]")
+        is_per_column = name in PER_COLUMN and len(value)
+        kept[name] = [value[i] for i in sources] if is_per_column else following(value, sources)
+    return kept
+
+
+def train(
+    params: Mapping[str, Any],
+    columns: Sequence[Column],
+    sets: list[int],
+    sample: Sample,
+    validation: Sample | None = None,
+) -> Any:
+    """The Booster. It gets a bare matrix, since LightGBM refuses many column names."""
+    import lightgbm
+
+    settings = {**params, **RUNNING}
+    rounds = settings["num_iterations"]
+    if not isinstance(rounds, int | np.integer) or rounds < 1:
+        raise ValueError(f"the number of rounds must be a whole number above 0, not {rounds!r}")
+
+    def dataset(rows: Sample, reference: Any = None) -> Any:
+        return lightgbm.Dataset(
+            matrix_of(rows.frame, columns),
+            rows.target,
+            weight=rows.weights,
+            reference=reference,
+            categorical_feature=sets,
+            params=settings,
+        )
+
+    training = dataset(sample)
+    if validation is not None:
+        held_out = [dataset(validation, training)]
+        return lightgbm.train(settings, training, valid_sets=held_out, keep_training_booster=True)
+    booster = lightgbm.Booster(settings | {"metric": "none"}, training)
+    for _ in range(rounds):
+        booster.update()
+    return booster

@@ -1,0 +1,57 @@
+"""From a model's raw output to its predictions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.terms import Task, Unit
+
+Curve = Literal["identity", "exp", "square", "softplus", "sigmoid", "softmax", "probability"]
+
+
+@dataclass(frozen=True)
+class Link:
+    task: Task
+    curve: Curve
+    scale: float = 1.0  # multiplies the raw output inside a sigmoid
+
+    @property
+    def unit(self) -> Unit:
+        units: dict[Curve, Unit] = {
+            "identity": "target",
+            "exp": "log_target",
+            "square": "sqrt_target",
+            "sigmoid": "log_odds" if self.scale == 1 else "score",
+            "probability": "probability",
+        }
+        return units.get(self.curve, "score")
+
+    def __call__(self, raw: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.task == "regression":
+            return self._apply(raw[..., 0])
+        if raw.shape[-1] > 1:
+            return self._apply(raw)
+        positive = self._apply(raw)
+        return np.concatenate([1 - positive, positive], axis=-1)
+
+    def _apply(self, raw: NDArray[np.float64]) -> NDArray[np.float64]:
+        match self.curve:
+            case "exp":
+                return np.exp(raw)
+            case "square":
+                return raw * np.abs(raw)
+            case "softplus":
+                return np.logaddexp(0, raw)
+            case "sigmoid":
+                with np.errstate(over="ignore"):
+                    return 1 / (1 + np.exp(-self.scale * raw))
+            case "softmax":
+                odds = np.exp(raw - raw.max(axis=-1, keepdims=True))
+                return odds / odds.sum(axis=-1, keepdims=True)
+        return raw
+
+
+def task_of(n_classes: int) -> Task:
+    return "binary" if n_classes == 2 else "multiclass"

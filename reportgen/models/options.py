@@ -1,0 +1,79 @@
+"""What a user may say about a model, and the rules that all libraries share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import UnsupportedModelError
+from reportgen.models.base import Floats, Sample
+
+# With validation rows and no word from the user: the most rounds, and how many may bring no gain.
+MAX_ROUNDS = 1000
+PATIENCE = 50
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a model's file may not store."""
+
+    missing: float | None = None
+    categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+def declined_objective(library: str, objective: str) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"The {library} model has the objective {objective!r}, whose output is neither one "
+        "predicted number nor class probabilities. reportgen reviews regression and "
+        "classification with one target; ranking, survival and custom objectives are not supported."
+    )
+
+
+def declined_targets(library: str) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"The {library} model predicts several targets or quantiles at once. "
+        "reportgen reviews one at a time: train a model for each."
+    )
+
+
+def class_count(sample: Sample) -> int:
+    return max(int(sample.target.max()) + 1, 2)
+
+
+def by_class_index(class_weight: Any, classes: Sequence[Any] | None) -> Any:
+    """A scikit-learn `class_weight`, for a target of class indices in place of labels."""
+    if not isinstance(class_weight, Mapping) or classes is None:
+        return class_weight
+    return {index: class_weight.get(label, 1.0) for index, label in enumerate(classes)}
+
+
+def class_weights(
+    class_weight: Any, classes: Sequence[Any] | None, sample: Sample
+) -> Floats | None:
+    """The sample's weights, times those of a scikit-learn `class_weight`."""
+    if class_weight is None:
+        return sample.weights
+    target = sample.target.astype(np.intp)
+    counts = np.bincount(target)
+    if class_weight == "balanced":
+        weights = len(target) / (np.count_nonzero(counts) * counts[target])
+    else:
+        given = {int(k): v for k, v in by_class_index(class_weight, classes).items()}
+        weights = np.array([given.get(index, 1.0) for index in range(len(counts))])[target]
+    return weights if sample.weights is None else weights * sample.weights
+
+
+def with_every_class(sample: Sample, n_classes: int) -> Sample:
+    """Add a weightless row for each absent class, so that a refit keeps all of the outputs."""
+    absent = np.setdiff1d(np.arange(n_classes), sample.target)
+    if not absent.size:
+        return sample
+    rows = len(sample.target)
+    weights = np.ones(rows) if sample.weights is None else sample.weights
+    return Sample(
+        sample.frame.iloc[np.append(np.arange(rows), np.zeros_like(absent))],
+        np.append(sample.target, absent),
+        np.append(weights, np.full(len(absent), 1e-9 * weights.mean())),
+    )
