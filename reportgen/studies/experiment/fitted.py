@@ -1,0 +1,124 @@
+"""A trial's model with its rows, and the measures taken of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.align import align
+from reportgen.measures.attribution import explain
+from reportgen.measures.exactness import check_exactness
+from reportgen.measures.metrics import Metric, constant_prediction, metric_for
+from reportgen.measures.permutation import shuffle_losses
+from reportgen.models.base import Floats, Model
+from reportgen.models.fitting import fit_model
+from reportgen.record.common import Exactness
+from reportgen.record.experiment import TruthScore
+from reportgen.studies.experiment.sample import CheckedSample
+from reportgen.studies.experiment.settings import Settings
+from reportgen.studies.experiment.split import Split, split_rows
+from reportgen.studies.experiment.truth import Positions, score_against_truth
+from reportgen.terms import Mode
+
+
+@dataclass(frozen=True)
+class Rows:
+    frame: pd.DataFrame  # aligned with the model
+    target: np.ndarray
+
+
+@dataclass(frozen=True)
+class Fitted:
+    settings: Settings
+    seed: int
+    split: Split
+    model: Model
+    metric: Metric
+    training: Rows
+    held_out: Rows
+    explained: pd.DataFrame
+    background: pd.DataFrame
+
+    def background_for(self, mode: Mode) -> pd.DataFrame | None:
+        return self.background if mode == "interventional" else None
+
+    def shap(self, mode: Mode, audit_rows: int = 0) -> tuple[Floats, Exactness]:
+        """Checked SHAP values, (explained rows, features, outputs)."""
+        inputs = (self.model, self.explained, mode, self.background_for(mode))
+        explanation = explain(*inputs)
+        return explanation.values, check_exactness(*inputs, explanation, audit_rows)
+
+    def score_shap(self, mode: Mode, values: Floats, contributions: Floats) -> TruthScore:
+        """Single values can be compared with the truth only if they are in its unit."""
+        true_unit = "target" if self.model.task == "regression" else "log_odds"
+        per_row = values[..., -1] if self.model.unit == true_unit else None
+        return score_against_truth(mode, mean_absolute(values), contributions, per_row)
+
+    def score(self, rows: Rows) -> float:
+        return self.metric.score(rows.target, self.model.predict(rows.frame))
+
+    def baseline_score(self) -> float:
+        target = self.held_out.target
+        constant = constant_prediction(self.model.task, 2, self.training.target, None, len(target))
+        return self.metric.score(target, constant)
+
+    def permutation_losses(self) -> Floats:
+        rows = slice(self.settings.permutation_rows)
+        shuffled = shuffle_losses(
+            self.model,
+            self.held_out.frame.iloc[rows],
+            self.held_out.target[rows],
+            self.metric,
+            repeats=self.settings.permutation_repeats,
+            seed=self.seed,
+        )
+        return shuffled.losses.mean(axis=1)
+
+    def drop_column_losses(self) -> Floats:
+        full = self.score(self.held_out)
+        return np.array(
+            [self.metric.loss_of(full, self._score_without(name)) for name in self.training.frame]
+        )
+
+    def _score_without(self, name: str) -> float:
+        frame = self.training.frame.drop(columns=name)
+        if frame.empty:
+            return self.baseline_score()
+        refit = self.model.refit(frame, self.training.target, None, None)
+        predictions = refit.predict(align(self.held_out.frame, refit))
+        return self.metric.score(self.held_out.target, predictions)
+
+
+def mean_absolute(values: Floats) -> Floats:
+    """A binary forest has an output for each class, and the last is the one of interest."""
+    return np.abs(values[..., -1]).mean(axis=0)
+
+
+def fit_trial(sample: CheckedSample, settings: Settings, seed: int) -> Fitted:
+    split = split_rows(sample, settings, seed)
+    task = settings.source.task
+    target = sample.target if task == "regression" else sample.target.astype(np.intp)
+    model = fit_model(
+        settings.library,
+        task,
+        sample.features.take(split.training),
+        target[split.training],
+        params=settings.params,
+        seed=seed,
+    )
+
+    def aligned(features: pd.DataFrame, positions: Positions) -> pd.DataFrame:
+        return align(features.take(positions), model)
+
+    held_out = Rows(aligned(sample.scored, split.held_out), target[split.held_out])
+    return Fitted(
+        settings,
+        seed,
+        split,
+        model,
+        metric_for(task, settings.metric),
+        Rows(aligned(sample.features, split.training), target[split.training]),
+        held_out,
+        held_out.frame.iloc[: len(split.explained)],
+        aligned(sample.features, split.background),
+    )

@@ -1,0 +1,119 @@
+"""From a config to the settings of each condition, refusing a bad one before any work."""
+
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from reportgen.config import Config, ExperimentConfig
+from reportgen.errors import ConfigError, suggestion
+from reportgen.models.fitting import check_params
+from reportgen.studies.experiment.grid import AXES, conditions_of
+from reportgen.studies.experiment.settings import (
+    LIBRARIES,
+    ScenarioFunction,
+    Settings,
+    experiment_of,
+    settings_of,
+)
+from reportgen.studies.experiment.split import held_out_count
+
+MAX_CELLS = 500_000_000
+MAX_FITS = 100_000
+MAX_IMPORTANCES = 2_000_000
+_PROBE_ROWS = 200
+_UNBOOSTED = ("random_forest", "extra_trees", "decision_tree")
+
+
+@dataclass(frozen=True)
+class Condition:
+    values: dict[str, JsonValue]  # by axis
+    settings: Settings
+
+
+def plan_experiment(config: Config, function: ScenarioFunction | None) -> list[Condition]:
+    experiment = experiment_of(config)
+    grid = conditions_of(config, experiment)
+    plan = [Condition(values, settings_of(varied, function)) for values, varied in grid]
+    settings = [condition.settings for condition in plan]
+    # Every condition sets the same keys, so one config tells which were given.
+    given = grid[0][1]
+    _check_scenario_keys(experiment_of(given), settings, function)
+    _check_models(given, settings)
+    for one in settings:
+        held_out_count(one.rows, one.test_size)
+    if function is None:
+        _check_work(settings, len(experiment.seeds))
+    return plan
+
+
+def _check_scenario_keys(
+    experiment: ExperimentConfig, settings: list[Settings], function: ScenarioFunction | None
+) -> None:
+    """A key may apply to some of the grid's scenarios only, but not to none."""
+    scenarios = " or ".join(dict.fromkeys(repr(one.source.scenario) for one in settings))
+    known = list(dict.fromkeys(name for one in settings for name in one.source.parameters))
+    for name in experiment.params:
+        if name not in known:
+            raise ConfigError(
+                f"The scenario {scenarios} has no parameter {name!r}."
+                f"{_dotted_hint(name) or suggestion(name, known)} "
+                f"Its parameters: {', '.join(known) or 'none'}."
+            )
+    if function is not None and "scenario" in experiment.model_fields_set:
+        raise ConfigError("The scenario is given as a function. Remove experiment.scenario.")
+    for key in ("formula", "features", "correlations"):
+        if getattr(experiment, key) and not any(one.source.gaussian for one in settings):
+            raise ConfigError(
+                f"experiment.{key} does not apply to the scenario {scenarios}. "
+                'Remove it, or set experiment.scenario = "formula".'
+            )
+
+
+def _dotted_hint(name: str) -> str:
+    keys = [repr(key) for key in AXES if key.endswith(f".{name}")]
+    return f" For a config key as an axis, write {' or '.join(keys)}." if keys else ""
+
+
+def _check_models(config: Config, settings: list[Settings]) -> None:
+    libraries = {one.library for one in settings}
+    for axis in config.model.params:
+        if axis in LIBRARIES and axis not in libraries:
+            raise ConfigError(
+                f"model.params.{axis} applies to no condition. Remove it, or add {axis!r} to "
+                "model.library."
+            )
+    if settings[0].stage_mode and libraries <= set(_UNBOOSTED):
+        raise ConfigError(
+            "experiment.stages follows boosting rounds, and this model.library has none. "
+            "Remove it, or choose a boosted library."
+        )
+    for one in {repr((one.library, one.params)): one for one in settings}.values():
+        check_params(one.library, one.source.task, one.params)
+
+
+def _check_work(settings: list[Settings], seeds: int) -> None:
+    """A small draw from each source shows its faults, and how many features it has."""
+    sources = {repr(one.source): one.source for one in settings}
+    widths = {key: src.draw(None, 0, _PROBE_ROWS).features.shape[1] for key, src in sources.items()}
+    features = [widths[repr(one.source)] for one in settings]
+    methods = settings[0].methods
+    cells = (one.rows * width for one, width in zip(settings, features, strict=True))
+    _refuse_above(MAX_CELLS, max(cells), "cells in one trial's data", "rows or features")
+    _refuse_above(
+        MAX_IMPORTANCES,
+        seeds * sum(features) * len(methods),
+        "importance values",
+        "conditions, seeds or features",
+    )
+    if "drop_column" in methods:
+        _refuse_above(
+            MAX_FITS, seeds * sum(features), "refits for drop_column", "trials or features"
+        )
+
+
+def _refuse_above(limit: int, count: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise ConfigError(
+            f"The experiment needs {count:,} {what}, and the limit is {limit:,}. "
+            f"Use fewer {remedy}."
+        )

@@ -1,0 +1,140 @@
+"""Running an experiment: every condition of the grid, once for each seed."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import JsonValue
+
+from reportgen.config import Config
+from reportgen.measures.exactness import exactness_checks
+from reportgen.record.common import Exactness
+from reportgen.record.experiment import Experiment, Trial
+from reportgen.record.rows import MODE_GAP, POSITION
+from reportgen.studies.experiment.plan import Condition, plan_experiment
+from reportgen.studies.experiment.settings import ScenarioFunction, Settings, experiment_of
+from reportgen.studies.experiment.trial import item_for, run_item
+from reportgen.studies.experiment.used import merge_used, used_in_trial
+from reportgen.studies.outcome import Outcome
+from reportgen.tasks.runner import Result, Runner
+from reportgen.terms import Mode
+
+
+def run_experiment(
+    config: Config, runner: Runner, scenario: ScenarioFunction | None = None
+) -> Outcome:
+    """`scenario(rng, rows, **parameters)` returns a `Sample`, in place of the config's scenario."""
+    plan = plan_experiment(config, scenario)
+    seeds, audit_rows = experiment_of(config).seeds, config.shap.audit_rows
+    cells = [(index, seed) for index in range(len(plan)) for seed in seeds]
+    # Audits go first, so that importing shap overlaps the trials.
+    audit_items = [item_for(one, seeds[0], audit_rows) for one in _audited(plan) if audit_rows]
+    trial_items = [item_for(plan[index].settings, seed) for index, seed in cells]
+    finished = _run_distinct(runner, scenario, audit_items + trial_items)
+    audits, results = finished[: len(audit_items)], finished[len(audit_items) :]
+
+    trials = [
+        Trial(condition=index, **result["trial"])
+        for (index, _), result in zip(cells, results, strict=True)
+    ]
+    exactness = [_merge_exactness(mode, results, audits) for mode in plan[0].settings.modes]
+    return Outcome(
+        study=_study(plan, seeds, trials, is_function=scenario is not None),
+        used=_used(config, plan, trials, results),
+        packages={result["package"] for result in results},
+        exactness=exactness,
+        checks=exactness_checks(exactness),
+        rows=_gap_rows(results[:: len(seeds)]),
+    )
+
+
+def _audited(plan: list[Condition]) -> list[Settings]:
+    """One condition for each library and choice of text settings; numbers only change sizes."""
+    families: dict[str, Settings] = {}
+    for condition in plan:
+        settings = condition.settings
+        source = settings.source
+        choices = [*settings.params.items(), ("encoding", source.parameters.get("encoding"))]
+        family = [settings.library, *(pair for pair in choices if isinstance(pair[1], str | bool))]
+        families.setdefault(repr(family), settings)
+    return [settings for settings in families.values() if settings.modes]
+
+
+def _run_distinct(
+    runner: Runner, scenario: ScenarioFunction | None, items: list[JsonValue]
+) -> list[Result]:
+    """Conditions repeat where an axis applies to only some of the libraries or scenarios."""
+    keys = [json.dumps(item, sort_keys=True) for item in items]
+    distinct = dict(zip(keys, items, strict=True))
+    # What a function reads, in globals, closures or files, cannot be fingerprinted.
+    fingerprint = "experiment" if scenario is None else None
+    results = runner.map(
+        "Trials and audits", run_item, scenario, list(distinct.values()), fingerprint=fingerprint
+    )
+    by_key = dict(zip(distinct, results, strict=True))
+    return [by_key[key] for key in keys]
+
+
+def _study(
+    plan: list[Condition], seeds: list[int], trials: list[Trial], *, is_function: bool
+) -> Experiment:
+    first = plan[0].settings
+    sources = [condition.settings.source for condition in plan]
+    equations = set() if is_function else {source.definition().equation for source in sources}
+    return Experiment(
+        scenario=", ".join(dict.fromkeys(source.scenario for source in sources)),
+        formula=equations.pop() if len(equations) == 1 else None,
+        metric=first.metric,
+        axes=list(plan[0].values),
+        conditions=[condition.values for condition in plan],
+        seeds=seeds,
+        methods=first.methods,
+        stage_mode=first.stage_mode,
+        trials=trials,
+    )
+
+
+def _used(
+    config: Config, plan: list[Condition], trials: list[Trial], results: list[Result]
+) -> dict[str, JsonValue]:
+    by_library = len({condition.settings.library for condition in plan}) > 1
+    used = merge_used(
+        used_in_trial(
+            plan[trial.condition].settings, trial, result["params"], by_library=by_library
+        )
+        for trial, result in zip(trials, results, strict=True)
+    )
+    used["experiment.seeds"] = list(experiment_of(config).seeds)
+    if plan[0].settings.modes:
+        used["shap.audit_rows"] = min(config.shap.audit_rows, max(t.explained_rows for t in trials))
+    return used
+
+
+def _merge_exactness(mode: Mode, trials: list[Result], audits: list[Result]) -> Exactness:
+    def of_mode(results: list[Result]) -> list[Exactness]:
+        entries = (entry for result in results for entry in result["exactness"])
+        return [Exactness(**entry) for entry in entries if entry["mode"] == mode]
+
+    added, audited = of_mode(trials), of_mode(audits)
+    errors = [one.audit_error for one in audited if one.audit_error is not None]
+    return Exactness(
+        mode=mode,
+        rows=sum(one.rows for one in added),
+        additivity_error=max(one.additivity_error for one in added),
+        audit_rows=sum(one.audit_rows for one in audited),
+        audit_error=max(errors, default=None),
+        tolerance=max(one.tolerance for one in added + audited),
+    )
+
+
+def _gap_rows(first_seed: Sequence[Result]) -> pd.DataFrame:
+    """The gap between the modes in each explained row of each condition's first trial."""
+    gaps = [result["mode_gaps"] for result in first_seed]
+    return pd.DataFrame(
+        {
+            "condition": np.repeat(np.arange(len(gaps)), [len(one) for one in gaps]),
+            POSITION: np.concatenate([np.arange(1, len(one) + 1) for one in gaps]),
+            MODE_GAP: np.concatenate(gaps),
+        }
+    )
