@@ -1,0 +1,31 @@
+"""How the kernels are compiled and cached."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Kernels allocate nothing, so they do without reference counts, which are slow to run and compile.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_DIGEST = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    # numba checks only the kernel's own file, so the cache's name must stand for its callees.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    # numba tries the install folder, then the user's cache; it raises if both are read-only.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)

@@ -1,0 +1,97 @@
+"""Holding our SHAP values against the library's own predictions, and against shap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import BuildError
+from reportgen.measures.attribution import Explanation, explain
+from reportgen.models.base import Floats, Model
+from reportgen.record.common import Check, Exactness
+from reportgen.terms import Mode
+
+# shap's interventional kernel holds thresholds, leaf values and weights in float32.
+_FLOAT32_TOLERANCE = 1e-5
+# shap's time follows rows x background. Against a larger background, both sides use this many.
+AUDIT_BACKGROUND_ROWS = 200
+
+
+def check_exactness(
+    model: Model,
+    frame: pd.DataFrame,
+    mode: Mode,
+    background: pd.DataFrame | None,
+    explanation: Explanation,
+    audit_rows: int,
+) -> Exactness:
+    """Raises BuildError unless every row's values add up to the library's raw prediction."""
+    raw = model.raw_predict(frame)
+    totals = explanation.base_values + explanation.values.sum(axis=1)
+    errors = np.abs(totals - raw)
+    # Rounding follows the size of the terms, which may cancel in the prediction.
+    terms = (raw, explanation.base_values, explanation.values)
+    scale = max(max(part.max(), -part.min()) for part in terms)
+    scale = float(scale if model.unit == "target" else max(scale, 1.0))
+    if not errors.max() <= model.tolerance * scale:
+        row, output = np.unravel_index(errors.argmax(), errors.shape)
+        raise BuildError(
+            f"The {mode} SHAP values of explained row {row + 1} add up to "
+            f"{totals[row, output]:.12g}, but {model.package} predicts {raw[row, output]:.12g}. "
+            "reportgen has misread this model, so no report was written. "
+            f"Please report this, with the model's parameters and the version of {model.package}."
+        )
+
+    sample, audit_error, tolerance = frame.iloc[:audit_rows], None, model.tolerance
+    if audit_rows:
+        audit_error = _audit(model, sample, mode, background, explanation.values[:audit_rows])
+    if audit_error is not None and mode == "interventional":
+        tolerance = max(tolerance, _FLOAT32_TOLERANCE)
+    return Exactness(
+        mode=mode,
+        rows=len(frame),
+        additivity_error=float(errors.max()),
+        audit_rows=len(sample),
+        audit_error=audit_error,
+        tolerance=scale * tolerance,
+    )
+
+
+def _audit(
+    model: Model, sample: pd.DataFrame, mode: Mode, background: pd.DataFrame | None, ours: Floats
+) -> float | None:
+    """The largest difference from shap; None where shap cannot be relied on."""
+    used = None
+    if mode == "interventional" and background is not None:
+        used = background.iloc[:AUDIT_BACKGROUND_ROWS]
+    theirs = model.audit(sample, mode, used)
+    if theirs is None or not np.isfinite(theirs).all():
+        return None
+    if used is not None and background is not None and len(used) < len(background):
+        ours = explain(model, sample, mode, used).values
+    return float(np.abs(theirs - ours).max())
+
+
+def exactness_checks(results: Sequence[Exactness]) -> list[Check]:
+    """The two checks of every build. Each gives the case that came nearest to its tolerance."""
+    if not results:
+        return []
+    sums = [(result.additivity_error, result.tolerance, result.rows) for result in results]
+    audits = [
+        (result.audit_error, result.tolerance, result.audit_rows)
+        for result in results
+        if result.audit_error is not None
+    ]
+    if audits:
+        return [_check("additivity", sums), _check("shap_audit", audits)]
+    reason = "shap_unreliable" if any(result.audit_rows for result in results) else "disabled"
+    return [_check("additivity", sums), Check(code="shap_audit", status="skipped", reason=reason)]
+
+
+def _check(code: str, cases: Sequence[tuple[float, float, int]]) -> Check:
+    error, tolerance, rows = max(cases, key=lambda case: case[0] / (case[1] or 1.0))
+    return Check(
+        code=code,
+        status="passed" if error <= tolerance else "warning",
+        facts={"error": error, "rows": rows, "tolerance": tolerance},
+    )

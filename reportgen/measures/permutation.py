@@ -1,0 +1,148 @@
+"""Permutation importance (Breiman, 2001), with the shuffles that scikit-learn draws."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from reportgen.engine.blocks import even_slices, in_order
+from reportgen.engine.predictions import SHUFFLES, Predictor
+from reportgen.errors import UnsupportedModelError
+from reportgen.measures.metrics import Metric
+from reportgen.models.base import Floats, Model
+
+Seed = int | np.random.RandomState | None
+Sets = Sequence[Sequence[int]]
+Orders = NDArray[np.int64]  # (repeats, rows)
+
+# Predictions held at once. Sets are shuffled in batches that stay below it.
+_BATCH_CELLS = 2**24
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    score: float  # before shuffling
+    losses: Floats  # (sets, repeats); positive where shuffling hurt
+    standard_errors: Floats | None  # (sets,) of the mean loss, over samples of rows
+
+
+def shuffle_losses(
+    model: Model,
+    frame: pd.DataFrame,
+    target: NDArray[Any],
+    metric: Metric,
+    *,
+    repeats: int,
+    seed: Seed,
+    weights: Floats | None = None,
+    sets: Sets | None = None,
+    with_errors: bool = False,
+    threads: int = 1,
+) -> Shuffled:
+    """How much the score suffers when each set of columns is shuffled together.
+
+    By default each column is a set of its own.
+    """
+    sets = [[column] for column in range(len(model.columns))] if sets is None else sets
+    source: _Engine | _Library
+    try:
+        source = _Engine(model, frame, threads)
+    except UnsupportedModelError:
+        source = _Library(model, frame, threads)
+    plain = source.plain()
+    score = metric.score(target, plain, weights)
+    influence = metric.influence(target, plain, weights) if with_errors else None
+    orders = _draw_orders(len(frame), repeats, seed)
+
+    def judge(shuffles: Iterator[Floats]) -> tuple[list[float], float]:
+        losses, paired = [], np.zeros(len(frame))
+        for predictions in shuffles:
+            losses.append(metric.loss_of(score, metric.score(target, predictions, weights)))
+            if influence is not None:
+                paired += metric.influence(target, predictions, weights) - influence
+        if influence is None or len(frame) < 2:
+            return losses, 0.0
+        return losses, float(paired.std(ddof=1) / repeats / np.sqrt(len(frame)))
+
+    judged = list(in_order(judge, source.shuffled(sets, orders), threads))
+    losses = np.array([losses for losses, _ in judged]).reshape(len(sets), repeats)
+    errors = np.array([error for _, error in judged]) if with_errors else None
+    return Shuffled(score, losses, errors)
+
+
+def _draw_orders(rows: int, repeats: int, seed: Seed) -> Orders:
+    """scikit-learn shuffles a running index, and applies it to the already shuffled column."""
+    outer = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+    random = np.random.RandomState(outer.randint(2**31, dtype=np.int64))
+    orders = np.empty((repeats, rows), np.int64)
+    index, order = np.arange(rows), np.arange(rows)
+    for repeat in range(repeats):
+        random.shuffle(index)
+        order = orders[repeat] = order[index]
+    return orders
+
+
+class _Engine:
+    """Predictions from the model's forest."""
+
+    def __init__(self, model: Model, frame: pd.DataFrame, threads: int) -> None:
+        self._model = model
+        self._predictor = Predictor(model.forest, model.encode(frame), threads)
+
+    def plain(self) -> Floats:
+        return self._link(self._predictor.sums() + self._model.forest.offset)
+
+    def shuffled(self, sets: Sets, orders: Orders) -> Iterator[Iterator[Floats]]:
+        """For each set, its predictions in each repeat."""
+        groups = self._model.groups
+        limit = max(1, _BATCH_CELLS // (orders.size * self._model.n_outputs))
+        for batch in _disjoint_batches(sets, limit):
+            columns = [np.flatnonzero(np.isin(groups, members, kind="sort")) for members in batch]
+            parts = [
+                self._predictor.shuffled(columns, orders[repeats])[1]
+                for repeats in even_slices(len(orders), SHUFFLES)
+            ]
+            for index in range(len(batch)):
+                yield map(self._link, [raw for part in parts for raw in part[index]])
+
+    def _link(self, raw: Floats) -> Floats:
+        # A forest's votes tie often, and rounding in the division by its size must not part them.
+        return self._model.link(raw.round(12) if self._model.unit == "probability" else raw)
+
+
+class _Library:
+    """Predictions from the library itself, for a model that has no forest."""
+
+    def __init__(self, model: Model, frame: pd.DataFrame, threads: int) -> None:
+        self._model, self._frame = model, frame
+
+    def plain(self) -> Floats:
+        return self._model.predict(self._frame)
+
+    def shuffled(self, sets: Sets, orders: Orders) -> Iterator[Iterator[Floats]]:
+        for members in sets:
+            yield map(partial(self._predict, members), orders)
+
+    def _predict(self, members: Sequence[int], order: NDArray[np.int64]) -> Floats:
+        frame = self._frame.copy(deep=False)
+        for column in members:
+            frame.isetitem(column, self._frame.iloc[:, column].array.take(order))
+        return self._model.predict(frame)
+
+
+def _disjoint_batches(sets: Sets, limit: int) -> Iterator[Sets]:
+    """Runs of at most `limit` consecutive sets that share no column."""
+    batch: list[Sequence[int]] = []
+    taken: set[int] = set()
+    for members in sets:
+        if len(batch) == limit or not taken.isdisjoint(members):
+            yield batch
+            batch, taken = [], set()
+        batch.append(members)
+        taken.update(members)
+    if batch:
+        yield batch

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from reportgen.engine.predictions import SHUFFLES, Predictor
+from reportgen.engine.routing import goes_left
+from tests import oracle
+from tests.engine.forests import CODES, NUMBERS, random_case, random_forest, random_rows
+
+
+def test_routing_follows_the_rules_of_the_forest():
+    forest = random_forest(np.random.default_rng(0), 6, [200])
+    nodes = np.flatnonzero(forest.left >= 0)
+    values = [*NUMBERS, *CODES, np.nan, np.inf, 2.0**31, 2.0**32]
+    expected = [[oracle.goes_left(forest, node, value) for value in values] for node in nodes]
+    assert_array_equal(goes_left(forest, nodes, values), expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_shuffled_predictions_equal_predictions_of_shuffled_rows(seed):
+    forest, groups, features = random_case(seed)
+    rng = np.random.default_rng(seed)
+    rows = np.asarray(random_rows(rng, 70, forest.n_columns), order="CF"[seed % 2])
+    sets = [np.flatnonzero(groups == feature) for feature in range(seed % 2, features)]
+    orders = np.array([rng.permutation(len(rows)) for _ in range(1 + seed % SHUFFLES)])
+
+    predictor = Predictor(forest, rows)
+    assert_allclose(predictor.sums() + forest.offset, oracle.predict(forest, rows), atol=1e-12)
+    for columns, predictions in zip(sets, predictor.shuffled(sets, orders)[1], strict=True):
+        for order, ours in zip(orders, predictions, strict=True):
+            shuffled = rows.copy()
+            shuffled[:, columns] = rows[order][:, columns]
+            assert_allclose(ours, oracle.predict(forest, shuffled), atol=1e-12)
