@@ -25,7 +25,7 @@ def align(data: pd.DataFrame | np.ndarray, model: Model, *, source: str = "X") -
     indices = locate_features(table, model, range(len(table.names)))
     if (matrix := _numbers_at_once(data, indices, model)) is not None:
         return pd.DataFrame(matrix, columns=names, copy=False)
-    return aligned(table, indices, model.columns)
+    return aligned(table, indices, model)
 
 
 def encode_target(values: Any, model: Model) -> NDArray[Any]:
@@ -61,10 +61,10 @@ def locate_features(table: Table, model: Model, candidates: Sequence[int]) -> li
     return [index for index in found if index is not None]
 
 
-def aligned(table: Table, indices: Sequence[int], columns: Sequence[Column]) -> pd.DataFrame:
-    pairs = zip(indices, columns, strict=True)
+def aligned(table: Table, indices: Sequence[int], model: Model) -> pd.DataFrame:
+    pairs = zip(indices, model.columns, strict=True)
     values = (_values(table.column(index), column) for index, column in pairs)
-    return assemble([column.name for column in columns], values, len(table))
+    return assemble([column.name for column in model.columns], values, len(table))
 
 
 def assemble(names: Sequence[str], columns: Iterable[Values], rows: int) -> pd.DataFrame:

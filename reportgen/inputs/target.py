@@ -125,7 +125,7 @@ def class_indices(cells: Cells, labels: pd.Categorical, classes: list[str]) -> I
         raise cells.fault(
             row,
             f"{cells.shown(row)} is not one of the model's classes, which are {listed(classes)}."
-            f"{suggestion(labels[row], classes)} Correct the cell, or empty it to leave the row out.",
+            f"{suggestion(labels[row], classes)} Correct it, or empty it to leave the row out.",
         )
     return indices
 

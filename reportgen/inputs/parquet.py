@@ -1,0 +1,57 @@
+"""Parquet files, of which only the columns in use are ever read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from reportgen.errors import DataError
+from reportgen.inputs import limits
+from reportgen.inputs.labels import tidy
+from reportgen.inputs.table import Origin, Table, text_series
+
+
+def read_parquet(path: Path, source: str, names: list[str] | None, decimal: str | None) -> Table:
+    with _explained(source):
+        metadata = parquet.read_metadata(path)
+        stored = metadata.schema.to_arrow_schema().names
+    limits.require_shape(source, metadata.num_rows, len(stored))
+
+    def fetch(index: int) -> pd.Series:
+        with _explained(source), parquet.ParquetFile(path, metadata=metadata) as file:
+            return _series(file.read([stored[index]], use_threads=False).column(0))
+
+    # pandas numbers the columns of a frame that was read with no header.
+    numbered = stored == [str(index) for index in range(len(names or ()))]
+    return Table(
+        names=names if names and numbered else [tidy(name) for name in stored],
+        fetch=fetch,
+        origin=Origin(source, saved=True, decimal=decimal or "."),
+        places=np.arange(1, metadata.num_rows + 1),
+        reading={"format": "parquet"},
+    )
+
+
+def _series(column: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.large_string())  # which rounds to a float as text does
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return text_series(column)
+    return column.to_pandas(date_as_object=False)
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        cause = str(error).splitlines()[0]
+        raise DataError(
+            f"{source}: the Parquet file is damaged or cut short ({cause}). Write it again."
+        ) from None

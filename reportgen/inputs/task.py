@@ -1,0 +1,67 @@
+"""What to fit, where no model says: a regression, or which classes."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from reportgen.errors import DataError
+from reportgen.inputs import limits
+from reportgen.inputs.features import as_numbers
+from reportgen.inputs.labels import through_levels
+from reportgen.inputs.numbers import checked
+from reportgen.inputs.table import Cells, listed
+from reportgen.inputs.target import class_indices, regression_target, target_labels
+from reportgen.terms import Task
+
+_MOST_NUMBERED_CLASSES = 10
+_FEWEST_ROWS_A_CLASS = 5  # on average
+_STRAY = "Correct the cell, empty it to leave the row out, or set data.task."
+
+
+def targets_to_fit(
+    parts: Sequence[Cells], asked: Task | None, words: Collection[str]
+) -> tuple[Task, list[str], list[NDArray[Any]]]:
+    """The task and the classes that the first part shows, and every part's target.
+
+    A row with no target is NaN in a regression, and otherwise -1.
+    """
+    first = parts[0]
+    if asked == "regression" or (asked is None and is_quantity(first)):
+        return "regression", [], [regression_target(cells) for cells in parts]
+    labels = target_labels(first, words)
+    classes = list(labels.categories)
+    _require_classes(first, labels, asked)
+    others = [class_indices(c, through_levels(c, classes), classes) for c in parts[1:]]
+    task: Task = "binary" if len(classes) == 2 else "multiclass"
+    return task, classes, [labels.codes.astype(np.intp), *others]
+
+
+def is_quantity(cells: Cells) -> bool:
+    """Numbers are classes only if there are two, or a few whole ones that recur."""
+    if (numbers := as_numbers(cells)) is None:
+        return False
+    values = checked(cells, numbers, _STRAY)
+    values = values[~np.isnan(values)]
+    distinct = pd.unique(values)
+    few = min(_MOST_NUMBERED_CLASSES, len(values) / _FEWEST_ROWS_A_CLASS)
+    are_codes = len(distinct) <= few and (distinct == distinct.round()).all()
+    return len(distinct) > 2 and not are_codes
+
+
+def _require_classes(cells: Cells, labels: pd.Categorical, asked: Task | None) -> None:
+    where, classes = f"{cells.origin.name}, column {cells.name!r}", list(labels.categories)
+    remedy = "Choose another target, or group its labels."
+    limits.require_within(where, len(classes), limits.CLASSES, "classes", remedy)
+    if len(classes) < 2:
+        held = f"every row has the target {classes[0]!r}" if classes else "no row has a target"
+        raise DataError(f"{where}: {held}, so there is nothing to predict. Check data.target.")
+    if len(classes) > max((labels.codes >= 0).sum() / 2, 2):
+        raise DataError(f"{where}: most of its {len(classes):,} labels occur only once. {remedy}")
+    if asked is not None and (asked == "binary") != (len(classes) == 2):
+        raise DataError(
+            f"{where}: data.task = {asked!r}, and the target has {len(classes)} classes: "
+            f"{listed(classes)}. Correct the labels, or remove data.task."
+        )
