@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from reportgen.api import build, review
     from reportgen.errors import ReportgenError
-    from reportgen.explain import permutation_importance, shap_values
+    from reportgen.explain import permutation_importance, shap_interaction_values, shap_values
     from reportgen.record.compare import compare
     from reportgen.record.loading import load
     from reportgen.record.schema import Record
@@ -22,6 +22,7 @@ __all__ = [
     "load",
     "permutation_importance",
     "review",
+    "shap_interaction_values",
     "shap_values",
 ]
 
@@ -35,6 +36,7 @@ _HOMES = {
     "load": "record.loading",
     "permutation_importance": "explain",
     "review": "api",
+    "shap_interaction_values": "explain",
     "shap_values": "explain",
 }
 

@@ -81,3 +81,5 @@ class Presentation(Part):
     language: Literal["en", "ja"] = "en"
     paper: Literal["A4", "Letter"] = "A4"
     top_features: int = 15
+    templates: dict[str, str] = {}
+    """The user's own section templates and CSS, by file name."""

@@ -1,0 +1,107 @@
+"""Building records from Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reportgen.building import Options, build_from_files, run, study_of_files
+from reportgen.config import Config
+from reportgen.config_file import make_config, read_config
+from reportgen.errors import ConfigError
+from reportgen.record.schema import Record
+from reportgen.studies.outcome import Outcome
+from reportgen.tasks.runner import Runner
+from reportgen.terms import Format, Language
+
+if TYPE_CHECKING:
+    from reportgen.studies.experiment.scenario import Sample
+
+Settings = str | Path | Mapping[str, Any]
+
+
+def build(
+    config: Settings,
+    output: str | Path | None = None,
+    *,
+    scenario: "Callable[..., Sample] | None" = None,
+    formats: Sequence[Format] | None = None,
+    language: Language | None = None,
+    baseline: str | Path | Record | None = None,
+    n_jobs: int | None = None,
+    cache: bool = True,
+    trust_pickle: bool = False,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Record:
+    """Run the experiment or review that a config describes, as `reportgen build` does.
+
+    `config` is a TOML file, or its tables as a dict. A file's report goes to `output/NAME` by
+    default; a dict's is written only if there is an `output`. `scenario` generates an
+    experiment's data in place of `experiment.scenario`.
+    """
+    overrides = _report_overrides(formats, language)
+    options = Options(n_jobs, cache, scheduler, progress, baseline)
+    if not isinstance(config, Mapping):
+        folder = Path(output) if output else None
+        return build_from_files(
+            Path(config), overrides, folder, options, trust_pickle=trust_pickle, scenario=scenario
+        )
+    settings = make_config(config, overrides)
+    study = study_of_files(trust_pickle=trust_pickle, scenario=scenario)
+    return run(study, settings, _folder(output, settings), options)
+
+
+def review(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    train: tuple[Any, ...] | None = None,
+    sample_weight: Any = None,
+    output: str | Path | None = None,
+    config: Settings | None = None,
+    formats: Sequence[Format] | None = None,
+    language: Language | None = None,
+    baseline: str | Path | Record | None = None,
+    n_jobs: int | None = None,
+    cache: bool = True,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Record:
+    """Review a fitted model on the held-out rows `X` and `y`.
+
+    `train` is `(X, y)` or `(X, y, sample_weight)`; refits need it. With `model=None`, LightGBM is
+    fitted first. `config` is a TOML file or its tables as a dict. Files are written only if there
+    is an `output`; in a notebook, the record shows its report either way.
+    """
+    from reportgen.studies.review.run import run_review
+    from reportgen.studies.review.subject import subject_from_objects
+
+    overrides = _report_overrides(formats, language)
+    if isinstance(config, str | Path):
+        settings = read_config(Path(config), overrides)
+    else:
+        settings = make_config(config or {}, overrides)
+    if settings.experiment:
+        raise ConfigError("A review takes no [experiment] table. Use reportgen.build for that.")
+
+    def study(config: Config, runner: Runner) -> Outcome:
+        subject = subject_from_objects(config, model, X, y, train=train, weights=sample_weight)
+        return run_review(subject, config, runner)
+
+    options = Options(n_jobs, cache, scheduler, progress, baseline)
+    return run(study, settings, _folder(output, settings), options)
+
+
+def _report_overrides(
+    formats: Sequence[Format] | None, language: Language | None
+) -> dict[str, Any]:
+    listed = formats.split(",") if isinstance(formats, str) else formats and list(formats)
+    given = {"report.formats": listed, "report.language": language}
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def _folder(output: str | Path | None, config: Config) -> Path | None:
+    if output:
+        return Path(output)
+    return config.locate(config.report.output) if config.report.output else None

@@ -1,0 +1,183 @@
+"""A build from start to end: run the study, record it, render it, publish the folder."""
+
+import io
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reportgen.config import Config
+from reportgen.config_file import make_config, read_config
+from reportgen.errors import ConfigError, RecordError
+from reportgen.presentation import presentation_of
+from reportgen.record.common import Input
+from reportgen.record.compare import compare
+from reportgen.record.folder import check_writable, publish
+from reportgen.record.loading import load
+from reportgen.record.manifest import LOG
+from reportgen.record.schema import Record
+from reportgen.recording import build_date, rebuild_command, record_of
+from reportgen.studies.outcome import Outcome
+from reportgen.tasks.runner import Runner, open_runner
+from reportgen.terms import Format
+
+if TYPE_CHECKING:
+    from reportgen.studies.experiment.scenario import Sample
+
+log = logging.getLogger(__name__)
+
+Study = Callable[[Config, Runner], Outcome]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run. None of these changes a result."""
+
+    jobs: int | None = None
+    cache: bool = True
+    scheduler: str | None = None
+    progress: bool = False
+    baseline: str | Path | Record | None = None
+
+
+def build_from_files(
+    config_path: Path | None,
+    overrides: dict[str, Any],
+    output: Path | None,
+    options: Options,
+    *,
+    trust_pickle: bool,
+    scenario: "Callable[..., Sample] | None" = None,
+) -> Record:
+    """Build from a config file, from `overrides` by dotted key, or from both."""
+    if config_path:
+        config = read_config(config_path, overrides)
+    else:
+        config = make_config({}, overrides, source="Options")
+    if not config.experiment and not config.data.path:
+        raise ConfigError(
+            f"{config_path or 'Options'}: nothing to build. "
+            "Give [experiment], or the data to review with --data or [data] path."
+        )
+    name = Path(config_path or config.model.path or config.data.path or "").name.split(".")[0]
+    chosen = config.locate(config.report.output) if config.report.output else Path("output", name)
+
+    def command(inputs: list[Input]) -> str | None:
+        config_name = config_path.name if config_path else None
+        return None if scenario else rebuild_command(config_name, overrides, inputs, trust_pickle)
+
+    study = study_of_files(trust_pickle=trust_pickle, scenario=scenario)
+    try:
+        return run(study, config, output or chosen, options, command)
+    except ConfigError as error:
+        # A study finds some faults in its settings, but does not know which file held them.
+        if not config_path or str(config_path) in str(error):
+            raise
+        raise ConfigError(f"{config_path}: {error}") from None
+
+
+def study_of_files(*, trust_pickle: bool, scenario: "Callable[..., Sample] | None" = None) -> Study:
+    """The study that a config describes by itself."""
+
+    def study(config: Config, runner: Runner) -> Outcome:
+        if config.experiment:
+            from reportgen.studies.experiment.run import run_experiment
+
+            return run_experiment(config, runner, scenario)
+        if scenario:
+            raise ConfigError("A scenario needs a config with an [experiment] table.")
+        from reportgen.studies.review.run import run_review
+        from reportgen.studies.review.subject import subject_from_files
+
+        return run_review(subject_from_files(config, trust_pickle=trust_pickle), config, runner)
+
+    return study
+
+
+def run(
+    study: Study,
+    config: Config,
+    folder: Path | None,
+    options: Options,
+    command: Callable[[list[Input]], str | None] = lambda _: None,
+) -> Record:
+    """Run a study, and write its report if there is a folder."""
+    # Whatever can be refused is refused before the work.
+    build_date()
+    presentation = presentation_of(config)
+    baseline = load(options.baseline) if options.baseline else None
+    if folder:
+        check_writable(folder, config.report.formats)
+
+    with _captured_log() as log_text:
+        with (
+            _timed("study"),
+            open_runner(
+                jobs=options.jobs,
+                cache=options.cache,
+                scheduler=options.scheduler,
+                progress=options.progress,
+            ) as runner,
+        ):
+            outcome = study(config, runner)
+        record = record_of(outcome, config, presentation, command(outcome.inputs))
+        try:
+            if baseline:
+                record.baseline = compare(baseline, record, **config.compare.model_dump())
+        finally:
+            # A baseline that cannot be compared is an error, but the work is kept.
+            if folder:
+                write(record, folder, config.report.formats, log_text)
+    return record
+
+
+def write(
+    record: Record, folder: Path, formats: Sequence[Format], log_text: io.StringIO | None = None
+) -> None:
+    """Render a record and publish its files."""
+    from reportgen.render.files import files_of
+
+    with _timed("rendering"):
+        files, shortfall = files_of(record, formats)
+    if log_text:
+        files[LOG] = log_text.getvalue().encode()
+    publish(folder, record, files)
+    record._folder = folder
+    if shortfall:
+        raise shortfall
+
+
+def recompute(record: Record, inputs_folder: Path, options: Options, trust_pickle: bool) -> Record:
+    """Run a saved record's study again, from the settings that it holds."""
+    if record.command is None:
+        raise RecordError(
+            f"Record {record.id} was built from Python objects, which it does not hold. "
+            "Build it again in Python, and compare the two with `reportgen diff`."
+        )
+    config = make_config(record.config, folder=inputs_folder, source=f"Record {record.id}")
+    return run(study_of_files(trust_pickle=trust_pickle), config, None, options)
+
+
+@contextmanager
+def _timed(stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    log.info("%s took %.2f s", stage, time.perf_counter() - start)
+
+
+@contextmanager
+def _captured_log() -> Iterator[io.StringIO]:
+    logger = logging.getLogger("reportgen")
+    handler = logging.StreamHandler(text := io.StringIO())
+    handler.setFormatter(logging.Formatter("%(relativeCreated)8.0f ms  %(name)s: %(message)s"))
+    level = logger.level
+    logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
+    logger.addHandler(handler)
+    try:
+        yield text
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

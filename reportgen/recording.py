@@ -1,0 +1,105 @@
+"""From a study's outcome to its record: settings, versions, the date and the command."""
+
+import os
+import shlex
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import JsonValue
+
+from reportgen.config import Config
+from reportgen.config_file import flatten
+from reportgen.errors import ConfigError
+from reportgen.record.common import Input, Presentation, Setting
+from reportgen.record.schema import Record
+from reportgen.studies.outcome import Outcome
+from reportgen.versions import versions_of
+
+# The config key, and the command-line option, that names each input.
+PATH_KEYS = {"model": "model.path", "data": "data.path", "train": "data.train"}
+
+
+def record_of(
+    outcome: Outcome, config: Config, presentation: Presentation, command: str | None
+) -> Record:
+    tables = _tables_that_affect_results(config, outcome.inputs)
+    record = Record(
+        id="",
+        created=build_date(),
+        command=command,
+        config=tables,
+        presentation=presentation,
+        settings=_settings(tables, outcome.used),
+        versions=versions_of(outcome.packages),
+        inputs=outcome.inputs,
+        exactness=outcome.exactness,
+        checks=outcome.checks,
+        study=outcome.study,
+    )
+    record.id = record.content_id()
+    record._rows = outcome.rows
+    return record
+
+
+def build_date() -> str:
+    """Today in UTC, or the day of SOURCE_DATE_EPOCH."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
+    except (ValueError, OverflowError):
+        raise ConfigError(
+            f"SOURCE_DATE_EPOCH = {epoch!r} is not valid: it should be whole seconds since 1970."
+        ) from None
+    return moment.date().isoformat()
+
+
+def rebuild_command(
+    config_name: str | None, overrides: dict[str, Any], inputs: list[Input], trust_pickle: bool
+) -> str:
+    """The command without options that leave the record alone, and with paths fit to forward."""
+    words = ["reportgen", "build", *(["--config", config_name] if config_name else [])]
+    for source in inputs:
+        if PATH_KEYS[source.role] in overrides and source.path:
+            words += [f"--{source.role}", source.path]
+    if "data.target" in overrides:
+        words += ["--target", overrides["data.target"]]
+    return shlex.join([*words, *(["--trust-pickle"] if trust_pickle else [])])
+
+
+def _tables_that_affect_results(config: Config, inputs: list[Input]) -> dict[str, Any]:
+    tables = {
+        name: table
+        for name, table in config.as_asked().items()
+        if name not in ("report", "compare")
+    }
+    paths = {source.role: source.path for source in inputs}
+    for role, dotted in PATH_KEYS.items():
+        table, key = dotted.split(".")
+        # The path as typed may hold a home folder; the input's own never does.
+        if tables.get(table, {}).pop(key, None) and paths.get(role):  # type: ignore[call-overload]
+            tables[table][key] = paths[role]  # type: ignore[index]
+    return tables
+
+
+def _settings(tables: dict[str, Any], used: dict[str, JsonValue]) -> list[Setting]:
+    """Every setting that applied, then any that the user set to no effect."""
+    axes = tables.get("experiment", {}).get("grid", {})
+    applied = [
+        Setting(key=key, asked=axes.get(key, _look_up(tables, key)), used=value)
+        for key, value in used.items()
+    ]
+    covered = {*used, *PATH_KEYS.values(), *(f"experiment.grid.{a}" for a in axes if a in used)}
+    idle = [
+        Setting(key=key, asked=value, used=None)
+        for key, value in flatten(tables).items()
+        if not any(key == other or key.startswith(f"{other}.") for other in covered)
+    ]
+    return sorted(applied + idle, key=lambda setting: setting.key)
+
+
+def _look_up(tables: dict[str, Any], key: str) -> Any:
+    table, _, rest = key.partition(".")
+    if key in tables or not rest:
+        return tables.get(key)
+    inner = tables.get(table)
+    return _look_up(inner, rest) if isinstance(inner, dict) else None

@@ -1,0 +1,151 @@
+"""Charts along an axis: trials by condition, and curves by boosting round."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from numpy.typing import ArrayLike, NDArray
+
+from reportgen.render.charts.labels import shortened, widest
+from reportgen.render.charts.sheet import Caption, Sheet, dots, line_style, scale
+from reportgen.render.charts.style import MUTED, REFERENCE, SMALL_SIZE, Look
+from reportgen.render.numbers import compact
+
+MOST_TICKS = 12
+
+
+@dataclass
+class Trials:
+    """One value for each trial, at the position of its condition."""
+
+    positions: NDArray[np.intp]
+    values: NDArray[np.float64]
+    look: Look
+
+
+@dataclass
+class TrialPanel:
+    title: str
+    note: str  # the part of the grid that it shows
+    x_label: str
+    ticks: list[str]
+    series: list[Trials]
+    ordered: bool  # whether a line between neighbouring conditions means anything
+    signed: bool = False
+
+
+@dataclass
+class Curve:
+    x: ArrayLike
+    y: ArrayLike
+    look: Look
+    marked: int | None = None  # the index of the one point to mark; by default, all
+
+
+@dataclass
+class CurvePanel:
+    title: str
+    curves: list[Curve] = field(default_factory=list)
+    percent: bool = False
+    ranks: bool = False
+
+
+def trials_by_condition(
+    caption: Caption,
+    panels: Sequence[TrialPanel],
+    key: Sequence[tuple[str, Look]],
+    *,
+    columns: int,
+    same_scale_in_row: bool,
+) -> str:
+    """Means as markers, with each trial as a dot beside them."""
+    columns = min(columns, len(panels))
+    height = 1.3 if len(panels) <= columns else 1.05
+    noted = any(panel.note for panel in panels)
+    sheet = Sheet(
+        caption,
+        height=height,
+        panels=len(panels),
+        columns=columns,
+        key=key,
+        gap=0.48,
+        top=0.33 if noted else 0.2,
+        bottom=0.42,
+    )
+    for axes, panel in zip(sheet.axes, panels, strict=True):
+        _draw_trials(axes, panel)
+        _name_ticks(axes, panel.ticks, sheet.panel_width)
+        scale(axes.yaxis, percent=True, ticks=5)
+        sheet.title(axes, panel.title, panel.note)
+        sheet.x_label(axes, panel.x_label)
+    for start in range(0, len(panels) if same_scale_in_row else 0, columns):
+        row = sheet.axes[start : start + columns]
+        limits = np.array([axes.get_ylim() for axes in row])
+        for axes in row:
+            axes.set_ylim(limits.min(), limits.max())
+    return sheet.svg()
+
+
+def curves_by_round(
+    caption: Caption,
+    panels: Sequence[CurvePanel],
+    key: Sequence[tuple[str, Look]],
+    x_label: str,
+    best_round: int | None = None,
+) -> str:
+    sheet = Sheet(caption, height=1.45, panels=len(panels), key=key, gap=0.48)
+    for axes, panel in zip(sheet.axes, panels, strict=True):
+        for curve in panel.curves:
+            marks = None if curve.marked is None else [curve.marked]
+            size = 2.6 if curve.marked is None else 4.5
+            axes.plot(curve.x, curve.y, markevery=marks, markersize=size, **line_style(curve.look))
+        if best_round:
+            axes.axvline(best_round, linewidth=0.7, **line_style(REFERENCE))
+        axes.set_xscale("log")
+        first, last = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if last > 20 * first else (1, 2, 5)))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))
+        scale(axes.yaxis, percent=panel.percent, ticks=6, whole=panel.ranks)
+        if panel.ranks:
+            axes.set_ylim(axes.get_ylim()[1] + 0.2, 0.6)
+        sheet.title(axes, panel.title)
+        sheet.x_label(axes, x_label)
+    return sheet.svg()
+
+
+def _draw_trials(axes: Axes, panel: TrialPanel) -> None:
+    measured = sum(series.look is not REFERENCE for series in panel.series)
+    step = min(0.2, 0.66 / max(measured, 1))
+    for index, series in enumerate(panel.series):
+        known = np.isfinite(series.values)
+        positions, values = series.positions[known], series.values[known]
+        counts = np.bincount(positions, minlength=len(panel.ticks))
+        means = np.bincount(positions, values, len(panel.ticks)) / np.where(counts, counts, np.nan)
+        x = np.arange(len(panel.ticks), dtype=float)
+        if series.look is REFERENCE:
+            ends = np.column_stack([x - 0.5, x + 0.5]).ravel()
+            axes.plot(ends, np.repeat(means, 2), linewidth=0.7, **line_style(REFERENCE))
+            continue
+        shift = (index - (measured - 1) / 2) * step
+        dots(axes, positions + shift, values, series.look.colour)
+        style = line_style(series.look) | ({} if panel.ordered else {"linestyle": ""})
+        axes.plot(x + shift, means, linewidth=0.8, markersize=4, zorder=3, **style)
+    if panel.signed:
+        axes.axhline(0, color=MUTED, linewidth=0.6)
+    axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
+
+
+def _name_ticks(axes: Axes, ticks: list[str], width: float) -> None:
+    every = -(-len(ticks) // MOST_TICKS)
+    room = width / len(ticks) * every - 0.03
+    if widest(ticks, SMALL_SIZE) > room:
+        # Alternate labels drop a line, which doubles the room for each.
+        ticks = [
+            "\n" * (index // every % 2) + shortened(tick, 2 * room, SMALL_SIZE)
+            for index, tick in enumerate(ticks)
+        ]
+        axes.xaxis.labelpad = 0
+    axes.set_xticks(range(0, len(ticks), every), ticks[::every], linespacing=1.0)

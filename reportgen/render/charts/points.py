@@ -1,0 +1,194 @@
+"""Charts with one point for each explained row. The clouds are rasterised, to stay small."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from reportgen.record.rows import RARE_LABEL
+from reportgen.render.charts.bars import bars, spans
+from reportgen.render.charts.labels import shortened, widest
+from reportgen.render.charts.sheet import Caption, Sheet, name_rows, scale
+from reportgen.render.charts.style import INK, MUTED, PALE, SMALL_SIZE, VALUE_COLOURS
+from reportgen.render.wording import Words
+
+Floats = NDArray[np.float64]
+MOST_LEVELS = 10
+LEVEL_ROOM = 1.0
+
+
+@dataclass
+class Swarm:
+    title: str
+    values: list[Floats]  # SHAP values, one array for each feature
+
+
+@dataclass
+class Effect:
+    """A feature's values against what they contribute."""
+
+    title: str
+    note: str
+    values: pd.Series
+    contributions: Floats
+    partner: str | None
+    partner_values: pd.Series | None
+
+
+def is_number(values: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(values)
+
+
+def beeswarm(
+    caption: Caption,
+    names: Sequence[str],
+    feature_values: Sequence[pd.Series],
+    swarms: Sequence[Swarm],
+    x_label: str,
+    words: Words,
+) -> str:
+    sheet = Sheet(
+        caption,
+        height=max(len(names) * (0.2 if len(swarms) == 1 else 0.15), 0.9),
+        panels=len(swarms),
+        columns=min(len(swarms), 3),
+        names=names,
+        right=0.5,
+        top=0.2 if len(swarms) > 1 else 0.02,
+    )
+    shades = np.concatenate([_shades(values) for values in feature_values])
+    for axes, swarm in zip(sheet.axes, swarms, strict=True):
+        x = np.concatenate(swarm.values)
+        width = (np.ptp(x) or 1) / 120
+        y = np.concatenate([row + _piled(v, width) for row, v in enumerate(swarm.values)])
+        _cloud(axes, x, y, shades)
+        axes.axvline(0, color=MUTED, linewidth=0.6)
+        scale(axes.xaxis, ticks=8 if len(swarms) == 1 else 4)
+        sheet.title(axes, swarm.title)
+        sheet.x_label(axes, x_label)
+    beside = sheet.axes[min(len(swarms), 3) - 1]
+    sheet.colour_bar(
+        beside, VALUE_COLOURS, words("chart.low"), words("chart.high"), words("chart.value")
+    )
+    return sheet.svg()
+
+
+def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Words) -> str:
+    """A cloud for a number, and one box for each level of a category."""
+    sheet = Sheet(
+        caption,
+        height=1.2,
+        panels=len(panels),
+        columns=2,
+        left=0.52,
+        right=0.42,
+        gap=1.0,
+        top=0.33 if any(panel.note for panel in panels) else 0.2,
+    )
+    for axes, panel in zip(sheet.axes, panels, strict=True):
+        # Not every row has interaction values.
+        known = np.isfinite(panel.contributions)
+        values, contributions = panel.values[known], panel.contributions[known]
+        shades = np.full(len(values), np.nan)
+        if panel.partner_values is not None:
+            shades = _shades(panel.partner_values[known], rank_levels=True)
+        box = axes.get_position()
+        sheet.title(axes, panel.title, panel.note)
+        if is_number(values):
+            _number_effect(axes, values.to_numpy(float), contributions, shades, words)
+            axes.set_ylabel(shortened(measure, 1.3, SMALL_SIZE), size=SMALL_SIZE)
+            sheet.x_label(axes, words("chart.value"))
+        else:
+            margin = _level_effect(axes, values, contributions, shades, words)
+            indent = max(margin - 0.42, 0) / sheet.panel_width * box.width
+            axes.set_position((box.x0 + indent, box.y0, box.width - indent, box.height))
+            axes.set_title(axes.get_title("left"), x=-indent / (box.width - indent))
+            axes.set_xlabel(measure)
+        if panel.partner and panel.partner_values is not None:
+            ends = ("low", "high") if is_number(panel.partner_values) else ("rare", "common")
+            low, high = (words(f"chart.{end}") for end in ends)
+            sheet.colour_bar(axes, VALUE_COLOURS, low, high, panel.partner)
+    return sheet.svg()
+
+
+def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Words) -> None:
+    missing = ~np.isfinite(x)
+    # Extremes are drawn at the edge: each is one individual's, and would squash the rest.
+    low, high = (0.0, 1.0)
+    if not missing.all():
+        low, high = np.quantile(x[~missing], [0.005, 0.995], method="nearest")
+    span = (high - low) or 1.0
+    apart = low - 0.17 * span
+    jitter = np.random.default_rng(0).uniform(-0.035, 0.035, len(x)) * span
+    _cloud(axes, np.where(missing, apart + jitter, np.clip(x, low, high)), y, shades)
+    axes.axhline(0, color=MUTED, linewidth=0.6)
+    scale(axes.yaxis)
+    scale(axes.xaxis, ticks=5)
+    axes.xaxis.grid(visible=False)
+    axes.set_xlim(low - (0.26 if missing.any() else 0.04) * span, high + 0.04 * span)
+    if missing.any():
+        axes.axvline(low - 0.07 * span, color=PALE, linewidth=0.6)
+        ticks = [t for t in axes.get_xticks() if low - 0.02 * span <= t <= high + 0.04 * span]
+        labels = axes.xaxis.get_major_formatter().format_ticks(ticks)
+        axes.set_xticks([apart, *ticks], [words("chart.missing"), *labels])
+
+
+def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, words: Words) -> float:
+    """Draws the boxes, and returns the room that their labels need."""
+    counts = values[values != RARE_LABEL].value_counts().sort_index()
+    named = counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS]
+    members = {label: (values == label).to_numpy(bool, na_value=False) for label in named}
+    groups = sorted(members.items(), key=lambda item: -np.median(x[item[1]]))
+    missing = values.isna().to_numpy()
+    others = ~values.isin(named).to_numpy() & ~missing
+    pooled = ((words("chart.other_levels"), others), (words("chart.missing"), missing))
+    groups += [(label, rows) for label, rows in pooled if rows.any()]
+
+    y = np.random.default_rng(0).uniform(-0.3, 0.3, len(x))
+    for row, (_, rows) in enumerate(groups):
+        y[rows] += row
+    _cloud(axes, x, y, shades)
+    quantiles = np.array(
+        [np.quantile(x[rows], [0.05, 0.25, 0.5, 0.75, 0.95]) for _, rows in groups]
+    )
+    places = np.arange(len(groups))
+    bars(axes, places, quantiles[:, 1], quantiles[:, 3], 0.7, "none")
+    axes.patches[-1].set(edgecolor=INK, linewidth=0.6, zorder=3)
+    spans(axes, places, quantiles[:, 0], quantiles[:, 1], INK, 0.6)
+    spans(axes, places, quantiles[:, 3], quantiles[:, 4], INK, 0.6)
+    axes.vlines(quantiles[:, 2], places - 0.35, places + 0.35, INK, linewidth=1, zorder=3)
+    axes.axvline(0, color=MUTED, linewidth=0.6)
+    scale(axes.xaxis)
+    labels = [shortened(label, LEVEL_ROOM, SMALL_SIZE) for label, _ in groups]
+    name_rows(axes, labels, size=SMALL_SIZE)
+    return widest(labels, SMALL_SIZE) + 0.08
+
+
+def _cloud(axes: Axes, x: Floats, y: Floats, shades: Floats) -> None:
+    colours = colormaps[VALUE_COLOURS].with_extremes(bad=PALE)(shades * 0.94)
+    # In a random order, so that no colour always lies on top.
+    order = np.random.default_rng(0).permutation(len(x))
+    axes.scatter(x[order], y[order], s=3, c=colours[order], linewidths=0, rasterized=True, zorder=2)
+
+
+def _shades(values: pd.Series, *, rank_levels: bool = False) -> Floats:
+    """From 0 to 1 by rank; NaN where missing. Levels have no order, unless ranked by frequency."""
+    if not is_number(values):
+        if not rank_levels:
+            return np.full(len(values), np.nan)
+        commonest_last = values.value_counts().sort_index().sort_values(kind="stable").index
+        places = {label: place for place, label in enumerate(commonest_last)}
+        return values.map(places).to_numpy(float, na_value=np.nan) / max(len(places) - 1, 1)
+    ranks = values.rank()
+    return ((ranks - ranks.min()) / ((ranks.max() - ranks.min()) or 1)).to_numpy(float)
+
+
+def _piled(values: Floats, width: float) -> Floats:
+    """Offsets across a row, wider where more points fall together."""
+    _, bins, counts = np.unique(np.round(values / width), return_inverse=True, return_counts=True)
+    spread = np.sqrt(counts[bins] / counts.max())
+    return np.random.default_rng(0).uniform(-0.4, 0.4, len(values)) * spread

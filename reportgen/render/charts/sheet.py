@@ -1,0 +1,193 @@
+"""A chart's page: panels in a grid, a key above and the stamp below.
+
+Margins are worked out from the text, in inches: matplotlib's own layout draws everything twice.
+"""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import ScaledTranslation
+
+from reportgen.render import fonts
+from reportgen.render.charts.labels import shortened, widest, wrapped
+from reportgen.render.charts.style import MUTED, SMALL_SIZE, TEXT_SIZE, Look
+from reportgen.render.numbers import compact
+
+WIDTH = 6.85  # the text block of an A4 page
+ROW = 0.15  # the height of one feature's row
+LINE = 0.125
+NAME_ROOM = 1.75
+RASTER_DPI = 200
+
+
+@dataclass(frozen=True)
+class Caption:
+    name: str  # of the chart's file
+    stamp: str
+
+
+class Sheet:
+    def __init__(
+        self,
+        caption: Caption,
+        *,
+        height: float,
+        panels: int = 1,
+        columns: int | None = None,
+        names: Sequence[str] = (),
+        key: Sequence[tuple[str, Look]] = (),
+        left: float = 0.45,
+        right: float = 0.12,
+        gap: float = 0.25,
+        top: float = 0.2,
+        bottom: float = 0.36,
+        name_room: float = NAME_ROOM,
+    ) -> None:
+        """`names` label one row each, from the top, on the leftmost panels."""
+        self._name = caption.name
+        columns = columns or panels
+        names = [shortened(name, name_room, TEXT_SIZE) for name in names]
+        left = widest(names, TEXT_SIZE) + 0.1 if names else left
+        stamp = wrapped(caption.stamp, WIDTH - 0.05, SMALL_SIZE)
+        key_rows = _key_rows(key)
+        above = len(key_rows) * 0.15 + (0.04 if key else 0)
+        pitch = top + height + bottom
+        self.height = above + -(-panels // columns) * pitch + len(stamp) * LINE + 0.03
+        self.panel_width = (WIDTH - left - right - (columns - 1) * gap) / columns
+        self.figure = Figure(figsize=(WIDTH, self.height), frameon=False)
+
+        self.axes: list[Axes] = []
+        for index in range(panels):
+            row, column = divmod(index, columns)
+            x = left + column * (self.panel_width + gap)
+            axes = self.add_axes(x, above + row * pitch + top, self.panel_width, height)
+            if names:
+                name_rows(axes, names, shown=column == 0)
+            self.axes.append(axes)
+        self._draw_key(key_rows)
+        for index, line in enumerate(stamp):
+            depth = self.height - (len(stamp) - index - 0.5) * LINE
+            self.text(0.01, depth, line, size=SMALL_SIZE, color=MUTED)
+
+    def add_axes(self, x: float, depth: float, width: float, height: float) -> Axes:
+        bottom = 1 - (depth + height) / self.height
+        return self.figure.add_axes((x / WIDTH, bottom, width / WIDTH, height / self.height))
+
+    def text(self, x: float, depth: float, text: str, **style: Any) -> None:
+        self.figure.text(x / WIDTH, 1 - depth / self.height, text, va="center", **style)
+
+    def title(self, axes: Axes, *lines: str) -> None:
+        room = self.panel_width + 0.08
+        axes.set_title("\n".join(shortened(line, room, TEXT_SIZE, 700) for line in lines if line))
+
+    def x_label(self, axes: Axes, text: str) -> None:
+        axes.set_xlabel(shortened(text, self.panel_width + 0.08, TEXT_SIZE))
+
+    def colour_bar(self, beside: Axes, colours: Any, low: str, high: str, label: str) -> None:
+        """A thin scale to the right of a panel; it needs 0.5 inches there."""
+        box = beside.get_position()
+        height = box.height * self.height
+        axes = self.add_axes(box.x1 * WIDTH + 0.06, (1 - box.y1) * self.height, 0.06, height)
+        shades = ScalarMappable(cmap=colours).to_rgba(np.linspace(1, 0, 64)[:, None])
+        axes.imshow(shades, aspect="auto", interpolation="none", extent=(0, 1, 0, 1))
+        axes.set_axis_off()
+        small = {"size": SMALL_SIZE, "color": MUTED}
+        axes.text(1.6, 0, low, va="bottom", **small)
+        axes.text(1.6, 1, high, va="top", **small)
+        label = shortened(label, max(height - 0.28, 0.3), SMALL_SIZE)
+        axes.text(1.8, 0.5, label, rotation=90, va="center", **small)
+
+    def svg(self) -> str:
+        text = io.StringIO()
+        # The salt keeps the ids of charts apart, and the same from build to build.
+        with matplotlib.rc_context({"svg.hashsalt": self._name}):
+            self.figure.savefig(text, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
+        return _tidied(text.getvalue())
+
+    def _draw_key(self, rows: list[list[tuple[float, str, Look]]]) -> None:
+        for index, row in enumerate(rows):
+            depth = 0.08 + index * 0.15
+            for x, label, look in row:
+                sample = Line2D(
+                    np.array([x, x + 0.09, x + 0.18]) / WIDTH,
+                    [1 - depth / self.height] * 3,
+                    markevery=[1],
+                    **line_style(look),
+                )
+                self.figure.add_artist(sample)
+                self.text(x + 0.22, depth, label)
+
+
+def line_style(look: Look) -> dict[str, Any]:
+    return {"color": look.colour, "marker": look.marker, "linestyle": look.line}
+
+
+def name_rows(
+    axes: Axes, names: Sequence[str], *, shown: bool = True, size: float = TEXT_SIZE
+) -> None:
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.set_yticks([])
+    place = axes.get_yaxis_transform() + ScaledTranslation(-0.06, 0, axes.figure.dpi_scale_trans)
+    for row, name in enumerate(names if shown else ()):
+        axes.text(0, row, name, transform=place, ha="right", va="center", size=size)
+
+
+def scale(axis: Axis, *, percent: bool = False, ticks: int = 4, whole: bool = False) -> None:
+    """A numeric axis: a few round values, each with a grid line."""
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: compact(100 * value) + "%" if percent else compact(value))
+    )
+    axis.grid(visible=True)
+
+
+def dots(axes: Axes, x: Any, y: Any, colour: str) -> None:
+    """Small points as one path of round-capped strokes, which a PDF draws far faster than marks."""
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    gaps = np.full(len(x), np.nan)
+    axes.plot(
+        np.column_stack([x, x + 1e-3, gaps]).ravel(),
+        np.column_stack([y, y, gaps]).ravel(),
+        color=colour,
+        linewidth=1.8,
+        alpha=0.6,
+        solid_capstyle="round",
+        snap=False,
+        rasterized=len(x) > 500,
+    )
+
+
+def _key_rows(key: Sequence[tuple[str, Look]]) -> list[list[tuple[float, str, Look]]]:
+    rows: list[list[tuple[float, str, Look]]] = []
+    x = WIDTH
+    for label, look in key:
+        label = shortened(label, 3, TEXT_SIZE)
+        width = 0.22 + widest([label], TEXT_SIZE)
+        if x + width > WIDTH:
+            rows.append([])
+            x = 0.02
+        rows[-1].append((x, label, look))
+        x += width + 0.18
+    return rows
+
+
+def _tidied(svg: str) -> str:
+    """Fit to be placed inline, several to a page, with the font named once."""
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg, flags=re.DOTALL)
+    svg = re.sub(r"<text [^>]*>", lambda tag: re.sub(r'font-family: [^;"]*;? ?', "", tag[0]), svg)
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
+    svg = re.sub(r">\s*\n\s*<", "><", svg)
+    family = f"{fonts.FAMILY},{fonts.FALLBACK},sans-serif"
+    return svg.replace("<svg ", f'<svg font-family="{family}" stroke-linejoin="round" ', 1)

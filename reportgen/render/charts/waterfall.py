@@ -1,0 +1,54 @@
+"""One prediction, step by step from the base value, in each mode."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.render.charts.bars import bars
+from reportgen.render.charts.labels import widest
+from reportgen.render.charts.sheet import Caption, Sheet, line_style, scale
+from reportgen.render.charts.style import PALE, REFERENCE, SMALL_SIZE, Look
+from reportgen.render.numbers import decimals_for, fixed
+
+
+@dataclass
+class Fall:
+    title: str
+    base: float
+    steps: list[float]
+    look: Look
+
+
+def waterfalls(caption: Caption, names: Sequence[str], falls: Sequence[Fall]) -> str:
+    sheet = Sheet(
+        caption,
+        height=len(names) * 0.135,
+        panels=len(falls),
+        names=names,
+        bottom=0.2,
+        name_room=2.1,
+    )
+    paths = [fall.base + np.concatenate([[0], np.cumsum(fall.steps)]) for fall in falls]
+    decimals = decimals_for([step for fall in falls for step in fall.steps], 3)
+    labels = [[fixed(step, decimals, signed=True) for step in fall.steps] for fall in falls]
+    low, high = min(path.min() for path in paths), max(path.max() for path in paths)
+    span = (high - low) or 1.0
+    # The numbers stand in a column at the right, clear of the bars.
+    part = (max(widest(texts, SMALL_SIZE) for texts in labels) + 0.1) / sheet.panel_width
+    edge = high + 1.04 * span * part / (1 - part)
+    rows = np.arange(len(names))
+    for axes, fall, path, texts in zip(sheet.axes, falls, paths, labels, strict=True):
+        bars(axes, rows, path[:-1], path[1:], 0.7, fall.look.colour)
+        links = np.column_stack([rows, rows + 1, rows * np.nan]).ravel()
+        axes.plot(np.repeat(path[1:], 3), links, color=PALE, linewidth=0.6, zorder=1.8)
+        axes.axvline(fall.base, linewidth=0.6, **line_style(REFERENCE))
+        for row, text in enumerate(texts):
+            axes.text(edge, row, text, size=SMALL_SIZE, ha="right", va="center")
+        axes.set_xlim(low - 0.04 * span, edge)
+        scale(axes.xaxis, ticks=6)
+        axes.set_xticks(
+            [t for t in axes.get_xticks() if low - 0.04 * span <= t <= high + 0.02 * span]
+        )
+        sheet.title(axes, fall.title)
+    return sheet.svg()

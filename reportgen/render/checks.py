@@ -1,0 +1,21 @@
+"""The record's checks, in words."""
+
+from reportgen.record.common import Check
+from reportgen.render.wording import Words
+
+
+def message_of(check: Check, words: Words) -> str:
+    if check.status == "skipped":
+        return words(f"skipped.{check.reason}")
+    facts = {**check.facts, "feature": check.feature}
+    if "metric" in facts:
+        facts["metric"] = words(f"metric.{facts['metric']}")
+    return words(f"check.{check.code}.{check.status}", **facts)
+
+
+def remedy_of(check: Check, words: Words) -> str | None:
+    return words(f"check.{check.code}.remedy") if check.status == "warning" else None
+
+
+def title_of(check: Check, words: Words) -> str:
+    return words(f"check.{check.code}.title")

@@ -1,0 +1,161 @@
+"""A report as worded, formatted blocks: all that the templates see."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+Tone = Literal["good", "warning", "neutral"]
+
+
+@dataclass
+class Paragraph:
+    kind: ClassVar[str] = "paragraph"
+    text: str
+
+
+@dataclass
+class Heading:
+    kind: ClassVar[str] = "heading"
+    text: str
+
+
+@dataclass
+class Code:
+    kind: ClassVar[str] = "code"
+    text: str
+
+
+@dataclass
+class Bullets:
+    kind: ClassVar[str] = "bullets"
+    items: list[str]
+
+
+@dataclass
+class Facts:
+    """Labels with their values."""
+
+    kind: ClassVar[str] = "facts"
+    pairs: list[tuple[str, str]]
+
+
+@dataclass
+class Signatures:
+    kind: ClassVar[str] = "signatures"
+    signers: list[tuple[str, str]]  # role and name
+
+
+@dataclass
+class Column:
+    title: str
+    numeric: bool = True
+    width: float = 1  # relative to the table's other columns
+    group: str = ""  # a heading over neighbours that share it
+
+
+def text_column(title: str, width: float = 1) -> Column:
+    return Column(title, numeric=False, width=width)
+
+
+@dataclass
+class Badge:
+    """A cell that holds a status or a verdict."""
+
+    text: str
+    style: str
+
+
+@dataclass
+class Table:
+    kind: ClassVar[str] = "table"
+    caption: str
+    columns: list[Column]
+    rows: list[list[str | Badge]]
+    dense: bool = False
+    label: str = ""
+
+    @property
+    def percent_widths(self) -> list[float]:
+        total = sum(column.width for column in self.columns)
+        return [round(100 * column.width / total, 2) for column in self.columns]
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """The upper row of headings, with the columns that each spans; empty if there is none."""
+        spans: list[tuple[str, int]] = []
+        for column in self.columns:
+            if spans and spans[-1][0] == column.group:
+                spans[-1] = (column.group, spans[-1][1] + 1)
+            else:
+                spans.append((column.group, 1))
+        return spans if any(title for title, _ in spans) else []
+
+    @property
+    def is_long(self) -> bool:
+        """Long enough to be filtered, and to break across pages."""
+        return len(self.rows) > 8
+
+
+@dataclass
+class Figure:
+    kind: ClassVar[str] = "figure"
+    name: str
+    caption: str
+    stamp: str  # method, mode, unit, class and rows; it is drawn in the image
+    description: str  # what it shows, for a reader who cannot see it
+    svg: str
+    label: str = ""
+
+
+Block = Paragraph | Heading | Code | Bullets | Facts | Signatures | Table | Figure
+
+
+@dataclass
+class Section:
+    name: str
+    title: str
+    guide: str  # how to read it
+    blocks: list[Block]
+    appendix: bool = False
+    number: str = ""
+
+
+@dataclass
+class Front:
+    """Page one, which stands alone."""
+
+    kicker: str
+    title: str
+    purpose: str | None
+    facts: list[tuple[str, str]]
+    status: str
+    tone: Tone
+    findings: list[str]
+    changes: list[str] = field(default_factory=list)
+    performance: str | None = None
+    figure: Figure | None = None
+    caveats: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    id: str
+    date: str
+    generator: str
+    front: Front
+    sections: list[Section]
+    paper: str = "A4"
+    logo: str | None = None
+    templates: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def blocks(self) -> list[Block]:
+        front: list[Block] = [self.front.figure] if self.front.figure else []
+        return front + [block for section in self.sections for block in section.blocks]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]
+
+    @property
+    def has_contents(self) -> bool:
+        return len(self.sections) > 2

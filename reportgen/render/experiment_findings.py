@@ -1,0 +1,185 @@
+"""An experiment's findings. Each sentence is chosen, and filled in, from the trials."""
+
+from collections import Counter
+
+import numpy as np
+
+from reportgen.render.trials import Floats, best_stage, closest_stage
+from reportgen.render.values import written
+from reportgen.render.views import ExperimentView, Tracked
+from reportgen.terms import Method
+
+MOST_FINDINGS = 5
+# Below this, a share of the importance rounds to nothing in the sentence that would state it.
+VISIBLE_SHARE = 0.005
+
+
+def findings(view: ExperimentView) -> list[str]:
+    found = [leader(view), stages(view), mode_gap(view), noise(view), proxy(view)]
+    found += [closest_method(view), strongest_axis(view)]
+    if not view.noise or not view.trials.with_role("proxy") or len(view.experiment.axes) > 1:
+        # With no proxy to follow along one axis, the effect of the axes is the news.
+        found.insert(1, found.pop())
+    return list(filter(None, found))[:MOST_FINDINGS]
+
+
+def leader(view: ExperimentView) -> str:
+    trials, words = view.trials, view.words
+    firsts = Counter(name for names in trials.leaders.values() for name in names)
+    total = firsts.total()
+    named = [(name, count) for name, count in firsts.most_common() if name is not None]
+    if not named:
+        return words("finding.no_leader", total=total)
+    name, count = named[0]
+    sentences = [words("finding.leader", feature=name, count=count, total=total)]
+    if len(named) > 1:
+        sentences.append(words("finding.runner_up", feature=named[1][0], count=named[1][1]))
+    if idle := [name for name, _ in named if not np.nanmax(trials.share(None, [name]))]:
+        sentences.append(words("finding.false_leader", features=idle))
+    if trials.has_both_modes:
+        sentences.append(order_by_mode(view))
+    return words.sentences(*sentences)
+
+
+def order_by_mode(view: ExperimentView) -> str:
+    trials = view.trials
+    leaders = zip(*(trials.leaders[mode] for mode in view.modes), strict=True)
+    changed = sum(path != interventional for path, interventional in leaders)
+    reordered = int(trials.modes_order_differs(trials.with_role("signal", "proxy")).sum())
+    key = "changed_leader" if changed else "changed_order" if reordered else "kept_order"
+    return view.words(f"finding.{key}", count=changed or reordered, trials=len(trials.all))
+
+
+def mode_gap(view: ExperimentView) -> str | None:
+    """Of the proxy that differs most, since the mode is supposed to matter there."""
+    trials = view.trials
+    if not trials.has_both_modes:
+        return None
+    sizes = {name: trials.gap([name]).by_condition.size for name in trials.roles}
+    overall = max(sizes, key=sizes.__getitem__)
+    feature = max(trials.with_role("proxy"), key=sizes.__getitem__, default=overall)
+    gap = trials.gap([feature])
+    return view.words.sentences(
+        view.words(
+            "finding.mode_gap",
+            feature=feature,
+            mean=gap.by_condition.size,
+            at=view.at_condition(gap.by_condition.where),
+            single=gap.by_trial.size,
+            trial=view.trial(gap.by_trial.where),
+            higher=gap.interventional_higher,
+            trials=gap.trials,
+        ),
+        view.words("finding.largest_gap", feature=overall, mean=sizes[overall])
+        if overall != feature
+        else None,
+    )
+
+
+def noise(view: ExperimentView) -> str | None:
+    if not view.noise:
+        return None
+    words = view.words
+    clauses = []
+    for key, methods in families(view).items():
+        means = condition_means(view, view.noise, methods)
+        clauses.append(words(f"finding.under.{key}", share=percent_range(view, means)))
+    return words("finding.noise", features=view.noise.features, clauses=clauses)
+
+
+def proxy(view: ExperimentView) -> str | None:
+    trials, words, method = view.trials, view.words, view.experiment.methods[0]
+    proxies = trials.with_role("proxy")
+    if not proxies:
+        return None
+    name = max(proxies, key=lambda name: np.nanmean(trials.share(method, [name])))
+    clauses = [
+        words(
+            f"finding.under.{key}",
+            share=percent_range(view, condition_means(view, Tracked(name, [name]), methods)),
+        )
+        for key, methods in families(view).items()
+    ]
+    sentence = words("finding.proxy", feature=name, clauses=clauses)
+    if len(view.experiment.conditions) < 2:
+        return sentence
+    means = trials.by_condition(trials.share(method, [name]))
+    highest = view.condition(int(np.nanargmax(means)))
+    return words.sentences(
+        sentence, words("finding.proxy_peak", method=view.method(method), place=highest)
+    )
+
+
+def closest_method(view: ExperimentView) -> str:
+    errors = {
+        method: view.trials.truth_score(method, "share_error").mean()
+        for method in view.experiment.methods
+    }
+    clauses = [
+        view.words(
+            "finding.under.method", share=f"{errors[method]:.1%}", method=view.method(method)
+        )
+        for method in sorted(errors, key=errors.__getitem__)
+    ]
+    return view.words("finding.share_error", clauses=clauses)
+
+
+def strongest_axis(view: ExperimentView) -> str | None:
+    """The axis along which a method's distance from the truth moves most."""
+    swings = []
+    for axis in view.experiment.axes:
+        levels, positions = view.trials.levels(axis)
+        for method in view.modes or view.experiment.methods:
+            errors = view.trials.truth_score(method, "share_error")
+            means = np.bincount(positions, errors) / np.bincount(positions)
+            swings.append((np.ptp(means), axis, method, levels, means))
+    if not swings:
+        return None
+    swing, axis, method, levels, means = max(swings, key=lambda entry: entry[0])
+    if swing < VISIBLE_SHARE:
+        return view.words("finding.no_axis", axes=list(map(view.axis, view.experiment.axes)))
+    return view.words(
+        "finding.axis",
+        axis=view.axis(axis),
+        method=view.method(method),
+        low=means.min(),
+        best=written(levels[means.argmin()]),
+        high=means.max(),
+        worst=written(levels[means.argmax()]),
+    )
+
+
+def stages(view: ExperimentView) -> str | None:
+    staged = [trial for trial in view.trials.all if trial.stages]
+    if not staged:
+        return None
+    best = list(map(best_stage, staged))
+    pairs = list(zip(map(closest_stage, staged), best, strict=True))
+    return view.words(
+        "finding.stages",
+        at_best=np.mean([stage.truth.misattribution for stage in best]),
+        at_last=np.mean([trial.stages[-1].truth.misattribution for trial in staged]),
+        before=sum(low.round < top.round for low, top in pairs),
+        at=sum(low.round == top.round for low, top in pairs),
+        after=sum(low.round > top.round for low, top in pairs),
+        trials=len(staged),
+    )
+
+
+def families(view: ExperimentView) -> dict[str, list[Method]]:
+    """The methods, with the two modes of SHAP as one."""
+    grouped: dict[str, list[Method]] = {}
+    for method in view.experiment.methods:
+        grouped.setdefault("shap" if method in view.modes else method, []).append(method)
+    return grouped
+
+
+def condition_means(view: ExperimentView, tracked: Tracked, methods: list[Method]) -> Floats:
+    shares = (view.trials.share(method, tracked.features) for method in methods)
+    return np.concatenate([view.trials.by_condition(share) for share in shares])
+
+
+def percent_range(view: ExperimentView, shares: Floats, spec: str = "pct") -> str:
+    ends = (np.nanmin(shares), np.nanmax(shares))
+    low, high = (view.words.format_field(float(end), spec) for end in ends)
+    return low if low == high else view.words("range", low=low, high=high)

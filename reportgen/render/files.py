@@ -1,0 +1,80 @@
+"""Every file of an output folder, as bytes."""
+
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+from reportgen.record.changes import Comparison
+from reportgen.record.manifest import HTML, PDF, RECORD, ROWS
+from reportgen.record.schema import Record
+from reportgen.render.charts.standalone import standalone_svg
+from reportgen.render.html import Pages
+from reportgen.render.outline import COMPARISON_GENERATOR, comparison_report, report_of
+from reportgen.render.pdf import NoPangoError, pdf_of
+from reportgen.render.tables import csv_of, tables_of
+from reportgen.render.wording import Words
+from reportgen.terms import Format, Language
+
+
+def files_of(
+    record: Record, formats: Sequence[Format]
+) -> tuple[dict[str, bytes], NoPangoError | None]:
+    """The files by relative path, and the reason if the PDF is not among them."""
+    words = Words(record.presentation.language)
+    report = report_of(record, words)
+    files = {RECORD: record.to_json()}
+    if record._rows is not None:
+        files[ROWS] = record._rows.to_parquet(index=False)
+    for name, table in tables_of(record).items():
+        files[f"tables/{name}.csv"] = csv_of(table)
+    for figure in report.figures:
+        files[f"charts/{figure.name}.svg"] = standalone_svg(figure).encode()
+
+    pages = Pages(report, words, _for_templates(record))
+    shortfall = None
+    if "pdf" in formats:
+        try:
+            files[PDF] = pdf_of(pages.html(printing=True), report.date, files[RECORD])
+        except NoPangoError as error:
+            shortfall = error
+    if "html" in formats or shortfall:
+        files[HTML] = pages.html(printing=False).encode()
+    return files, shortfall
+
+
+def notebook_frame(record: Record) -> str:
+    """The report in a frame, so that its styles and the notebook's leave each other alone."""
+    words = Words(record.presentation.language)
+    page = Pages(report_of(record, words), words, _for_templates(record)).html(printing=False)
+    # A frame with inline content resolves "#section" against the notebook's own address.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return (
+        f'<iframe title="reportgen" sandbox="allow-scripts" srcdoc="{escape(page)}" '
+        'style="width: 100%; height: 820px; border: 1px solid #d5d9df"></iframe>'
+    )
+
+
+def comparison_file(comparison: Comparison, kind: Format, language: Language) -> bytes:
+    words = Words(language)
+    report = comparison_report(comparison, words)
+    html = Pages(report, words).html(printing=kind == "pdf")
+    return pdf_of(html, report.date, None) if kind == "pdf" else html.encode()
+
+
+def is_comparison_file(path: Path) -> bool:
+    """Whether `diff` wrote it, and so may write it again."""
+    if path.suffix.lower() == ".html":
+        return f'name="generator" content="{COMPARISON_GENERATOR}"'.encode() in path.read_bytes()
+    from pypdf import PdfReader
+    from pypdf.errors import PyPdfError
+
+    try:
+        metadata = PdfReader(path, strict=True).metadata
+    except PyPdfError:
+        return False
+    return metadata is not None and metadata.creator == COMPARISON_GENERATOR
+
+
+def _for_templates(record: Record) -> dict | None:
+    """Plain data, for the user's templates: a Record's methods stay out of their reach."""
+    return record.model_dump(mode="json") if record.presentation.templates else None

@@ -1,0 +1,40 @@
+"""Numbers as a reader sees them. Rounding happens here and nowhere else."""
+
+import math
+from collections.abc import Iterable
+
+MINUS = "\N{MINUS SIGN}"
+ABSENT = "\N{EN DASH}"
+
+
+def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
+    if value is None or math.isnan(value):
+        return ABSENT
+    return f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", MINUS)
+
+
+def percent(value: float | None, decimals: int = 1) -> str:
+    return ABSENT if value is None else fixed(100 * value, decimals) + "%"
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """So many significant digits, with an exponent only for the very small."""
+    if value == 0:
+        return "0"
+    if abs(value) < 1e-5:
+        return f"{value:.1e}".replace("-", MINUS)
+    return fixed(value, decimals_for([value], digits, most=9))
+
+
+def decimals_for(values: Iterable[float | None], digits: int = 4, most: int = 8) -> int:
+    """The decimals that give the largest value so many digits; a column shares them, to align."""
+    largest = max((abs(value) for value in values if value and not math.isnan(value)), default=1)
+    return min(max(digits - 1 - math.floor(math.log10(largest)), 0), most)
+
+
+def compact(value: float) -> str:
+    """A tick label."""
+    for scale, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(scale, 1e4):
+            return f"{value / scale:.7g}{suffix}".replace("-", MINUS)
+    return f"{value:z.7g}".replace("-", MINUS)

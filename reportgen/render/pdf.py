@@ -1,0 +1,77 @@
+"""Laying the report out as a PDF, with the record attached."""
+
+import contextlib
+import io
+import platform
+import shutil
+from datetime import UTC, datetime
+from types import ModuleType
+
+from reportgen.errors import BuildError, ConfigError
+
+_PANGO_COMMANDS = {
+    "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
+    "dnf": "sudo dnf install pango",
+    "pacman": "sudo pacman -S pango",
+    "apk": "apk add pango",
+    "zypper": "sudo zypper install libpango-1_0-0",
+}
+
+
+class NoPangoError(BuildError):
+    """The one system library is missing; everything but the PDF can still be written."""
+
+
+def pdf_of(html: str, date: str, record_json: bytes | None) -> bytes:
+    weasyprint = _weasyprint()
+    from weasyprint.text.fonts import FontConfiguration
+    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+
+    moment = datetime.fromisoformat(date).replace(tzinfo=UTC)
+    attachments = []
+    if record_json:
+        attachments.append(
+            weasyprint.Attachment(
+                file_obj=io.BytesIO(record_json),
+                name="record.json",
+                description="The analysis record",
+                created=moment,
+                modified=moment,
+                relationship="Source",
+            )
+        )
+    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        return weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(
+            font_config=FontConfiguration(),
+            attachments=attachments,
+            # The fonts are subsets already, and a second cut would stamp them with the time.
+            full_fonts=True,
+        )
+    except FatalURLFetchingError as error:
+        raise ConfigError(
+            f"The logo, a template or the CSS refers to an outside resource ({error}). "
+            "A report fetches nothing: embed it as a data: URI."
+        ) from None
+
+
+def _weasyprint() -> ModuleType:
+    try:
+        # Without Pango, the import prints advice of its own before it fails.
+        with contextlib.redirect_stdout(io.StringIO()):
+            import weasyprint
+    except OSError as error:
+        raise NoPangoError(
+            "The PDF was not written, because the Pango library is missing; the HTML was. "
+            f"Install it with: {_pango_command()}"
+        ) from error
+    return weasyprint
+
+
+def _pango_command() -> str:
+    if platform.system() == "Darwin":
+        return "brew install pango"
+    if platform.system() == "Windows":
+        return "pacman -S mingw-w64-ucrt-x86_64-pango (in MSYS2, https://www.msys2.org)"
+    found = (command for manager, command in _PANGO_COMMANDS.items() if shutil.which(manager))
+    return next(found, "your system's package manager (the package is usually named pango)")

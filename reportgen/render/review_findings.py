@@ -1,0 +1,123 @@
+"""A review's findings. Each sentence is chosen, and filled in, from the evidence."""
+
+from reportgen.render.views import ReviewView
+
+MOST_FINDINGS = 5
+
+
+def findings(view: ReviewView) -> list[str]:
+    found = [attributed(view), needed(view), replaceable(view), relied_on(view)]
+    found += [without_evidence(view), modes(view), stability(view)]
+    return list(filter(None, found))[:MOST_FINDINGS]
+
+
+def attributed(view: ReviewView) -> str:
+    leaders = [item.name for item in view.review.evidence[:3] if view.share(item.name) > 0]
+    if not leaders:
+        return view.words("finding.nothing_used")
+    shares = [
+        view.words("finding.with_share", feature=name, share=view.share(name)) for name in leaders
+    ]
+    return view.words("finding.attributed" if view.modes else "finding.shuffled", shares=shares)
+
+
+def needed(view: ReviewView) -> str | None:
+    refitted = [(item.refit.value, item) for item in view.review.evidence if item.refit]
+    names = [
+        item for _, item in sorted(refitted, key=lambda pair: -pair[0]) if item.verdict == "needed"
+    ]
+    if not names:
+        return view.words("finding.none_needed") if refitted else None
+    first = names[0]
+    return view.words(
+        "finding.needed",
+        count=len(names),
+        features=[item.name for item in names],
+        first=first.name,
+        metric=view.verdict_metric,
+        loss=view.loss(first.refit and first.refit.value),
+    )
+
+
+def replaceable(view: ReviewView) -> str | None:
+    items = [item for item in view.review.evidence if item.verdict == "replaceable"]
+    if not items:
+        return None
+    words, first = view.words, max(items, key=lambda item: item.shuffle.value)
+    return words.sentences(
+        words("finding.replaceable", count=len(items), features=[item.name for item in items]),
+        words(
+            "finding.replaceable_example",
+            feature=first.name,
+            metric=view.verdict_metric,
+            shuffled=view.loss(first.shuffle.value),
+            refitted=view.loss(first.refit and first.refit.value),
+        ),
+        words("finding.stand_ins", features=first.stand_ins) if first.stand_ins else None,
+        words("finding.not_together") if len(items) > 1 else None,
+    )
+
+
+def relied_on(view: ReviewView) -> str | None:
+    names = view.with_verdict("relied_on")
+    if names:
+        return view.words("finding.relied_on", count=len(names), features=names)
+    return None if view.with_verdict("needed", "replaceable") else view.words("finding.none_relied")
+
+
+def without_evidence(view: ReviewView) -> str | None:
+    items = [item for item in view.review.evidence if item.verdict == "no_evidence"]
+    unused = view.with_verdict("unused")
+    words, sentences = view.words, []
+    if items:
+        sentences.append(
+            words(
+                "finding.no_evidence" if view.modes else "finding.no_evidence_without_shap",
+                count=len(items),
+                share=sum(view.share(item.name) for item in items),
+                metric=view.verdict_metric,
+                detectable=view.loss(max(item.shuffle.detectable for item in items)),
+            )
+        )
+        hidden = [
+            group.members
+            for group in view.review.groups
+            if group.verdict not in ("no_evidence", "unused")
+            and set(group.members) <= {*unused, *(item.name for item in items)}
+        ]
+        if hidden:
+            sentences.append(words("finding.hidden_group", features=hidden[0]))
+    if unused:
+        sentences.append(words("finding.unused", features=unused))
+    return words.sentences(*sentences)
+
+
+def modes(view: ReviewView) -> str | None:
+    gap = view.review.mode_gap
+    if not gap:
+        return None
+    path, interventional = (
+        min(view.importance[mode].values(), key=lambda item: item.rank).feature
+        for mode in view.modes
+    )
+    return view.words(
+        "finding.modes_agree" if path == interventional else "finding.modes_differ",
+        path=path,
+        interventional=interventional,
+        gap=100 * gap.share_gap,
+        feature=gap.feature,
+    )
+
+
+def stability(view: ReviewView) -> str | None:
+    if not view.review.stability:
+        return None
+    top = max(view.review.stability.features, key=lambda item: item.first)
+    return view.words(
+        "finding.stability",
+        feature=top.feature,
+        first=top.first,
+        refits=view.review.stability.refits,
+        low=top.low_share,
+        high=top.high_share,
+    )

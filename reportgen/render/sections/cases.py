@@ -1,0 +1,99 @@
+"""Single predictions, and all explained rows side by side."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.record.review import Attribution, Case, Contribution
+from reportgen.record.rows import SIMILARITY_ORDER, rest_column, shap_column
+from reportgen.render.charts.grids import stacked_rows
+from reportgen.render.charts.sheet import Caption
+from reportgen.render.charts.style import METHOD_LOOKS
+from reportgen.render.charts.waterfall import Fall, waterfalls
+from reportgen.render.document import Block, Figure, Section
+from reportgen.render.numbers import significant
+from reportgen.render.sections.effects import charted_outputs
+from reportgen.render.views import ReviewView
+
+MOST_STEPS = 6
+MOST_STACKED = 8
+
+
+def cases(view: ReviewView) -> Section | None:
+    words, attribution, rows = view.words, view.review.attribution, view.record._rows
+    if not attribution or not view.review.cases:
+        return None
+    blocks: list[Block] = [
+        _waterfall(view, attribution, case, f"case-{number}")
+        for number, case in enumerate(view.review.cases, 1)
+    ]
+    if rows is not None:
+        blocks.append(_stacked(view, rows))
+    return Section("cases", words("cases.title"), words("cases.guide"), blocks)
+
+
+def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str) -> Figure:
+    words = view.words
+    shown, pooled = case.contributions[:MOST_STEPS], case.contributions[MOST_STEPS:]
+    rest = case.rest_features + len(pooled)
+    names = [f"{part.feature} ({_value(view, part)})" for part in shown]
+    names += [words("others", count=rest)] if rest else []
+    falls = []
+    for mode in view.modes:
+        steps = [part.values[mode] for part in shown]
+        steps += [case.rest[mode] + sum(part.values[mode] for part in pooled)] if rest else []
+        base = attribution.base_values[mode][case.output]
+        ends = {"base": significant(base), "raw": significant(case.raw)}
+        title = words("cases.panel", mode=view.short_method(mode), **ends)
+        falls.append(Fall(title, base, steps, METHOD_LOOKS[mode]))
+    stamp = view.stamp(*view.shap_facts(view.modes, rows=1, classes=view.output(case.output)))
+    caption = _story(view, attribution, case)
+    return Figure(name, caption, stamp, caption, waterfalls(Caption(name, stamp), names, falls))
+
+
+def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
+    words = view.words
+    row = words(
+        "cases.row" if case.shown_id is None else "cases.row_with_id",
+        position=case.position,
+        id=case.shown_id,
+    )
+    outcome = words(
+        "cases.prediction" if view.review.model.task == "regression" else "cases.probability",
+        reason=words(f"cases.reason.{case.reason}"),
+        row=row,
+        value=case.prediction,
+        label=attribution.outputs[case.output],
+    )
+    leading = case.contributions[:3]
+    raised = [part.feature for part in leading if part.values[view.mode] > 0]
+    lowered = [part.feature for part in leading if part.values[view.mode] < 0]
+    key = "both" if raised and lowered else "raised" if raised else "lowered"
+    reasons = words(f"cases.{key}", raised=raised, lowered=lowered) if raised or lowered else None
+    return words.sentences(outcome, reasons)
+
+
+def _value(view: ReviewView, part: Contribution) -> str:
+    return view.words(f"band.{part.band}") if part.shown_value is None else part.shown_value
+
+
+def _stacked(view: ReviewView, rows: pd.DataFrame) -> Figure:
+    words, mode = view.words, view.mode
+    charted = [item.name for item in view.review.evidence]
+
+    def values(output: int) -> pd.DataFrame:
+        return rows[[c for name in charted if (c := shap_column(mode, output, name)) in rows]]
+
+    output = max(charted_outputs(view, rows), key=lambda o: values(o).abs().to_numpy().sum())
+    names = [item.name for item in view.leading(MOST_STACKED)]
+    table = values(output).to_numpy(float).T
+    shown = table[: len(names)]
+    if rest := len(charted) - len(names):
+        pooled = table[len(names) :].sum(axis=0) + np.asarray(
+            rows.get(rest_column(mode, output), 0)
+        )
+        shown, names = np.vstack([shown, pooled]), [*names, words("others", count=rest)]
+    stamp = view.stamp(*view.shap_facts([mode], rows=len(rows), classes=view.output(output)))
+    ordered = shown[:, np.argsort(rows[SIMILARITY_ORDER].to_numpy())]
+    svg = stacked_rows(Caption("rows", stamp), names, ordered, words("cases.stacked_axis"), words)
+    caption = words("cases.stacked")
+    return Figure("rows", caption, stamp, caption, svg)

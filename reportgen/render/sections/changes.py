@@ -1,0 +1,72 @@
+"""What changed between two records: as a section of a report, or as a report of its own."""
+
+from reportgen.record.changes import Comparison, SharePair
+from reportgen.render import changes
+from reportgen.render.charts.bars import Panel, Series, feature_rows
+from reportgen.render.charts.sheet import Caption
+from reportgen.render.charts.style import METHOD_LOOKS, PALE, Look
+from reportgen.render.document import Block, Figure, Front, Section
+from reportgen.render.views import View
+from reportgen.render.wording import Words
+from reportgen.terms import METHODS
+
+MOST_FEATURES = 12
+
+
+def since_baseline(view: View) -> Section | None:
+    return details(view.record.baseline, view.words) if view.record.baseline else None
+
+
+def details(comparison: Comparison, words: Words) -> Section:
+    blocks: list[Block] = [_figure(comparison, words)] if comparison.shares else []
+    blocks += changes.tables(comparison, words)
+    guide = words(
+        "change.guide", share=comparison.share_tolerance, score=comparison.score_tolerance
+    )
+    return Section("changes", words("change.title"), guide, blocks)
+
+
+def front(comparison: Comparison, words: Words) -> Front:
+    outcome, *reasons = changes.summary(comparison, words)
+    return Front(
+        kicker=words("front.kicker.comparison"),
+        title=words("change.agree_title" if comparison.agree else "change.differ_title"),
+        purpose=None,
+        facts=[
+            (words("change.old"), f"{comparison.old_id} ({comparison.old_created})"),
+            (words("change.new"), f"{comparison.new_id} ({comparison.new_created})"),
+        ],
+        status=outcome,
+        tone="good" if comparison.agree else "warning",
+        findings=reasons,
+    )
+
+
+def _figure(comparison: Comparison, words: Words) -> Figure:
+    pairs: dict[str, dict[str, SharePair]] = {}
+    for pair in sorted(comparison.shares, key=lambda pair: -max(pair.old, pair.new)):
+        pairs.setdefault(pair.feature, {})[pair.method] = pair
+    names = list(pairs)[:MOST_FEATURES]
+    before = Look(PALE, "s", "")
+
+    def shares(method: str, when: str) -> list[float]:
+        return [getattr(pairs[name].get(method), when, float("nan")) for name in names]
+
+    panels = [
+        Panel(
+            words(f"method_short.{method}"),
+            words("share"),
+            [
+                Series(shares(method, "old"), before),
+                Series(shares(method, "new"), METHOD_LOOKS[method]),
+            ],
+            percent=True,
+        )
+        for method in METHODS
+        if any(pair.method == method for pair in comparison.shares)
+    ]
+    stamp = words("change.stamp", old=comparison.old_id, new=comparison.new_id)
+    key = [(words("change.key"), before)]
+    svg = feature_rows(Caption("changes", stamp), names, panels, key=key, row_height=0.19)
+    caption = words("change.figure")
+    return Figure("changes", caption, stamp, caption, svg)

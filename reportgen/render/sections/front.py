@@ -1,0 +1,48 @@
+"""What page one of an experiment and of a review share."""
+
+from reportgen.render import changes
+from reportgen.render.checks import title_of
+from reportgen.render.document import Figure, Front
+from reportgen.render.views import View
+
+
+def front_page(
+    view: View,
+    *,
+    title: str,
+    facts: list[tuple[str, str]],
+    findings: list[str],
+    performance: str,
+    figure: Figure,
+    caveats: list[str],
+) -> Front:
+    record, words, presentation = view.record, view.words, view.record.presentation
+    owner = [(words("front.owner"), presentation.owner)] if presentation.owner else []
+    closing = [(words("front.date"), record.created), (words("front.id"), record.id)]
+    differs = record.baseline is not None and not record.baseline.agree
+    return Front(
+        kicker=words(f"front.kicker.{record.study.kind}"),
+        title=presentation.title or title,
+        purpose=presentation.purpose,
+        facts=[*facts, *owner, *closing],
+        status=_status(view),
+        tone="warning" if record.warnings or differs else "good",
+        changes=changes.summary(record.baseline, words) if record.baseline else [],
+        findings=findings,
+        performance=performance,
+        figure=figure,
+        caveats=caveats,
+    )
+
+
+def _status(view: View) -> str:
+    words, checks = view.words, view.record.checks
+    passed, skipped = (
+        len({check.code for check in checks if check.status == status})
+        for status in ("passed", "skipped")
+    )
+    warned = list(dict.fromkeys(title_of(check, words) for check in view.record.warnings))
+    return words.sentences(
+        words("front.warned", count=len(warned), checks=warned) if warned else words("front.clean"),
+        words("front.tally_skipped" if skipped else "front.tally", passed=passed, skipped=skipped),
+    )

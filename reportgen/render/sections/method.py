@@ -1,0 +1,104 @@
+"""The appendix that lets the record be rebuilt: method, settings, versions and hashes."""
+
+from reportgen.record.common import Setting
+from reportgen.render.document import (
+    Badge,
+    Block,
+    Bullets,
+    Code,
+    Facts,
+    Heading,
+    Paragraph,
+    Section,
+    Table,
+    text_column,
+)
+from reportgen.render.values import written
+from reportgen.render.views import ExperimentView, ReviewView, View
+from reportgen.terms import Method
+
+LONGEST_VALUE = 400
+
+
+def method(view: ExperimentView | ReviewView) -> Section:
+    words, record = view.words, view.record
+    methods: list[Method] = (
+        view.experiment.methods if isinstance(view, ExperimentView) else list(view.importance)
+    )
+    blocks: list[Block] = [
+        Bullets([words(f"definition.{name}", name=view.method(name)) for name in methods])
+    ]
+    if isinstance(view, ReviewView):
+        blocks += [Heading(words("method.model")), _model(view)]
+    if record.inputs:
+        blocks += [Heading(words("method.inputs")), _inputs(view)]
+    versions = ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in record.versions.items())
+    blocks += [
+        _settings(view),
+        Heading(words("method.versions")),
+        Paragraph(versions),
+        Heading(words("method.rebuild")),
+        Code(record.command) if record.command else Paragraph(words("method.from_python")),
+        Paragraph(words("method.attached")),
+    ]
+    return Section("method", words("method.title"), words("method.guide"), blocks, appendix=True)
+
+
+def _model(view: ReviewView) -> Facts:
+    words, model = view.words, view.review.model
+    size = [
+        words("method.size", trees=model.trees, leaves=model.leaves) if model.trees else None,
+        words("method.rounds", used=model.rounds, stored=model.rounds_stored or model.rounds)
+        if model.rounds
+        else None,
+    ]
+    pairs = [
+        (words("front.model"), f"{model.package} {model.estimator}"),
+        (words("method.objective"), model.objective),
+        (words("method.trees"), words.sentences(*size)),
+        (words("method.covers"), words(f"cover.{model.cover}")),
+    ]
+    if attribution := view.review.attribution:
+        bases = [
+            f"{words(f'mode.{mode}')} "
+            + " / ".join(words.format_field(v, ".5g") for v in values[:8])
+            for mode, values in attribution.base_values.items()
+        ]
+        pairs.append((words("method.base", unit=view.unit), words("list.comma").join(bases)))
+    pairs.append((words("method.params"), written(model.params)[: 5 * LONGEST_VALUE]))
+    return Facts([pair for pair in pairs if pair[1]])
+
+
+def _inputs(view: View) -> Facts:
+    words, pairs = view.words, []
+    for source in view.record.inputs:
+        reading = f" ({written(source.reading)})" if source.reading else ""
+        name = source.path or words("method.object")
+        pairs += [(words(f"role.{source.role}"), name + reading), ("SHA-256", source.sha256)]
+    return Facts(pairs)
+
+
+def _settings(view: View) -> Table:
+    words = view.words
+
+    def row(setting: Setting) -> list[str | Badge]:
+        asked = (
+            Badge(words("setting.default"), "skipped")
+            if setting.asked is None
+            else _cut(setting.asked)
+        )
+        return [
+            setting.key,
+            asked,
+            words("setting.none") if setting.used in (None, [], {}) else _cut(setting.used),
+        ]
+
+    columns = [text_column(words(f"setting.{key}")) for key in ("key", "asked", "used")]
+    return Table(
+        words("method.settings"), columns, list(map(row, view.record.settings)), dense=True
+    )
+
+
+def _cut(value: object) -> str:
+    text = written(value)
+    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + " ..."

@@ -1,0 +1,96 @@
+"""Page one of a review."""
+
+from reportgen.render.charts.bars import Panel, Series, Tag, feature_rows
+from reportgen.render.charts.sheet import Caption
+from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE, VERDICT_COLOURS
+from reportgen.render.document import Figure, Front
+from reportgen.render.numbers import decimals_for, fixed, percent
+from reportgen.render.review_findings import findings
+from reportgen.render.sections.front import front_page
+from reportgen.render.views import ReviewView
+
+MOST_FEATURES = 10
+
+
+def front(view: ReviewView) -> Front:
+    words, model, data = view.words, view.review.model, view.review.data
+    target = (
+        data.target if data.positive_class is None else f"{data.target} = {data.positive_class}"
+    )
+    path = next((source.path for source in view.record.inputs if source.role == "model"), None)
+    name = f"{model.package} {model.estimator}" + (f" ({path})" if path else "")
+    return front_page(
+        view,
+        title=words("review.title", target=data.target),
+        facts=[
+            (words("front.model"), words(f"review.{model.origin}", model=name)),
+            (words("review.target"), target),
+            (words("review.held_out"), f"{data.held_out_rows:,}"),
+        ],
+        findings=findings(view),
+        performance=_performance(view),
+        figure=_figure(view),
+        caveats=_caveats(view),
+    )
+
+
+def _performance(view: ReviewView) -> str:
+    score = next(score for score in view.review.scores if score.metric == view.review.metric)
+    decimals = decimals_for([score.held_out, score.baseline], 3)
+    return view.words(
+        "review.performance" if score.training is None else "review.performance_trained",
+        metric=view.metric,
+        **{
+            key: fixed(getattr(score, key), decimals)
+            for key in ("held_out", "baseline", "training")
+        },
+    )
+
+
+def _caveats(view: ReviewView) -> list[str]:
+    words, review, attribution = view.words, view.review, view.review.attribution
+    caveats = []
+    if any(check.code == "weak_model" for check in view.record.warnings):
+        caveats.append(words("check.weak_model.remedy"))
+    if review.model.origin == "fitted":
+        caveats.append(words("caveat.fitted"))
+    if review.data.training_rows is None:
+        caveats.append(words("caveat.no_training" if attribution else "caveat.no_refits"))
+    if not attribution:
+        caveats.append(words.sentences(words("caveat.no_shap"), view.why_skipped("shap")))
+    elif attribution.source == "library":
+        caveats.append(words("caveat.library_shap", package=review.model.package))
+    return [*caveats, words.sentences(words("caveat.cause"), words("caveat.share"))]
+
+
+def _figure(view: ReviewView) -> Figure:
+    words, noise = view.words, view.review.noise_line
+    # Page one must stay one page, so a baseline's paragraph takes rows from the chart.
+    items = view.leading(MOST_FEATURES - 4 * bool(view.record.baseline))
+    names = [item.name for item in items]
+    methods = view.modes or [view.lead_method]
+    series = [Series([view.share(name, m) for name in names], METHOD_LOOKS[m]) for m in methods]
+    key = [(view.method(method), METHOD_LOOKS[method]) for method in methods]
+    if noise:
+        key.append((words("importance.noise_line", share=noise.share), REFERENCE))
+    panel = Panel(
+        "", words("share"), series, percent=True, reference=noise.share if noise else None
+    )
+    tags = [
+        Tag(
+            words(f"verdict.{item.verdict}"),
+            VERDICT_COLOURS[item.verdict],
+            item.verdict == "needed",
+        )
+        for item in items
+    ]
+    stamp = view.stamp(*(view.shap_facts(view.modes) or [view.shuffle_facts]))
+    svg = feature_rows(
+        Caption("summary", stamp), names, [panel], key=key, tags=tags, row_height=0.16
+    )
+    caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
+    listed = [
+        f"{n} {percent(view.share(n))} ({tag.text})" for n, tag in zip(names, tags, strict=True)
+    ]
+    description = words.sentences(caption, words("list.comma").join(listed))
+    return Figure("summary", caption, stamp, description, svg)

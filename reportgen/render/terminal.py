@@ -1,0 +1,83 @@
+"""What the commands print."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from reportgen.record.changes import Comparison
+from reportgen.record.manifest import HTML, PDF, RECORD
+from reportgen.record.schema import Record
+from reportgen.render import changes
+from reportgen.render.checks import message_of
+from reportgen.render.document import Badge, Table
+from reportgen.render.wording import Words, plain
+from reportgen.terms import Language
+
+if TYPE_CHECKING:
+    from reportgen.record.verify import Verified
+
+MOST_WARNINGS = 5
+_STATUS_STYLES = {"ok": "green", "not_checked": "yellow", "changed": "red", "missing": "red"}
+
+
+def print_summary(record: Record) -> None:
+    words = Words(record.presentation.language)
+    for finding in record.findings:
+        _say("- ", finding)
+    for check in record.warnings[:MOST_WARNINGS]:
+        _say(f"{words('status.warning')} [{check.code}]: ", message_of(check, words), "yellow")
+    if (more := len(record.warnings) - MOST_WARNINGS) > 0:
+        _say("", words("terminal.more_warnings", count=more))
+    if record.baseline:
+        _print_outcome(record.baseline, words)
+    print_files(record)
+
+
+def print_files(record: Record) -> None:
+    paths = [record.folder / name for name in (HTML, PDF, RECORD)] if record.folder else []
+    for path in paths:
+        if path.exists():
+            _say("Wrote ", str(path), "green")
+
+
+def print_comparison(comparison: Comparison, language: Language) -> None:
+    words = Words(language)
+    for table in changes.tables(comparison, words):
+        _console().print(_rich_table(table))
+    _print_outcome(comparison, words)
+
+
+def print_verified(results: "Sequence[Verified]") -> None:
+    for result in results:
+        status = result.status.replace("_", " ")
+        _say(f"{status:<12}", result.subject, _STATUS_STYLES[result.status])
+    _say("", "Hashes detect accidents. They are no signature: a forger can recompute them.")
+
+
+def _print_outcome(comparison: Comparison, words: Words) -> None:
+    outcome, *reasons = changes.summary(comparison, words)
+    _say(plain(outcome) + "\n", words.sentences(*reasons), "green" if comparison.agree else "red")
+
+
+def _rich_table(table: Table) -> RichTable:
+    shown = RichTable(title=Text(plain(table.caption)), title_justify="left", box=box.SIMPLE_HEAD)
+    for column in table.columns:
+        shown.add_column(
+            column.title, justify="right" if column.numeric else "left", overflow="fold"
+        )
+    for row in table.rows:
+        shown.add_row(*(Text(plain(c.text if isinstance(c, Badge) else c)) for c in row))
+    return shown
+
+
+def _say(label: str, text: str, style: str = "bold") -> None:
+    # As Text, so that brackets in the user's names are not read as markup.
+    _console().print(Text.assemble((label, style), plain(text)), soft_wrap=True)
+
+
+def _console() -> Console:
+    return Console(highlight=False)

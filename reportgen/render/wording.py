@@ -1,0 +1,78 @@
+"""The report's words in one language.
+
+A phrase is a format string. Besides Python's own, its fields take these specs:
+
+    name       the user's text, set apart from the sentence; a list is joined
+    list       a list of phrases, joined
+    n          a count
+    sig        three significant digits
+    pct        a percentage with two significant digits
+    a|b        `a` if the number is 1, otherwise `b`, with `#` for the number
+"""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from importlib.resources import files
+from string import Formatter
+from typing import Any
+
+from reportgen.config_file import flatten
+from reportgen.render.numbers import ABSENT, MINUS, significant
+from reportgen.terms import Language
+
+# These enclose the user's names in a sentence. `clean` takes them out of any user's text.
+NAME_START, NAME_END = "\ufdd0", "\ufdd1"
+LONGEST_LIST = 5
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
+
+
+def clean(text: str) -> str:
+    """Without the characters that XML forbids or that a terminal would obey."""
+    return _UNPRINTABLE.sub("\N{WHITE SQUARE}", text)
+
+
+def plain(sentence: str) -> str:
+    """A sentence without the marks around its names."""
+    return clean(sentence.replace(NAME_START, "").replace(NAME_END, ""))
+
+
+class Words(Formatter):
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self.phrases: dict[str, str] = {}
+        for file in (files("reportgen.templates") / "wording" / language).iterdir():
+            self.phrases |= flatten(tomllib.loads(file.read_text(encoding="utf-8")))
+
+    def __call__(self, key: str, /, **facts: Any) -> str:
+        return self.vformat(self.phrases[key], (), facts)
+
+    def sentences(self, *sentences: str | None) -> str:
+        return self("space").join(filter(None, sentences))
+
+    def join(self, items: Sequence[str]) -> str:
+        if len(items) > LONGEST_LIST + 1:
+            items = [*items[:LONGEST_LIST], self("list.more", count=len(items) - LONGEST_LIST)]
+        if len(items) < 2:
+            return "".join(items)
+        return self("list.comma").join(items[:-1]) + self("list.and") + items[-1]
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if value is None:
+            return ABSENT
+        if "|" in format_spec:
+            return format_spec.split("|")[value != 1].replace("#", f"{value:,}")
+        match format_spec:
+            case "name":
+                names = value if isinstance(value, list) else [value]
+                return self.join([f"{NAME_START}{clean(str(name))}{NAME_END}" for name in names])
+            case "list":
+                return self.join(value)
+            case "n":
+                return f"{round(value):,}"
+            case "sig":
+                return significant(value)
+            case "pct":
+                return significant(100 * value, 2) + "%"
+        text = format(value, format_spec)
+        return text.replace("-", MINUS) if isinstance(value, float) else text
