@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +27,11 @@ from reportgen.record.manifest import (
     read_manifest,
 )
 from reportgen.record.schema import Record
-from reportgen.record.swap import WORK, settle, swap
+from reportgen.record.swap import Changes, settle, swap
+from reportgen.terms import Format
 
 LOCK = ".reportgen-lock"
 LOCK_SECONDS = 60
-_MAIN_FILES = (RECORD, HTML, PDF, ROWS, MANIFEST)
 
 
 @dataclass
@@ -41,22 +41,29 @@ class _Earlier:
     manifest: Manifest
     files: dict[str, bytes]
 
-    def is_as_written(self, name: str) -> bool:
-        return name in (LOG, MANIFEST) or self.manifest.files[name] == hash_bytes(self.files[name])
+    def is_of(self, record_json: bytes) -> bool:
+        listed = self.manifest.files.get(RECORD)
+        if listed is None:
+            return self.files.get(RECORD) == record_json
+        return listed == hash_bytes(record_json)
+
+    def is_edited(self, name: str) -> bool:
+        if name == MANIFEST:
+            return self.files[name] != self.manifest.to_json()
+        return name != LOG and self.manifest.files[name] != hash_bytes(self.files[name])
 
 
-def check_writable(folder: Path) -> None:
-    """Raise now what `publish` would raise after all the work. Creates nothing."""
+def check_writable(folder: Path, formats: Iterable[Format] = ()) -> None:
+    """Raise now what `publish` would raise after all the work."""
     with _explaining_failure(folder):
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if not nearest.is_dir():
             raise InputError(f"{nearest} is not a folder. Choose another output folder.")
         tempfile.TemporaryFile(dir=nearest).close()
-        # The files of a swap that is under way, or was killed, are judged once it is settled.
-        if not (folder / WORK).exists():
+        names = [RECORD, MANIFEST, *({"html": HTML, "pdf": PDF}[kind] for kind in formats)]
+        with _to_ourselves(folder) if (folder / LOCK).exists() else nullcontext():
             earlier = _earlier_report(folder, ())
-            if not (folder / WORK).exists() and earlier is None:
-                _refuse_foreign(folder, (RECORD, HTML, MANIFEST))
+            _refuse_foreign(folder, set(names) - set(earlier.files if earlier else ()))
 
 
 def publish(folder: Path, record: Record, files: Mapping[str, bytes]) -> None:
@@ -67,12 +74,18 @@ def publish(folder: Path, record: Record, files: Mapping[str, bytes]) -> None:
     """
     with _explaining_failure(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / LOCK, timeout=LOCK_SECONDS):
-            settle(folder)
+        with _to_ourselves(folder):
             swap(folder, _changes(folder, record, dict(files)))
 
 
-def _changes(folder: Path, record: Record, files: dict[str, bytes]) -> dict[str, bytes | None]:
+@contextmanager
+def _to_ourselves(folder: Path) -> Iterator[None]:
+    with FileLock(folder / LOCK, timeout=LOCK_SECONDS):
+        settle(folder)
+        yield
+
+
+def _changes(folder: Path, record: Record, files: dict[str, bytes]) -> Changes:
     earlier = _earlier_report(folder, files)
     present = earlier.files if earlier else {}
     if LOG not in present and os.path.lexists(folder / LOG):
@@ -86,13 +99,13 @@ def _changes(folder: Path, record: Record, files: dict[str, bytes]) -> dict[str,
         record_id=record.id, created=record.created, files=dict(sorted(hashes.items()))
     ).to_json()
 
-    changes: dict[str, bytes | None] = {name: None for name in present if name not in kept}
+    changes: dict[str, bytes | Path | None] = {name: None for name in present if name not in kept}
     for name, content in files.items():
         changes[name] = content
         if _holds(folder / name, content):
             del changes[name]
     # History comes first, for a file system on which the names have to change in turn.
-    if earlier and _would_lose(earlier, changes):
+    if earlier and _would_lose(earlier, files[RECORD], changes):
         changes = {**_history_entry(folder, earlier), **changes}
     _refuse_foreign(folder, [name for name in changes if name not in present])
     return changes
@@ -113,7 +126,7 @@ def _stand_in_manifest(folder: Path, about_to_write: Iterable[str]) -> Manifest 
         record = load(folder / RECORD)
     except RecordError:
         return None
-    names = {*_MAIN_FILES, *about_to_write} - {MANIFEST, LOG}
+    names = {RECORD, HTML, PDF, ROWS, *about_to_write} - {LOG}
     return Manifest(record_id=record.id, created=record.created, files=dict.fromkeys(names))
 
 
@@ -128,22 +141,19 @@ def _still_valid(
         for name, listed in earlier.manifest.files.items()
         if name in earlier.files
     }
-    if hashes.get(RECORD) == hash_bytes(files[RECORD]):
+    if earlier.is_of(files[RECORD]):
         return hashes
     # The same results in another language or under another title: only wordless files hold.
     return {name: hashes[name] for name in (ROWS, LOG) if name in hashes}
 
 
-def _would_lose(earlier: _Earlier, changes: Mapping[str, bytes | None]) -> bool:
+def _would_lose(earlier: _Earlier, record_json: bytes, changed: Iterable[str]) -> bool:
     """Whether anything goes that cannot be rendered again from the new record."""
-    return any(
-        name == RECORD or changes[name] is None or not earlier.is_as_written(name)
-        for name in changes
-        if name in earlier.files
-    )
+    going = [name for name in changed if name in earlier.files]
+    return not earlier.is_of(record_json) or any(map(earlier.is_edited, going))
 
 
-def _history_entry(folder: Path, earlier: _Earlier) -> dict[str, bytes]:
+def _history_entry(folder: Path, earlier: _Earlier) -> dict[str, Path]:
     """The files to add under `history/`; none if it already has this very report."""
     stem = re.sub(r"[^\w-]", "", f"{earlier.manifest.created}-{earlier.manifest.record_id}")
     entries = (f"{HISTORY}/{stem}" + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
@@ -154,11 +164,11 @@ def _history_entry(folder: Path, earlier: _Earlier) -> dict[str, bytes]:
             if name != LOG
         ):
             return {}
-    return {f"{entry}/{name}": content for name, content in earlier.files.items()}
+    return {f"{entry}/{name}": folder / name for name in earlier.files}
 
 
 def _refuse_foreign(folder: Path, names: Iterable[str]) -> None:
-    for name in names:
+    for name in sorted(names):
         parents = (folder / parent for parent in Path(name).parents)
         for path in (folder / name, *(parent for parent in parents if not parent.is_dir())):
             if os.path.lexists(path):

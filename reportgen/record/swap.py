@@ -21,12 +21,15 @@ from pathlib import Path
 
 WORK = ".reportgen-swap"
 
+# For each name: its content, a file to copy, or None to remove it.
+Changes = Mapping[str, bytes | Path | None]
+
 # How FAT, some network shares and Windows without developer mode refuse a symbolic link.
 _NO_LINKS = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
-def swap(folder: Path, changes: Mapping[str, bytes | None]) -> None:
-    """Give each name its content, or remove it for None. The caller holds the folder's lock."""
+def swap(folder: Path, changes: Changes) -> None:
+    """Make all of the changes, or none. The caller holds the folder's lock."""
     work = folder / WORK
     try:
         _stage(folder, changes)
@@ -38,7 +41,9 @@ def swap(folder: Path, changes: Mapping[str, bytes | None]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             _link(path, _route(folder, name), work)
         _link(work / "current", Path("new"), work)
+        settle(folder)
     finally:
+        # Again, so that Ctrl-C during the last step leaves no link either.
         settle(folder)
 
 
@@ -58,19 +63,25 @@ def settle(folder: Path) -> None:
     shutil.rmtree(work)
 
 
-def _stage(folder: Path, changes: Mapping[str, bytes | None]) -> None:
+def _stage(folder: Path, changes: Changes) -> None:
     work = folder / WORK
     (work / "old").mkdir(parents=True)
     for name, content in changes.items():
         path, old, new = folder / name, work / "old" / name, work / "new" / name
-        if content is not None:
-            _write(new, content)
         if path.exists():
-            _write(old, path.read_bytes())
-            with suppress(OSError):  # some shares keep neither modes nor times
-                shutil.copystat(path, old)
-                if content is not None:  # a report that was made private stays private
-                    shutil.copymode(path, new)
+            _copy(path, old)
+        if isinstance(content, Path):
+            _copy(content, new)
+        elif content is not None:
+            _write(new, content)
+            with suppress(OSError):  # there may be no earlier file
+                shutil.copymode(path, new)  # a report that was made private stays private
+
+
+def _copy(source: Path, path: Path) -> None:
+    _write(path, source.read_bytes())
+    with suppress(OSError):  # some shares keep neither modes nor times
+        shutil.copystat(source, path)
 
 
 def _write(path: Path, content: bytes) -> None:
@@ -104,7 +115,7 @@ def _route(folder: Path, name: str) -> Path:
     return Path(os.path.relpath(shown, (folder / name).parent.resolve()))
 
 
-def _rename_in_turn(folder: Path, changes: Mapping[str, bytes | None]) -> None:
+def _rename_in_turn(folder: Path, changes: Changes) -> None:
     for name, content in changes.items():
         path = folder / name
         if content is None:

@@ -1,0 +1,122 @@
+import io
+import itertools
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import lightgbm  # noqa: F401  (loads OpenMP)
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from reportgen.errors import DataError
+from reportgen.tasks.runner import Runner
+from tests.tasks.sample_tasks import square
+
+
+def test_tasks_overlap_and_results_keep_their_order():
+    def wait_for_the_next(second_ended, item):
+        assert item == 1 or second_ended.wait(60)
+        second_ended.set()
+        return {"item": item}
+
+    results = Runner(2).map("", wait_for_the_next, threading.Event(), [0, 1], fingerprint=None)
+    assert results == [{"item": 0}, {"item": 1}]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_each_task_has_one_native_thread_and_the_process_is_left_as_it_was(jobs):
+    def native_threads(*_):
+        return {"threads": sorted({pool["num_threads"] for pool in threadpool_info()})}
+
+    with threadpool_limits(limits=2):
+        before = native_threads(), sys.getswitchinterval()
+        results = Runner(jobs).map("", native_threads, None, range(4), fingerprint=None)
+        assert results == [{"threads": [1]}] * 4
+        assert (native_threads(), sys.getswitchinterval()) == before
+
+
+def test_a_failed_task_stops_the_running_and_the_waiting_ones():
+    started, ended, is_running = [], [], threading.Event()
+
+    def fail_or_run_on(_, item):
+        if item == 0:
+            is_running.wait(60)
+            raise DataError("a bad item")
+        try:
+            started.append(item)
+            is_running.set()
+            for _ in range(6000):
+                time.sleep(0.01)
+        finally:
+            ended.append(item)
+
+    with pytest.raises(DataError, match="a bad item"):
+        Runner(2).map("", fail_or_run_on, None, range(50), fingerprint=None)
+    assert 1 <= len(started) <= 2 and sorted(ended) == sorted(started)
+
+
+ENDLESS_TRAINING = """
+import os, sys, lightgbm, numpy
+from reportgen.tasks.runner import Runner
+
+def train(rows, item):
+    def say(env):
+        if env.iteration == 0:
+            os.write(1, b"training\\n")
+    data = lightgbm.Dataset(rows, rows[:, 0])
+    lightgbm.train({"verbose": -1, "num_threads": 1}, data, 10**7, callbacks=[say])
+
+try:
+    Runner(2).map("", train, numpy.random.rand(5000, 5), range(9), fingerprint=None)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def test_ctrl_c_during_training_ends_the_process_without_a_crash():
+    with subprocess.Popen(
+        [sys.executable, "-c", ENDLESS_TRAINING],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A suite that runs in the background would hand down an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            assert process.stdout.readline() == process.stdout.readline() == b"training\n"
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=60) == (b"", b"")
+        finally:
+            process.kill()
+    assert process.returncode == 130
+
+
+def test_a_quiet_runner_prints_nothing(capsys):
+    Runner().announce("3 refits")
+    assert Runner().map("Trials", square, [], [], fingerprint=None) == []
+    Runner().map("Trials", square, [], [1], fingerprint=None)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_log_gets_a_few_plain_lines_with_the_time_left(capsys, monkeypatch):
+    clock = type("Clock", (), {"monotonic": itertools.count().__next__})
+    monkeypatch.setattr("reportgen.tasks.progress.time", clock)
+    Runner(progress=True).map("Trials", square, [], range(100), fingerprint=None)
+    out, err = capsys.readouterr()
+    lines = err.splitlines()
+    assert out == "" and len(lines) == 11 and lines[0] == "Trials: 0/100"
+    assert re.fullmatch(r"Trials: 50/100, about 5\d\.\d s left", lines[5])
+    assert lines[-1].startswith("Trials: 100/100 in ")
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_a_bar_that_honours_no_color(monkeypatch, no_color):
+    terminal = type("Terminal", (io.StringIO,), {"isatty": lambda _: True})()
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", no_color)
+    Runner(progress=True).map("Trials", square, [], range(3), fingerprint=None)
+    assert "3/3" in terminal.getvalue()
+    assert bool(re.search(r"\x1b\[[39]\d[\d;]*m", terminal.getvalue())) == (not no_color)
