@@ -116,7 +116,7 @@ class ModelConfig(Table):
     missing: float | None = None
     """The number that an XGBoost model reads as missing; its files do not store it."""
     categories: dict[str, list[str | int]] = {}
-    """A column's labels in the model's order, where the model does not store them."""
+    """A column's labels, or the target's, in the model's order, where it does not store them."""
 
 
 class DataConfig(Table):

@@ -83,12 +83,19 @@ def _tables_that_affect_results(config: Config, inputs: list[Input]) -> dict[str
 
 def _settings(tables: dict[str, Any], used: dict[str, JsonValue]) -> list[Setting]:
     """Every setting that applied, then any that the user set to no effect."""
-    axes = tables.get("experiment", {}).get("grid", {})
+    grid = tables.get("experiment", {}).get("grid", {})
+    # An axis with a bare name is a parameter of the scenario.
+    keys = {axis: axis if "." in axis else f"experiment.params.{axis}" for axis in grid}
+    axes = {keys[axis]: values for axis, values in grid.items()}
     applied = [
         Setting(key=key, asked=axes.get(key, _look_up(tables, key)), used=value)
         for key, value in used.items()
     ]
-    covered = {*used, *PATH_KEYS.values(), *(f"experiment.grid.{a}" for a in axes if a in used)}
+    covered = {
+        *used,
+        *PATH_KEYS.values(),
+        *(f"experiment.grid.{a}" for a in grid if keys[a] in used),
+    }
     idle = [
         Setting(key=key, asked=value, used=None)
         for key, value in flatten(tables).items()

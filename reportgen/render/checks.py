@@ -10,7 +10,12 @@ def message_of(check: Check, words: Words) -> str:
     facts = {**check.facts, "feature": check.feature}
     if "metric" in facts:
         facts["metric"] = words(f"metric.{facts['metric']}")
-    return words(f"check.{check.code}.{check.status}", **facts)
+    key = f"check.{check.code}.{check.status}"
+    if key == "check.few_rows.warning" and float(check.facts["rows"]) >= float(
+        check.facts["minimum"]
+    ):
+        key += "_class"
+    return words(key, **facts)
 
 
 def remedy_of(check: Check, words: Words) -> str | None:

@@ -36,6 +36,7 @@ class Facts:
 
     kind: ClassVar[str] = "facts"
     pairs: list[tuple[str, str]]
+    dense: bool = False
 
 
 @dataclass

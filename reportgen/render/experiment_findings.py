@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from reportgen.render.numbers import percent
 from reportgen.render.trials import Floats, best_stage, closest_stage
 from reportgen.render.values import written
 from reportgen.render.views import ExperimentView, Tracked
@@ -16,7 +17,7 @@ VISIBLE_SHARE = 0.005
 
 def findings(view: ExperimentView) -> list[str]:
     found = [leader(view), stages(view), mode_gap(view), noise(view), proxy(view)]
-    found += [closest_method(view), strongest_axis(view)]
+    found += [against_truth(view), strongest_axis(view)]
     if not view.noise or not view.trials.with_role("proxy") or len(view.experiment.axes) > 1:
         # With no proxy to follow along one axis, the effect of the axes is the news.
         found.insert(1, found.pop())
@@ -110,18 +111,27 @@ def proxy(view: ExperimentView) -> str | None:
     )
 
 
-def closest_method(view: ExperimentView) -> str:
-    errors = {
-        method: view.trials.truth_score(method, "share_error").mean()
-        for method in view.experiment.methods
+def against_truth(view: ExperimentView) -> str:
+    """Ranks compare across methods. Shares do not: only SHAP is on the truth's scale."""
+    words, trials, methods = view.words, view.trials, view.experiment.methods
+    wrong = {method: int(trials.truth_score(method, "rank_errors").sum()) for method in methods}
+    pairs = int(trials.truth_score(methods[0], "rank_pairs").sum())
+
+    def clauses(values: dict[Method, str]) -> list[str]:
+        return [
+            words("finding.under.method", share=value, method=view.inline_method(method))
+            for method, value in values.items()
+        ]
+
+    misplaced: dict[Method, str] = {
+        mode: percent(trials.truth_score(mode, "share_error").mean()) for mode in view.modes
     }
-    clauses = [
-        view.words(
-            "finding.under.method", share=f"{errors[method]:.1%}", method=view.method(method)
-        )
-        for method in sorted(errors, key=errors.__getitem__)
-    ]
-    return view.words("finding.share_error", clauses=clauses)
+    counts = clauses({method: f"{count:,}" for method, count in wrong.items()})
+    key = "finding.rank_errors" if any(wrong.values()) else "finding.no_rank_errors"
+    return words.sentences(
+        words("finding.share_error", clauses=clauses(misplaced)) if misplaced else None,
+        words(key, pairs=pairs, clauses=counts),
+    )
 
 
 def strongest_axis(view: ExperimentView) -> str | None:
@@ -141,7 +151,7 @@ def strongest_axis(view: ExperimentView) -> str | None:
     return view.words(
         "finding.axis",
         axis=view.axis(axis),
-        method=view.method(method),
+        method=view.inline_method(method),
         low=means.min(),
         best=written(levels[means.argmin()]),
         high=means.max(),

@@ -21,7 +21,7 @@ _LAYOUT_FEATURES = (b"kern", b"mark", b"init", b"medi", b"fina", b"rlig")
 def font_faces(text: str) -> str:
     """CSS that embeds the glyphs of `text`."""
     # Page and list numbers are made by CSS, so they are not in the text.
-    wanted = {ord(character) for character in text + "0123456789./ •"}
+    wanted = {ord(character) for character in text + "0123456789./ •\N{NO-BREAK SPACE}"}
     rules = []
     for weight, path in FILES.items():
         face = _face(path)

@@ -9,7 +9,7 @@ def written(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(json.dumps(v) if isinstance(v, list) else written(v) for v in value)
     if isinstance(value, dict):
-        return ", ".join(f"{key} = {written(item)}" for key, item in value.items())
+        return ", ".join(f"{key}={written(item)}" for key, item in value.items())
     if isinstance(value, float):
         return f"{value:.12g}"
     return value if isinstance(value, str) else json.dumps(value)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,11 +27,20 @@ class View:
     def method(self, method: Method) -> str:
         return self.words(f"method_name.{method}")
 
+    def inline_method(self, method: Method) -> str:
+        """As it is written inside a sentence."""
+        name = self.method(method)
+        return name[0].lower() + name[1:] if self.words.language == "en" else name
+
     def short_method(self, method: Method) -> str:
         return self.words(f"method_short.{method}")
 
+    def used(self, key: str) -> Any:
+        """A setting as it was used; None if it did not apply."""
+        return next((s.used for s in self.record.settings if s.key == key), None)
+
     def stamp(self, *parts: str | None) -> str:
-        return " · ".join([*filter(None, parts), self.words("page.record", id=self.record.id)])
+        return " · ".join([*filter(None, parts), self.words("stamp.record", id=self.record.id)])
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,7 @@ class ExperimentView(View):
         return "\N{EN DASH}".join(ends)
 
     def methods_stamp(self, methods: list[Method]) -> str:
-        words, parts = self.words, [self.words.join([self.method(method) for method in methods])]
+        words, parts = self.words, [self.words("list.comma").join(map(self.method, methods))]
         if any(mode in methods for mode in MODES):
             units = dict.fromkeys(words(f"unit.{trial.unit}") for trial in self.trials.all)
             parts += [words("stamp.unit", unit=" / ".join(units))]

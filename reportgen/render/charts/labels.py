@@ -8,7 +8,7 @@ from reportgen.render.wording import plain
 
 _ELLIPSIS = "..."
 # A word with its trailing space, or one Japanese character with any punctuation that closes it.
-_UNBREAKABLE = re.compile(r"[^\s\u3000-\uffff]{1,40}[、。）]*\s*|.[、。）]*\s*")
+_UNBREAKABLE = re.compile(r"[^ \u3000-\uffff]{1,40}[、。）]* *|.[、。）]* *")
 
 
 def shortened(text: str, room: float, points: float, weight: int = 400) -> str:
@@ -23,7 +23,7 @@ def shortened(text: str, room: float, points: float, weight: int = 400) -> str:
 
 def wrapped(text: str, room: float, points: float, weight: int = 400) -> list[str]:
     lines = [""]
-    for piece in _UNBREAKABLE.findall(" ".join(plain(text).split())):
+    for piece in _UNBREAKABLE.findall(re.sub(r"[\n\t]", " ", plain(text))):
         if lines[-1] and text_width(lines[-1] + piece.rstrip(), points, weight) > room:
             lines.append("")
         lines[-1] += piece

@@ -59,10 +59,11 @@ def trials_by_condition(
     *,
     columns: int,
     same_scale_in_row: bool,
+    tall: bool,
 ) -> str:
     """Means as markers, with each trial as a dot beside them."""
     columns = min(columns, len(panels))
-    height = 1.3 if len(panels) <= columns else 1.05
+    height = 1.05 if len(panels) > columns else 2.1 if tall else 1.3
     noted = any(panel.note for panel in panels)
     sheet = Sheet(
         caption,
@@ -135,7 +136,14 @@ def _draw_trials(axes: Axes, panel: TrialPanel) -> None:
         axes.plot(x + shift, means, linewidth=0.8, markersize=4, zorder=3, **style)
     if panel.signed:
         axes.axhline(0, color=MUTED, linewidth=0.6)
+    else:
+        axes.set_ylim(*_with_zero_if_near(axes.get_ylim()))
     axes.set_xlim(-0.5, len(panel.ticks) - 0.5)
+
+
+def _with_zero_if_near(limits: tuple[float, float]) -> tuple[float, float]:
+    low, high = limits
+    return (min(low, -0.03 * high) if low < 0.6 * high else low), high
 
 
 def _name_ticks(axes: Axes, ticks: list[str], width: float) -> None:

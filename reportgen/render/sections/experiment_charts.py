@@ -60,6 +60,8 @@ def condition_figure(
     caption: str,
     measures: Sequence[Measure],
     methods: list[Method],
+    *,
+    tall: bool = False,
 ) -> Figure:
     words, facets = view.words, _facets(view)
     if len(facets) > 1:
@@ -75,6 +77,7 @@ def condition_figure(
         key,
         columns=len(facets) if len(facets) > 1 else 2 if len(panels) == 4 else 3,
         same_scale_in_row=len(facets) > 1,
+        tall=tall,
     )
     pooled = len(facets) > 1 and facets[0].axis != facets[1].axis
     caption = words.sentences(caption, words("experiment.pooled" if pooled else "experiment.dots"))

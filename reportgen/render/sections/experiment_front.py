@@ -17,7 +17,6 @@ from reportgen.render.views import ExperimentView
 
 def front(view: ExperimentView) -> Front:
     words, experiment = view.words, view.experiment
-    libraries = next((s.used for s in view.record.settings if s.key == "model.library"), "")
     grid = words(
         "experiment.grid",
         conditions=len(experiment.conditions),
@@ -29,7 +28,7 @@ def front(view: ExperimentView) -> Front:
         title=words("experiment.title", scenario=experiment.scenario),
         facts=[
             (words("experiment.scenario"), experiment.scenario),
-            (words("front.model"), written(libraries)),
+            (words("front.model"), written(view.used("model.library"))),
             (words("experiment.trials"), grid),
         ],
         findings=findings(view),
@@ -52,15 +51,17 @@ def shows_every_share(view: ExperimentView) -> bool:
 def shares_figure(view: ExperimentView) -> Figure:
     measures = [share_measure(view, tracked) for tracked in view.tracked[:6]]
     methods = view.experiment.methods
-    return condition_figure(view, "shares", view.words("shares.figure"), measures, methods)
+    caption, tall = view.words("shares.figure"), not view.record.baseline
+    return condition_figure(view, "shares", caption, measures, methods, tall=tall)
 
 
 def _figure(view: ExperimentView) -> Figure:
     if shows_every_share(view):
         return shares_figure(view)
-    methods = view.experiment.methods
+    methods = [*view.modes] or view.experiment.methods
     measure = truth_measure(view, "share_error", methods)
-    return condition_figure(view, "summary", view.words("experiment.summary"), [measure], methods)
+    caption, tall = view.words("experiment.summary"), not view.record.baseline
+    return condition_figure(view, "summary", caption, [measure], methods, tall=tall)
 
 
 def _score_range(view: ExperimentView, scores: Floats) -> str:

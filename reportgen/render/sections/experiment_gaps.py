@@ -100,7 +100,7 @@ def _noise_by_family(view: ExperimentView, noise: Tracked) -> str:
             view.words(
                 "misattribution.ranges",
                 features=noise.features,
-                method="SHAP" if key == "shap" else view.method(methods[0]),
+                method="SHAP" if key == "shap" else view.inline_method(methods[0]),
                 by_condition=percent_range(view, condition_means(view, noise, methods)),
                 by_trial=percent_range(view, shares, ".2%"),
             )

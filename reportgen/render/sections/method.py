@@ -18,6 +18,7 @@ from reportgen.render.views import ExperimentView, ReviewView, View
 from reportgen.terms import Method
 
 LONGEST_VALUE = 400
+ALWAYS_LISTED = ("shap.", "permutation.", "seed")
 
 
 def method(view: ExperimentView | ReviewView) -> Section:
@@ -34,7 +35,7 @@ def method(view: ExperimentView | ReviewView) -> Section:
         blocks += [Heading(words("method.inputs")), _inputs(view)]
     versions = ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in record.versions.items())
     blocks += [
-        _settings(view),
+        *_settings(view),
         Heading(words("method.versions")),
         Paragraph(versions),
         Heading(words("method.rebuild")),
@@ -66,7 +67,7 @@ def _model(view: ReviewView) -> Facts:
         ]
         pairs.append((words("method.base", unit=view.unit), words("list.comma").join(bases)))
     pairs.append((words("method.params"), written(model.params)[: 5 * LONGEST_VALUE]))
-    return Facts([pair for pair in pairs if pair[1]])
+    return Facts([pair for pair in pairs if pair[1]], dense=True)
 
 
 def _inputs(view: View) -> Facts:
@@ -75,28 +76,33 @@ def _inputs(view: View) -> Facts:
         reading = f" ({written(source.reading)})" if source.reading else ""
         name = source.path or words("method.object")
         pairs += [(words(f"role.{source.role}"), name + reading), ("SHA-256", source.sha256)]
-    return Facts(pairs)
+    return Facts(pairs, dense=True)
 
 
-def _settings(view: View) -> Table:
-    words = view.words
+def _settings(view: View) -> list[Block]:
+    """A table of what the user set, and of what sizes the study; the defaults follow as text."""
+    words, settings = view.words, view.record.settings
+    listed = [s for s in settings if s.asked is not None or s.key.startswith(ALWAYS_LISTED)]
+    default = Badge(words("setting.default"), "skipped")
 
-    def row(setting: Setting) -> list[str | Badge]:
-        asked = (
-            Badge(words("setting.default"), "skipped")
-            if setting.asked is None
-            else _cut(setting.asked)
-        )
-        return [
-            setting.key,
-            asked,
-            words("setting.none") if setting.used in (None, [], {}) else _cut(setting.used),
-        ]
+    def used(setting: Setting) -> str:
+        return words("setting.none") if setting.used in (None, [], {}) else _cut(setting.used)
 
     columns = [text_column(words(f"setting.{key}")) for key in ("key", "asked", "used")]
-    return Table(
-        words("method.settings"), columns, list(map(row, view.record.settings)), dense=True
-    )
+    rows: list[list[str | Badge]] = [
+        [s.key, default if s.asked is None else _cut(s.asked), used(s)] for s in listed
+    ]
+    defaults: dict[str, list[str]] = {}
+    for setting in settings:
+        if setting not in listed:
+            table, _, key = setting.key.rpartition(".")
+            defaults.setdefault(table, []).append(f"{key}={used(setting)}")
+    pairs = [(f"[{table}]" if table else "", ", ".join(keys)) for table, keys in defaults.items()]
+    return [
+        Table(words("method.settings"), columns, rows, dense=True),
+        Heading(words("method.defaults")),
+        Facts(pairs, dense=True),
+    ]
 
 
 def _cut(value: object) -> str:

@@ -44,6 +44,10 @@ def data(view: ReviewView) -> Section:
         summary.rows_without_target and words("data.no_target", rows=summary.rows_without_target),
         summary.weight and words("data.weight", column=summary.weight),
         summary.ignored_columns and words("data.ignored", columns=summary.ignored_columns),
+        (names := view.used("data.identifiers")) and words("data.identifiers", columns=names),
+        (names := view.used("data.dates")) and words("data.dates", columns=names),
+        (order := view.used("data.class_order")) in ("sorted", "predictions")
+        and words(f"data.class_order.{order}", classes=summary.classes),
     ]
     by_name = {column.feature: column for column in summary.columns}
     shown = [by_name[item.name] for item in view.review.evidence[:MOST_COLUMNS]]

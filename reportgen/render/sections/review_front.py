@@ -54,6 +54,8 @@ def _caveats(view: ReviewView) -> list[str]:
         caveats.append(words("check.weak_model.remedy"))
     if review.model.origin == "fitted":
         caveats.append(words("caveat.fitted"))
+    if view.used("data.class_order") == "predictions":
+        caveats.append(words("data.class_order.predictions", classes=review.data.classes))
     if review.data.training_rows is None:
         caveats.append(words("caveat.no_training" if attribution else "caveat.no_refits"))
     if not attribution:
