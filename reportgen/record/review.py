@@ -10,6 +10,7 @@ from reportgen.terms import Cover, MetricName, Mode, Task, Unit, Verdict
 Analysis = Literal[
     "shap", "drop_column", "noise_line", "stability", "interactions", "splits", "stages"
 ]
+SkipReason = Literal["no_training_data", "disabled", "unsupported", "not_boosted", "too_few_rows"]
 
 
 class ModelSummary(Part):
@@ -130,7 +131,7 @@ class Evidence(Part):
     group: str | None = None
     """Of a feature: the name of the group that it belongs to."""
     association: float | None = None
-    """Of a group: the mean association between the last two parts joined; null if the config named it."""
+    """Of a group: the mean association across its last join; null if the config named it."""
 
 
 class RefitFidelity(Part):
@@ -225,10 +226,13 @@ class Contribution(Part):
     values: dict[Mode, float]
 
 
+CaseReason = Literal["typical", "highest", "lowest", "modes_differ", "chosen"]
+
+
 class Case(Part):
     """One prediction, from base value to raw output."""
 
-    reason: Literal["typical", "highest", "lowest", "modes_differ", "chosen"]
+    reason: CaseReason
     position: int
     """In the data file, counted from 1."""
     shown_id: str | None
@@ -294,7 +298,7 @@ class Game(Part):
 
 class Skipped(Part):
     analysis: Analysis
-    reason: Literal["no_training_data", "disabled", "unsupported", "not_boosted", "too_few_rows"]
+    reason: SkipReason
     detail: str | None = None
     """The model reader's own words."""
 

@@ -1,0 +1,53 @@
+"""Bounds on a loss of held-out score, from the paired per-row terms of two predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from reportgen.models.base import Floats
+from reportgen.record.review import Effect
+from reportgen.terms import MetricName
+
+POWER = 0.8
+# Adding the same leaves in another order moves a score this little, and consistently.
+ROUNDING = 1e-12
+
+
+def standard_error(influence: Floats) -> float:
+    """Of a score, or of a difference of scores, given its per-row terms."""
+    rows = len(influence)
+    return float(np.std(influence, ddof=1) / np.sqrt(rows)) if rows > 1 else 0.0
+
+
+def degrees_of_freedom(metric: MetricName, target: NDArray, weights: Floats | None) -> float:
+    """One less than Kish's effective number of rows; for AUC, of the smallest class's rows."""
+    weights = np.ones(len(target)) if weights is None else weights
+    parts = [weights[target == k] for k in np.unique(target)] if metric == "auc" else [weights]
+    effective = min(part.sum() ** 2 / np.square(part).sum() for part in parts if part.any())
+    return max(float(effective) - 1, 1.0)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Losses that are tested together, with Bonferroni's correction.
+
+    Only a loss above zero is a finding, so all of `alpha` is spent on the lower bounds.
+    """
+
+    size: int
+    alpha: float
+    freedom: float
+
+    def effect(self, loss: float, error: float, spread: float | None = None) -> Effect:
+        if abs(loss) < ROUNDING and error < ROUNDING:
+            loss = error = 0.0
+        critical = -float(stdtrit(self.freedom, self.alpha / max(self.size, 1)))
+        return Effect(
+            value=loss,
+            low=loss - critical * error,
+            high=loss + critical * error,
+            detectable=(critical + float(stdtrit(self.freedom, POWER))) * error,
+            spread=spread,
+        )

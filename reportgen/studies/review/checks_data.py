@@ -1,0 +1,162 @@
+"""Checks of the held-out rows, and of how they differ from the training rows."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.models.base import Floats
+from reportgen.record.common import Check
+from reportgen.studies.review.checks import BEYOND_CHANCE, Facts, by_feature, judged, skipped
+from reportgen.studies.review.checks_leaks import identifiers, target_leak, train_overlap
+from reportgen.studies.review.context import Context
+from reportgen.studies.review.subject import Split
+
+_LEAST_ROWS = 200
+_LEAST_CLASS_ROWS = 20
+_LEAST_UNSEEN_ROWS = 3
+_LEAST_UNSEEN_SHARE = 0.005
+_MOST_CODES = 100
+_LEAST_CODE_ROWS = 10
+_LEAST_DISTANCE = 0.2
+
+
+def data_checks(context: Context, leading: list[int]) -> list[Check]:
+    identifying = identifiers(context)
+    return [
+        train_overlap(context),
+        *identifying,
+        *target_leak(context, leading),
+        *unseen_categories(context, ignored={check.feature for check in identifying}),
+        *code_mismatch(context),
+        *new_missing(context),
+        few_rows(context),
+    ]
+
+
+def few_rows(context: Context) -> Check:
+    held_out, classes = context.subject.held_out, len(context.subject.classes)
+    counted = held_out.target if held_out.weights is None else held_out.target[held_out.weights > 0]
+    facts: Facts = {"rows": len(counted), "minimum": _LEAST_ROWS}
+    warns = len(counted) < _LEAST_ROWS
+    if classes:
+        facts["smallest_class"] = smallest = int(np.bincount(counted, minlength=classes).min())
+        if smallest < _LEAST_CLASS_ROWS and not warns:
+            warns, facts["minimum"] = True, _LEAST_CLASS_ROWS
+    return judged("few_rows", warns, facts)
+
+
+def unseen_categories(context: Context, ignored: set[str | None]) -> list[Check]:
+    train, held_out = context.subject.train, context.subject.held_out
+    labelled = [column for column in context.model.columns if column.kind != "number"]
+    if not labelled:
+        return [skipped("unseen_categories", "not_applicable")]
+    if train is None and not any(column.levels for column in labelled):
+        return [skipped("unseen_categories", "no_training_data")]
+    least = max(_LEAST_UNSEEN_ROWS, _LEAST_UNSEEN_SHARE * len(held_out))
+    offenders: dict[str, Facts] = {}
+    for column in labelled:
+        values = held_out.frame[column.name].dropna()
+        # A stored label may have had no training row, and training rows may not be the model's.
+        unseen = ~values.isin(column.levels) & bool(column.levels)
+        if train is not None:
+            unseen |= ~values.isin(train.frame[column.name].unique())
+        if unseen.sum() >= least and column.name not in ignored:
+            offenders[column.name] = {"levels": values[unseen].nunique(), "rows": int(unseen.sum())}
+    return by_feature("unseen_categories", offenders)
+
+
+def new_missing(context: Context) -> list[Check]:
+    train, columns = context.subject.train, context.model.columns
+    if train is None and all(column.saw_missing is None for column in columns):
+        return [skipped("new_missing", "no_training_data")]
+    offenders: dict[str, Facts] = {}
+    for column in columns:
+        rows = int(context.subject.held_out.frame[column.name].isna().sum())
+        if rows and (
+            column.saw_missing is False if train is None else not train.frame[column.name].hasnans
+        ):
+            offenders[column.name] = {"rows": rows}
+    return by_feature("new_missing", offenders)
+
+
+def code_mismatch(context: Context) -> list[Check]:
+    if context.training is None:
+        return [skipped("code_mismatch", "no_training_data")]
+    splits = (context.training, context.tested)
+    targets = [_centred_targets(split, len(context.subject.classes)) for split in splits]
+    offenders: dict[str, Facts | None] = {}
+    for feature in context.features:
+        codes = _codes([split.frame[feature] for split in splits])
+        if codes is not None:
+            distance = max(_frequency_distance(codes), _target_distance(codes, targets))
+            offenders[feature] = {"distance": distance} if distance >= _LEAST_DISTANCE else None
+    if not offenders:
+        return [skipped("code_mismatch", "not_applicable")]
+    return by_feature("code_mismatch", offenders)
+
+
+def _codes(columns: list[pd.Series]) -> list[np.ndarray] | None:
+    """Each side's values as indices from 1, or 0 if missing; None unless they are few integers."""
+    values = pd.concat(columns, ignore_index=True)
+    if values.head(10 * _MOST_CODES).nunique() > _MOST_CODES:
+        return None
+    codes, distinct = pd.factorize(values)
+    numbers = pd.to_numeric(np.asarray(distinct), errors="coerce").astype(float)
+    if not (1 < len(distinct) <= _MOST_CODES and all(n.is_integer() for n in numbers)):
+        return None
+    return np.split(codes + 1, [len(columns[0])])
+
+
+def _counts(codes: list[np.ndarray]) -> Floats:
+    size = max(side.max() for side in codes) + 1
+    return np.array([np.bincount(side, minlength=size)[1:] for side in codes], dtype=float)
+
+
+def _frequency_distance(codes: list[np.ndarray]) -> float:
+    """The total variation between the codes' frequencies, if relabelling explains most of it."""
+    counts = _counts(codes)
+    totals = counts.sum(axis=1, keepdims=True)
+    if not totals.all():
+        return 0.0
+    first, second = counts / totals
+    chance = counts.sum(axis=0) / totals.sum() * (1 / totals).sum()
+    distance = np.abs(first - second).sum() / 2
+    relabelled = np.abs(np.sort(first) - np.sort(second)).sum() / 2
+    # Codes that never meet, such as years on either side of a cut, were not relabelled.
+    suspect = relabelled < distance / 2 and counts.all(axis=0).sum() >= 2
+    beyond = _beyond_chance(np.sum(np.square(first - second) / chance), len(chance) - 1)
+    return float(distance) if suspect and beyond else 0.0
+
+
+def _centred_targets(split: Split, classes: int) -> Floats:
+    """(rows, k): the target's rank, or which of the first few classes the row has."""
+    if classes:
+        targets = (split.target[:, None] == np.arange(1, min(classes, 10))).astype(float)
+    else:
+        targets = pd.Series(split.target).rank(pct=True).to_numpy()[:, None]
+    return targets - targets.mean(axis=0)
+
+
+def _target_distance(codes: list[np.ndarray], targets: list[Floats]) -> float:
+    """How unlike the codes' mean targets are: 0 if equal, 1 if unrelated or opposed."""
+    counts = _counts(codes)
+    shared = (counts >= _LEAST_CODE_ROWS).all(axis=0)
+    if shared.sum() < 2:
+        return 0.0
+    first, second = (
+        np.array([np.bincount(side, column, len(count) + 1)[1:][shared] for column in target.T])
+        / count[shared]
+        for side, target, count in zip(codes, targets, counts, strict=True)
+    )
+    precision = 1 / (1 / counts[:, shared]).sum(axis=0)
+    variance = np.concatenate(targets).var(axis=0)[:, None].clip(1e-12)
+    apart = np.sum(np.square(first - second) * precision / variance)
+    if not _beyond_chance(apart, first.size):
+        return 0.0
+    size = np.sum((np.square(first) + np.square(second)) * precision / variance)
+    return float(min((apart - first.size) / max(size - first.size, 1e-12), 1.0))
+
+
+def _beyond_chance(chi_squared: float, freedom: int) -> bool:
+    """By Wilson and Hilferty's normal approximation."""
+    spread = 2 / (9 * freedom)
+    return bool((np.cbrt(chi_squared / freedom) - 1 + spread) / np.sqrt(spread) > BEYOND_CHANCE)
