@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import ConfigError
 from reportgen.inputs.align import align
-from reportgen.measures.attribution import explain
+from reportgen.measures.attribution import explain, predict_raw
 from reportgen.measures.exactness import check_exactness
 from reportgen.measures.metrics import Metric, constant_prediction, metric_for
 from reportgen.measures.permutation import shuffle_losses
@@ -55,7 +56,7 @@ class Fitted:
         return score_against_truth(mode, mean_absolute(values), contributions, per_row)
 
     def score(self, rows: Rows) -> float:
-        return self.metric.score(rows.target, self.model.predict(rows.frame))
+        return self.metric.score(rows.target, _predict(self.model, rows.frame))
 
     def baseline_score(self) -> float:
         target = self.held_out.target
@@ -85,8 +86,12 @@ class Fitted:
         if frame.empty:
             return self.baseline_score()
         refit = self.model.refit(frame, self.training.target, None, None)
-        predictions = refit.predict(align(self.held_out.frame, refit))
+        predictions = _predict(refit, align(self.held_out.frame, refit))
         return self.metric.score(self.held_out.target, predictions)
+
+
+def _predict(model: Model, frame: pd.DataFrame) -> Floats:
+    return model.link(predict_raw(model, frame))
 
 
 def mean_absolute(values: Floats) -> Floats:
@@ -98,6 +103,11 @@ def fit_trial(sample: CheckedSample, settings: Settings, seed: int) -> Fitted:
     split = split_rows(sample, settings, seed)
     task = settings.source.task
     target = sample.target if task == "regression" else sample.target.astype(np.intp)
+    if np.ptp(target[split.training]) == 0 or np.ptp(target[split.held_out]) == 0:
+        raise ConfigError(
+            f"With seed {seed}, the target is the same in all training or all held-out rows. "
+            "Raise experiment.rows, or change the scenario."
+        )
     model = fit_model(
         settings.library,
         task,

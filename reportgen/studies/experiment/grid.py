@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from reportgen.config import Config, ExperimentConfig
 from reportgen.config_file import flatten, make_config
 from reportgen.errors import ConfigError, suggestion
+from reportgen.record.common import Importance
 from reportgen.terms import MODES, Method
 
 MAX_TRIALS = 10_000
@@ -102,6 +103,8 @@ def _key_of(axis: str, methods: Sequence[Method]) -> str:
     problem = f"experiment.grid: {axis!r} cannot be an axis."
     if axis in _FIXED:
         raise ConfigError(f"{problem} {_FIXED[axis]}.")
+    if axis in Importance.model_fields:
+        raise ConfigError(f"{problem} The result tables have such a column. Rename the parameter.")
     if "." not in axis:
         return PARAMETER + axis
     if axis not in AXES and not axis.startswith(_AXIS_TABLES):

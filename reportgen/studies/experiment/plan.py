@@ -16,11 +16,13 @@ from reportgen.studies.experiment.settings import (
     settings_of,
 )
 from reportgen.studies.experiment.split import held_out_count
+from reportgen.studies.experiment.truth import cost_of
 
 MAX_CELLS = 500_000_000
 MAX_FITS = 100_000
 MAX_IMPORTANCES = 2_000_000
-_PROBE_ROWS = 200
+MAX_TRUTH_EVALUATIONS = 100_000_000_000
+_PROBE_ROWS = 100
 _UNBOOSTED = ("random_forest", "extra_trees", "decision_tree")
 
 
@@ -39,8 +41,6 @@ def plan_experiment(config: Config, function: ScenarioFunction | None) -> list[C
     given = grid[0][1]
     _check_scenario_keys(experiment_of(given), settings, function)
     _check_models(given, settings)
-    for one in settings:
-        held_out_count(one.rows, one.test_size)
     if function is None:
         _check_work(settings, len(experiment.seeds))
     return plan
@@ -92,13 +92,21 @@ def _check_models(config: Config, settings: list[Settings]) -> None:
 
 
 def _check_work(settings: list[Settings], seeds: int) -> None:
-    """A small draw from each source shows its faults, and how many features it has."""
-    sources = {repr(one.source): one.source for one in settings}
-    widths = {key: src.draw(None, 0, _PROBE_ROWS).features.shape[1] for key, src in sources.items()}
-    features = [widths[repr(one.source)] for one in settings]
+    """A small draw for each condition shows its faults, and how many features it has."""
+    features = []
+    for one in settings:
+        probe = one.source.draw(None, 0, _PROBE_ROWS)
+        features.append(probe.features.shape[1])
+        _refuse_above(MAX_CELLS, one.rows * features[-1], "cells in one trial", "rows or features")
+        held_out = held_out_count(one.rows, one.test_size)
+        explained = min(one.explained_rows or held_out, held_out)
+        _refuse_above(
+            MAX_TRUTH_EVALUATIONS,
+            cost_of(probe.terms, explained, one.rows - held_out),
+            "evaluations for one trial's true contributions",
+            "shap.rows, or fewer features in a term",
+        )
     methods = settings[0].methods
-    cells = (one.rows * width for one, width in zip(settings, features, strict=True))
-    _refuse_above(MAX_CELLS, max(cells), "cells in one trial's data", "rows or features")
     _refuse_above(
         MAX_IMPORTANCES,
         seeds * sum(features) * len(methods),

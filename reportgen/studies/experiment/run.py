@@ -8,17 +8,15 @@ import pandas as pd
 from pydantic import JsonValue
 
 from reportgen.config import Config
-from reportgen.measures.exactness import exactness_checks
-from reportgen.record.common import Exactness
 from reportgen.record.experiment import Experiment, Trial
 from reportgen.record.rows import MODE_GAP, POSITION
+from reportgen.studies.experiment.exactness import merge_exactness
 from reportgen.studies.experiment.plan import Condition, plan_experiment
 from reportgen.studies.experiment.settings import ScenarioFunction, Settings, experiment_of
 from reportgen.studies.experiment.trial import item_for, run_item
 from reportgen.studies.experiment.used import merge_used, used_in_trial
 from reportgen.studies.outcome import Outcome
 from reportgen.tasks.runner import Result, Runner
-from reportgen.terms import Mode
 
 
 def run_experiment(
@@ -38,26 +36,25 @@ def run_experiment(
         Trial(condition=index, **result["trial"])
         for (index, _), result in zip(cells, results, strict=True)
     ]
-    exactness = [_merge_exactness(mode, results, audits) for mode in plan[0].settings.modes]
+    exactness, checks = merge_exactness(results, audits)
     return Outcome(
         study=_study(plan, seeds, trials, is_function=scenario is not None),
         used=_used(config, plan, trials, results),
         packages={result["package"] for result in results},
         exactness=exactness,
-        checks=exactness_checks(exactness),
+        checks=checks,
         rows=_gap_rows(results[:: len(seeds)]),
     )
 
 
 def _audited(plan: list[Condition]) -> list[Settings]:
-    """One condition for each library and choice of text settings; numbers only change sizes."""
+    """One condition for each library, scenario and choice by name; numbers only change sizes."""
     families: dict[str, Settings] = {}
     for condition in plan:
         settings = condition.settings
-        source = settings.source
-        choices = [*settings.params.items(), ("encoding", source.parameters.get("encoding"))]
-        family = [settings.library, *(pair for pair in choices if isinstance(pair[1], str | bool))]
-        families.setdefault(repr(family), settings)
+        given = [*settings.params.items(), *settings.source.parameters.items()]
+        choices = [(name, value) for name, value in given if isinstance(value, str | bool)]
+        families.setdefault(repr((settings.library, settings.source.scenario, choices)), settings)
     return [settings for settings in families.values() if settings.modes]
 
 
@@ -109,23 +106,6 @@ def _used(
     if plan[0].settings.modes:
         used["shap.audit_rows"] = min(config.shap.audit_rows, max(t.explained_rows for t in trials))
     return used
-
-
-def _merge_exactness(mode: Mode, trials: list[Result], audits: list[Result]) -> Exactness:
-    def of_mode(results: list[Result]) -> list[Exactness]:
-        entries = (entry for result in results for entry in result["exactness"])
-        return [Exactness(**entry) for entry in entries if entry["mode"] == mode]
-
-    added, audited = of_mode(trials), of_mode(audits)
-    errors = [one.audit_error for one in audited if one.audit_error is not None]
-    return Exactness(
-        mode=mode,
-        rows=sum(one.rows for one in added),
-        additivity_error=max(one.additivity_error for one in added),
-        audit_rows=sum(one.audit_rows for one in audited),
-        audit_error=max(errors, default=None),
-        tolerance=max(one.tolerance for one in added + audited),
-    )
 
 
 def _gap_rows(first_seed: Sequence[Result]) -> pd.DataFrame:

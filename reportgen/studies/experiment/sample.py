@@ -14,6 +14,9 @@ from reportgen.studies.experiment.scenario import Sample
 from reportgen.studies.experiment.truth import MAX_TERM_FEATURES, Terms
 from reportgen.terms import Task
 
+# Some libraries sum squares of the target in float32.
+MAX_TARGET = 1e15
+
 
 @dataclass(frozen=True)
 class CheckedSample:
@@ -33,8 +36,13 @@ def check_sample(sample: object, task: Task) -> CheckedSample:
         )
     rows = np.size(sample.target)
     target = _numbers("target", sample.target, rows)
-    if task == "binary" and set(np.unique(target)) != {0, 1}:
-        raise ConfigError('With data.task = "binary" the target must hold 0 and 1, and only those.')
+    if task == "binary" and not np.isin(target, (0, 1)).all():
+        raise ConfigError('With data.task = "binary", the target should hold only 0 and 1.')
+    if np.abs(target).max(initial=0) > MAX_TARGET:
+        raise ConfigError(
+            f"The scenario's target reaches {np.abs(target).max():.3g}, and the limit is "
+            f"{MAX_TARGET:g}. Scale it down."
+        )
     features = _frame("features", sample.features, rows)
     scored = features
     if sample.scored_as:

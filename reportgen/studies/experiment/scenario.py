@@ -100,7 +100,7 @@ def function_arguments(
         if name in generated or parameter.kind is parameter.VAR_POSITIONAL:
             continue
         if parameter.kind is parameter.VAR_KEYWORD:
-            arguments |= given
+            arguments |= {key: value for key, value in given.items() if key not in generated}
         elif name in given:
             arguments[name] = given[name]
         elif parameter.default is parameter.empty:

@@ -9,7 +9,6 @@ from pydantic import JsonValue
 from reportgen.measures.shares import importance_rows
 from reportgen.models.base import Floats
 from reportgen.record.experiment import Trial
-from reportgen.record.rows import CHART_ROWS
 from reportgen.studies.experiment.fitted import Fitted, fit_trial, mean_absolute
 from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import ScenarioFunction, Settings
@@ -22,8 +21,8 @@ from reportgen.studies.experiment.truth import (
 from reportgen.tasks.runner import Result
 from reportgen.terms import MODES, Mode
 
-# shap's time grows with the background, and a larger one would test nothing new.
-AUDIT_BACKGROUND_ROWS = 100
+# Rows of a trial whose gaps between the modes are kept one by one.
+GAP_ROWS = 500
 
 
 def item_for(settings: Settings, seed: int, audit_rows: int = 0) -> JsonValue:
@@ -39,11 +38,7 @@ def run_item(function: ScenarioFunction | None, item: Any) -> Result:
 
 
 def _audit(fitted: Fitted, rows: int) -> Result:
-    few = replace(
-        fitted,
-        explained=fitted.explained.iloc[:rows],
-        background=fitted.background.iloc[:AUDIT_BACKGROUND_ROWS],
-    )
+    few = replace(fitted, explained=fitted.explained.iloc[:rows])
     return {"exactness": [few.shap(mode, rows)[1].model_dump() for mode in few.settings.modes]}
 
 
@@ -92,7 +87,7 @@ def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
     return {
         "trial": trial.model_dump(mode="json", exclude={"condition"}),
         "exactness": [exactness.model_dump() for _, exactness in checked.values()],
-        "mode_gaps": gaps[:CHART_ROWS],
+        "mode_gaps": gaps[:GAP_ROWS],
         "package": model.package,
         "params": model.params,
     }

@@ -55,6 +55,12 @@ def true_contributions(
     return values
 
 
+def cost_of(terms: Terms, explained_rows: int, training_rows: int) -> int:
+    """How many times terms are evaluated on a mix of two rows."""
+    mixes = sum(2 ** len(names) - 2 for names in terms)
+    return mixes * explained_rows * min(training_rows, REFERENCE_ROWS)
+
+
 def _shapley(term: Callable[..., Any], rows: list[NDArray], reference: list[NDArray]) -> Floats:
     k = len(rows)
     values = np.zeros((len(rows[0]), k))
