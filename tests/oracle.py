@@ -1,4 +1,4 @@
-"""Shapley values by brute force, straight from their definitions. It shares no code with the engine.
+"""Shapley values by brute force, straight from their definitions, with no code of the engine.
 
 A game maps a coalition, given as one bool per player, to its worth: (rows, outputs).
 """

@@ -149,7 +149,7 @@ def in_word(builder: Any, lanes: Any, word: Any, first_code: Any) -> Any:
 
 @_operation(lambda *_: types.none)
 def assign_flag(builder: Any, words: Any, index: Any, flag: Any, bits: Any) -> None:
-    """In each of 32 uint32 words, set `flag` if its bit of `bits` is set, and otherwise clear it."""
+    """In each of 32 uint32 words, set `flag` if its bit of `bits` is set, or else clear it."""
     address = _address(builder, words, index, WORD)
     old = builder.load(address, align=4)
     on, off = (_spread(builder, builder.trunc(f, _INT32), WORD) for f in (flag, builder.not_(flag)))

@@ -63,9 +63,12 @@ class TreeShap:
         *_, base = in_order(work, self._blocks(rows, None), self._threads)
         return values.T, base
 
-    def interactions(self, read: ReadRows, rows: int, features: NDArray[np.intp]) -> Floats:
-        """(rows, features, features, outputs), with half of a pair's value on each side.
+    def interactions(
+        self, read: ReadRows, rows: int, features: NDArray[np.intp]
+    ) -> tuple[Floats, Floats]:
+        """Values (rows, features, features, outputs) and base values, without the offset.
 
+        Each side holds half of a pair's value.
         The diagonal is what a feature's SHAP value leaves after all its pairs, listed or not.
         """
         count = len(features)
@@ -77,9 +80,9 @@ class TreeShap:
         rest = count * (count + 1) // 2 + np.arange(count)
         matrix = np.empty((self._forest.n_outputs, count, count, rows))
 
-        def work(block: slice) -> None:
+        def work(block: slice) -> Floats:
             encoded = read(block)
-            values, _ = self._run(encoded, self._trees, None)
+            values, base = self._run(encoded, self._trees, None)
             halves, _ = self._run(encoded, self._trees, pairs)
             halves /= 2
             for i, feature in enumerate(features):
@@ -87,10 +90,10 @@ class TreeShap:
                 # A running sum keeps its order whatever the block's shape.
                 paired = row.cumsum(axis=1)[:, -1] + halves[:, rest[i]]
                 matrix[:, i, i, block] = values[:, feature] - paired
+            return base
 
-        for _ in in_order(work, self._blocks(rows, pairs), self._threads):
-            pass
-        return matrix.T
+        *_, base = in_order(work, self._blocks(rows, pairs), self._threads)
+        return matrix.T, base
 
     def _cells(self, pairs: NDArray[np.int32] | None) -> int:
         return self._n_features if pairs is None else int(pairs.max()) + len(pairs) + 1

@@ -91,6 +91,26 @@ def staged_raw(
         yield sums + model.forest.offset
 
 
+def explain_pairs(
+    model: Model,
+    frame: pd.DataFrame,
+    mode: Mode,
+    background: pd.DataFrame | None,
+    columns: Sequence[int],
+    *,
+    threads: int = 1,
+) -> Explanation:
+    """Interaction values among `columns`: (rows, columns, columns, outputs).
+
+    As in shap, each side of the matrix holds half of a pair's value. The diagonal is a column's
+    SHAP value less all its interactions, including those with columns that are not listed.
+    """
+    engine = _engine(model, mode, background, threads)
+    listed = np.asarray(columns, np.intp)
+    matrix, base = engine.interactions(_reader(model, frame), len(frame), listed)
+    return Explanation(matrix, base + model.forest.offset)
+
+
 def interactions(
     model: Model,
     frame: pd.DataFrame,
@@ -100,13 +120,8 @@ def interactions(
     *,
     threads: int = 1,
 ) -> Floats:
-    """Interaction values among `columns`: (rows, columns, columns, outputs).
-
-    As in shap, each side of the matrix holds half of a pair's value. The diagonal is a column's
-    SHAP value less all its interactions, including those with columns that are not listed.
-    """
-    engine = _engine(model, mode, background, threads)
-    return engine.interactions(_reader(model, frame), len(frame), np.asarray(columns, np.intp))
+    """The values of `explain_pairs`."""
+    return explain_pairs(model, frame, mode, background, columns, threads=threads).values
 
 
 def _engine(model: Model, mode: Mode, background: pd.DataFrame | None, threads: int) -> TreeShap:

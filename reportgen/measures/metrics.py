@@ -19,13 +19,11 @@ Target = NDArray[Any]
 _EPSILON = np.finfo(np.float64).eps
 
 
-class Metric(ABC):
-    name: MetricName
-
+class Score(ABC):
     @property
     def is_loss(self) -> bool:
         """Whether lower is better."""
-        return self.name in LOSSES
+        return False
 
     def loss_of(self, reference_score: float, score: float) -> float:
         """How much worse `score` is than the reference; negative if it is better."""
@@ -34,6 +32,16 @@ class Metric(ABC):
     @abstractmethod
     def score(self, target: Target, predictions: Floats, weights: Floats | None = None) -> float:
         """The score with its natural sign: an RMSE is positive."""
+
+
+class Metric(Score):
+    """A score that a report can use, because its sampling error can be told."""
+
+    name: MetricName
+
+    @property
+    def is_loss(self) -> bool:
+        return self.name in LOSSES
 
     @abstractmethod
     def influence(

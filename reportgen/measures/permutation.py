@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import even_slices, in_order
 from reportgen.engine.predictions import SHUFFLES, Predictor
 from reportgen.errors import UnsupportedModelError
-from reportgen.measures.metrics import Metric
+from reportgen.measures.metrics import Metric, Score
 from reportgen.models.base import Floats, Model
 
 Seed = int | np.random.RandomState | None
@@ -34,7 +34,7 @@ def shuffle_losses(
     model: Model,
     frame: pd.DataFrame,
     target: NDArray[Any],
-    metric: Metric,
+    metric: Score,
     *,
     repeats: int,
     seed: Seed,
@@ -45,32 +45,35 @@ def shuffle_losses(
 ) -> Shuffled:
     """How much the score suffers when each set of columns is shuffled together.
 
-    By default each column is a set of its own.
+    By default each column is a set of its own. Standard errors need a `Metric`.
     """
     sets = [[column] for column in range(len(model.columns))] if sets is None else sets
     source: _Engine | _Library
     try:
         source = _Engine(model, frame, threads)
     except UnsupportedModelError:
-        source = _Library(model, frame, threads)
+        source = _Library(model, frame)
     plain = source.plain()
     score = metric.score(target, plain, weights)
-    influence = metric.influence(target, plain, weights) if with_errors else None
+    influence = None
+    if with_errors and isinstance(metric, Metric):
+        influence = partial(metric.influence, target, weights=weights)
+    unshuffled = influence(plain) if influence else None
     orders = _draw_orders(len(frame), repeats, seed)
 
     def judge(shuffles: Iterator[Floats]) -> tuple[list[float], float]:
         losses, paired = [], np.zeros(len(frame))
         for predictions in shuffles:
             losses.append(metric.loss_of(score, metric.score(target, predictions, weights)))
-            if influence is not None:
-                paired += metric.influence(target, predictions, weights) - influence
+            if influence:
+                paired += influence(predictions) - unshuffled
         if influence is None or len(frame) < 2:
             return losses, 0.0
         return losses, float(paired.std(ddof=1) / repeats / np.sqrt(len(frame)))
 
     judged = list(in_order(judge, source.shuffled(sets, orders), threads))
     losses = np.array([losses for losses, _ in judged]).reshape(len(sets), repeats)
-    errors = np.array([error for _, error in judged]) if with_errors else None
+    errors = np.array([error for _, error in judged]) if influence else None
     return Shuffled(score, losses, errors)
 
 
@@ -117,7 +120,7 @@ class _Engine:
 class _Library:
     """Predictions from the library itself, for a model that has no forest."""
 
-    def __init__(self, model: Model, frame: pd.DataFrame, threads: int) -> None:
+    def __init__(self, model: Model, frame: pd.DataFrame) -> None:
         self._model, self._frame = model, frame
 
     def plain(self) -> Floats:

@@ -35,5 +35,5 @@ def test_values_and_interactions_equal_brute_force(mode, seed):
     assert_exact(values, matrix.sum(axis=2))
     assert_exact(base + forest.offset, game(np.zeros(features, bool))[0])
     for kept in (np.arange(features), rng.permutation(features)[:2]):
-        ours = engine.interactions(rows.__getitem__, len(rows), kept)
+        ours, _ = engine.interactions(rows.__getitem__, len(rows), kept)
         assert_exact(ours, matrix[:, kept][:, :, kept])

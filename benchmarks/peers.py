@@ -1,0 +1,184 @@
+"""Time reportgen beside its peers, check that the answers agree, and print a Markdown table.
+
+Every call starts from the fitted model, so conversion is included. Each contender runs in a forked
+process, which gives its own peak memory and keeps a crash or a very slow peer from ending the run.
+"""
+
+import multiprocessing
+import os
+import re
+import resource
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import click
+import numpy as np
+from peers_contenders import Case, Contender, ours, peers
+from peers_workloads import TRAINING_ROWS, Job, Workload, workloads
+from threadpoolctl import threadpool_limits
+
+PACKAGES = ("shap", "woodelf-explainer", "shapiq", "lightgbm", "xgboost", "scikit-learn", "numba")
+AGREEMENT = 1e-4  # of the largest value; several peers compute in float32
+COMPARED_ROWS = 200
+REPEAT_SECONDS = 0.6  # a call is repeated until this much time has gone, and its best time counts
+SAMPLE_SECONDS = 1.0  # a row-by-row peer gets more rows until they take this long
+PATIENCE_SECONDS = (6.0, 60.0)  # a peer is stopped once it has lost, within these bounds
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float = np.inf
+    mark: str = ""  # "~" if scaled from fewer rows, ">" if stopped
+    megabytes: float = 0.0
+    answer: np.ndarray | None = None
+    fault: str = ""
+
+    def __str__(self) -> str:
+        return self.fault or f"{self.mark}{_rounded(self.seconds)}"
+
+
+def _rounded(number: float) -> str:
+    return np.format_float_positional(number, 3, fractional=False, trim="-")
+
+
+def _peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+@dataclass(frozen=True)
+class Bench:
+    clock: Callable[[], float]
+    thread_counts: tuple[int, ...]
+
+    def best_of(self, contender: Contender, case: Case, threads: int, rows: int) -> Timing:
+        case = case._replace(X=case.X.iloc[:rows])
+        times: list[float] = []
+        while sum(times) < REPEAT_SECONDS and len(times) < 30:
+            start = self.clock()
+            answer = contender.run(case, threads)
+            times.append(self.clock() - start)
+            answer = np.array(answer[:COMPARED_ROWS])
+        return Timing(min(times), answer=answer)
+
+    def scaled(self, contender: Contender, case: Case, threads: int) -> Timing:
+        """The fixed cost is measured on one row for each thread, so only the rest is scaled."""
+        total, few = len(case.X), min(threads, len(case.X))
+        rows, fixed = few, self.best_of(contender, case, threads, few)
+        timing = fixed
+        while rows < total and timing.seconds - fixed.seconds < SAMPLE_SECONDS:
+            growth = 1.5 * SAMPLE_SECONDS / max(timing.seconds - fixed.seconds, 1e-3)
+            rows = min(total, int(rows * np.clip(growth, 2, 16)))
+            timing = self.best_of(contender, case, threads, rows)
+        if rows == total:
+            return timing
+        rest = (timing.seconds - fixed.seconds) * (total - few) / (rows - few)
+        return Timing(fixed.seconds + rest, "~", answer=timing.answer)
+
+    def in_child(self, pipe: Connection, contender: Contender, case: Case, threads: int) -> None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the peers' progress bars and warnings
+        before = _peak_megabytes()
+        with threadpool_limits(threads):
+            if contender.row_by_row:
+                timing = self.scaled(contender, case, threads)
+            else:
+                timing = self.best_of(contender, case, threads, len(case.X))
+        pipe.send(Timing(timing.seconds, timing.mark, _peak_megabytes() - before, timing.answer))
+
+    def measure(self, contender: Contender, case: Case, threads: int, patience: float) -> Timing:
+        receiver, sender = multiprocessing.Pipe(duplex=False)
+        child = multiprocessing.get_context("fork").Process(
+            target=self.in_child, args=(sender, contender, case, threads)
+        )
+        child.start()
+        sender.close()
+        try:
+            if receiver.poll(patience):
+                return receiver.recv()
+            # A row-by-row peer makes several calls, so its time for one is not known.
+            return Timing(fault="stopped") if contender.row_by_row else Timing(patience, ">")
+        except EOFError:
+            return Timing(fault="fails")
+        finally:
+            child.kill()
+            child.join()
+
+    def compare(self, case: Case) -> list[list[str]]:
+        """One row of the table for each number of threads."""
+        rows: list[list[str]] = []
+        timings: dict[str, Timing] = {}
+        first = None
+        for threads in self.thread_counts:
+            own = self.measure(Contender("reportgen", ours), case, threads, 600)
+            first = first or own
+            if own.answer is None or not np.array_equal(own.answer, first.answer):
+                raise click.ClickException(f"reportgen failed, or changed its answer: {case.job}")
+            for peer in peers(case):
+                if peer.has_threads or peer.name not in timings:
+                    best = min((t.seconds for t in timings.values()), default=np.inf)
+                    low, high = PATIENCE_SECONDS
+                    patience = high if peer.row_by_row else float(np.clip(best, low, high))
+                    timing = self.measure(peer, case, threads, patience)
+                    timings[peer.name] = _checked(timing, own.answer)
+            rows.append([str(case.job), str(threads), str(own), *_verdict(own, timings)])
+        return rows
+
+
+def _checked(timing: Timing, expected: np.ndarray) -> Timing:
+    if timing.answer is None:
+        return timing
+    theirs, own = timing.answer.ravel(), expected[: len(timing.answer)].ravel()
+    agrees = theirs.size == own.size and abs(theirs - own).max() <= AGREEMENT * abs(own).max()
+    return timing if agrees else Timing(fault="differs")
+
+
+def _verdict(own: Timing, timings: dict[str, Timing]) -> list[str]:
+    name = min(timings, key=lambda name: timings[name].seconds)
+    best = timings[name]
+    others = ", ".join(f"{other} {timings[other]}" for other in timings if other != name)
+    ratio = "" if best.fault else f"**{best.mark}{best.seconds / own.seconds:.1f}×**"
+    memory = "–" if best.answer is None else f"{best.mark}{best.megabytes:.0f}"
+    return [f"{name} {best}", ratio, f"{own.megabytes:.0f} / {memory}", others]
+
+
+def _case(workload: Workload, job: Job) -> Case:
+    background = workload.draw(job.background, 2)[0] if job.background else None
+    case = Case(workload.model, job, *workload.draw(job.rows, 1), background)
+    # Compile and load the kernels here, so that no child pays for it.
+    few = None if background is None else background[:2]
+    ours(case._replace(X=case.X[:50], y=case.y[:50], background=few), 1)
+    return case
+
+
+@click.command(help=__doc__)
+@click.argument("pattern", default="")
+@click.option("--data", type=click.Path(exists=True, path_type=Path), help="Public data sets.")
+@click.option("--threads", type=int, multiple=True, default=(1, 2), show_default=True)
+@click.option("--cpu-time", is_flag=True, help="For one thread on a busy machine.")
+def main(pattern: str, data: Path | None, threads: tuple[int, ...], cpu_time: bool) -> None:
+    bench = Bench(time.process_time if cpu_time else time.perf_counter, threads)
+    print(", ".join(f"{name} {_version(name)}" for name in PACKAGES), end="\n\n")
+    print("| Model | Job | Threads | Seconds | Fastest right peer | Ratio | MB, us / it | Others |")
+    print("|---|---|--:|--:|---|--:|--:|---|", flush=True)
+    for workload in workloads(data):
+        jobs = [job for job in workload.jobs if re.search(pattern, f"{workload.name} {job}")]
+        # One thread, because a process that has run OpenMP threads cannot fork safely.
+        with threadpool_limits(1):
+            if jobs:
+                workload.model.fit(*workload.draw(TRAINING_ROWS, 0))
+            for job in jobs:
+                for row in bench.compare(_case(workload, job)):
+                    print("|", " | ".join([workload.name, *row]), "|", flush=True)
+
+
+def _version(package: str) -> str:
+    return sys.modules["xgboost"].__version__ if package == "xgboost" else version(package)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,226 @@
+"""SHAP values and permutation importance from Python, without a report.
+
+Columns are matched to the model's by name. Results follow the columns of `X` as it was given, and
+a column that the model does not read gets 0.
+"""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+
+from reportgen.errors import ConfigError, DataError, suggestion
+from reportgen.inputs.align import align, encode_target, locate_features
+from reportgen.inputs.table import cells_of, table_of
+from reportgen.inputs.target import sample_weights
+from reportgen.measures.attribution import explain, explain_pairs
+from reportgen.measures.permutation import Seed, shuffle_losses
+from reportgen.measures.scoring import scorer_for
+from reportgen.models.base import Floats, Model
+from reportgen.models.loading import from_object
+from reportgen.terms import MODES, Mode, Unit
+
+if TYPE_CHECKING:
+    import shap
+
+MAX_INTERACTION_VALUES = 2**31
+
+
+@dataclass(frozen=True)
+class ShapValues:
+    """For each row, its base value plus its values is the model's raw output, in `unit`."""
+
+    values: Floats
+    """(rows, features), or (rows, features, features) for interactions, then an axis of outputs
+    if the model has several."""
+    base_values: Floats
+    """(rows,), or (rows, outputs)."""
+    feature_names: list[str]
+    mode: Mode
+    unit: Unit
+    data: Any = field(repr=False)
+    """The explained rows, as they were given."""
+
+    def to_shap(self) -> "shap.Explanation":
+        """The same values as a `shap.Explanation`, for shap's plots."""
+        import shap
+
+        table = table_of(self.data, "X")
+        cells = [table.fetch(index) for index in range(len(table.names))]
+        # shap's plots calculate with `data`, and print `display_data`.
+        has_labels = not all(map(pd.api.types.is_numeric_dtype, cells))
+        return shap.Explanation(
+            self.values,
+            base_values=self.base_values,
+            data=np.column_stack([_as_numbers(column) for column in cells]),
+            display_data=pd.concat(cells, axis=1).to_numpy(object) if has_labels else None,
+            feature_names=self.feature_names,
+        )
+
+
+@dataclass(frozen=True)
+class PermutationImportance:
+    """The fall in score when each feature is shuffled. As in scikit-learn, keys work too."""
+
+    importances: Floats
+    """(features, repeats)."""
+    importances_mean: Floats
+    importances_std: Floats
+    feature_names: list[str]
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+
+def shap_values(
+    model: Any, X: Any, *, mode: Mode, background: Any = None, n_jobs: int | None = None
+) -> ShapValues:
+    """Exact SHAP values of a tree model's raw output.
+
+    `mode` is "tree_path_dependent", or "interventional" with a `background`, every row of which
+    is used. `n_jobs` is the number of threads, all cores by default; it never changes the result.
+    """
+    given = _Given.read(model, X)
+    reference = _background(given.model, mode, background)
+    found = explain(given.model, given.frame, mode, reference, threads=_threads(n_jobs))
+    return given.shaped(given.by_own_columns(found.values, axis=1), found.base_values, mode)
+
+
+def shap_interaction_values(
+    model: Any, X: Any, *, mode: Mode, background: Any = None, n_jobs: int | None = None
+) -> ShapValues:
+    """Exact pairwise SHAP interaction values, with the arguments of `shap_values`.
+
+    Each side of a row's matrix holds half of a pair's value, and the diagonal holds the main
+    effects, so each of the matrix's rows adds up to that feature's SHAP value.
+    """
+    given = _Given.read(model, X)
+    reference = _background(given.model, mode, background)
+    size = len(given.frame) * len(given.names) ** 2 * given.model.n_outputs
+    if size > MAX_INTERACTION_VALUES:
+        raise DataError(
+            f"X would have {size:,} interaction values, and the limit is "
+            f"{MAX_INTERACTION_VALUES:,} (16 GB). Explain fewer rows at a time."
+        )
+    columns = range(len(given.positions))
+    found = explain_pairs(
+        given.model, given.frame, mode, reference, columns, threads=_threads(n_jobs)
+    )
+    matrix = given.by_own_columns(given.by_own_columns(found.values, axis=1), axis=2)
+    return given.shaped(matrix, found.base_values, mode)
+
+
+def permutation_importance(
+    model: Any,
+    X: Any,
+    y: Any,
+    n_repeats: int = 5,
+    random_state: Seed = None,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> PermutationImportance:
+    """What `sklearn.inspection.permutation_importance` gives for the same arguments.
+
+    `scoring` is one of scikit-learn's names, or a scorer from its `make_scorer`; by default R² for
+    a regressor and accuracy for a classifier. `n_jobs` is as for `shap_values`.
+    """
+    if not isinstance(n_repeats, Integral) or n_repeats < 1:
+        raise ConfigError(f"n_repeats is {n_repeats!r}. Give a whole number of at least 1.")
+    is_seed = isinstance(random_state, Integral) and 0 <= random_state < 2**32
+    if not (is_seed or isinstance(random_state, np.random.RandomState | None)):
+        raise ConfigError(
+            f"random_state is {random_state!r}. "
+            "Give a whole number from 0 to 2**32 - 1, a numpy.random.RandomState or None."
+        )
+    given = _Given.read(model, X)
+    target, weights = encode_target(y, given.model), None
+    if sample_weight is not None:
+        weights = sample_weights(cells_of(sample_weight, "sample_weight", "sample_weight"))
+    for name, values in (("y", target), ("sample_weight", weights)):
+        if values is not None and len(values) != len(given.frame):
+            raise DataError(
+                f"{name} has {len(values):,} values, and X has {len(given.frame):,} rows. "
+                "Give one value for each row."
+            )
+    shuffled = shuffle_losses(
+        given.model,
+        given.frame,
+        target,
+        scorer_for(given.model, scoring),
+        repeats=n_repeats,
+        seed=random_state,
+        weights=weights,
+        threads=_threads(n_jobs),
+    )
+    losses = given.by_own_columns(shuffled.losses, axis=0)
+    return PermutationImportance(losses, losses.mean(axis=1), losses.std(axis=1), given.names)
+
+
+@dataclass(frozen=True)
+class _Given:
+    """The user's model and rows, and the way back to the user's own columns."""
+
+    model: Model
+    data: Any
+    frame: pd.DataFrame
+    names: list[str]
+    positions: list[int]  # of the model's columns among `names`
+
+    @classmethod
+    def read(cls, fitted: Any, data: Any) -> "_Given":
+        model, table = from_object(fitted, data=data), table_of(data, "X")
+        frame = align(data, model)
+        if not len(frame):
+            raise DataError("X has no rows. Give at least one.")
+        positions = locate_features(table, model, range(len(table.names)))
+        names = list(table.names)
+        if not table.has_names:
+            for position, column in zip(positions, model.columns, strict=True):
+                names[position] = column.name
+        return cls(model, data, frame, names, positions)
+
+    def by_own_columns(self, values: Floats, axis: int) -> Floats:
+        if self.positions == list(range(len(self.names))):
+            return values
+        placed = np.zeros((*values.shape[:axis], len(self.names), *values.shape[axis + 1 :]))
+        placed.swapaxes(0, axis)[self.positions] = values.swapaxes(0, axis)
+        return placed
+
+    def shaped(self, values: Floats, base_values: Floats, mode: Mode) -> ShapValues:
+        by_row = np.tile(base_values, (len(values), 1))
+        if self.model.n_outputs == 1:
+            values, by_row = values[..., 0], by_row[..., 0]
+        return ShapValues(values, by_row, self.names, mode, self.model.unit, self.data)
+
+
+def _background(model: Model, mode: Mode, background: Any) -> pd.DataFrame | None:
+    if mode not in MODES:
+        raise ConfigError(
+            f"mode is {mode!r}. Choose {MODES[0]!r} or {MODES[1]!r}.{suggestion(str(mode), MODES)}"
+        )
+    if background is None:
+        return None
+    if mode == "tree_path_dependent":
+        raise ConfigError(
+            "The tree_path_dependent mode takes no background: it uses the covers in the trees. "
+            "Leave the background out, or choose mode='interventional'."
+        )
+    return align(background, model, source="background")
+
+
+def _threads(n_jobs: int | None) -> int:
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise ConfigError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for all cores.")
+    return int(effective_n_jobs(n_jobs or -1))
+
+
+def _as_numbers(column: pd.Series) -> NDArray[np.float64]:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    codes = pd.Categorical(column).codes
+    return np.where(codes < 0, np.nan, codes)
