@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.engine.forest import Forest
 from reportgen.models.base import Floats
 from reportgen.models.plumbing import quiet
+from reportgen.models.trees import levels_of
 
 # shap's interventional kernel keeps node and column indices in 16 bits.
 MAX_INDEX = 32_767
@@ -49,11 +50,7 @@ class Auditor:
 
 
 def is_too_deep(forest: Forest) -> bool:
-    nodes = forest.tree_start[:-1]
-    for _ in range(MAX_DEPTH + 1):
-        splits = nodes[forest.left[nodes] >= 0]
-        nodes = np.concatenate([forest.left[splits], forest.right[splits]])
-    return bool(nodes.size)
+    return sum(1 for _ in levels_of(forest.left, forest.right, forest.tree_start)) > MAX_DEPTH + 1
 
 
 def _as_float32(matrix: Floats, forest: Forest) -> Floats | None:

@@ -129,7 +129,7 @@ class Model(ABC):
             raise UnsupportedModelError("A model cannot be refitted with no column left.")
         sources = [position[name] for name in frame.columns]
         model = self.retrain(Sample(frame, target, weights), sources, seed)
-        return model.changed(classes=self.classes, assumes_defaults=self.assumes_defaults)
+        return model.changed(classes=self.classes)
 
     @abstractmethod
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> "Model":

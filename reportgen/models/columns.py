@@ -36,6 +36,7 @@ def columns_of(frame: pd.DataFrame, like: Sequence[Column] = ()) -> tuple[Column
 def level_codes(values: pd.Series, levels: Sequence[Any], unseen: float = np.nan) -> Floats:
     """Each label's position in `levels`, with NaN for a missing value."""
     labels = values.array
+    levels = levels or labels.categories  # With no stored labels, the data's order is all there is.
     positions = pd.Index(levels, dtype=object).get_indexer(labels.categories.astype(object))
     # A missing value has the code -1, and so picks the last entry.
     return np.append(np.where(positions < 0, unseen, positions), np.nan)[labels.codes]
@@ -54,16 +55,26 @@ def matrix_of(frame: pd.DataFrame, columns: Sequence[Column]) -> Floats:
 
 
 def rounded_to_float32(matrix: Floats) -> Floats:
-    """Round in place, as a library that computes in float32 does."""
-    with np.errstate(over="ignore"):
-        matrix[...] = matrix.astype(np.float32)
+    """Round in place, as a library that computes in float32 does. The result is never infinite."""
+    largest = float(np.finfo(np.float32).max)
+    matrix[...] = matrix.clip(-largest, largest, out=matrix).astype(np.float32)
     return matrix
 
 
-def labels_of(values: pd.Series) -> np.ndarray:
-    """A category column as Python objects, with NaN for missing."""
+def known_levels(categories: Iterable[Any]) -> tuple[Any, ...]:
+    """A scikit-learn encoder's categories, without the None and NaN that end them."""
+    return plain_labels(label for label in categories if not pd.isna(label))
+
+
+def missing_label(categories: Iterable[Any]) -> float | None:
+    """How training wrote a missing value. To an encoder, None is a label apart from NaN."""
+    return None if any(label is None for label in categories) else np.nan
+
+
+def labels_of(values: pd.Series, missing: Any = np.nan) -> np.ndarray:
+    """A category column as Python objects."""
     labels = values.array
-    table = np.append(labels.categories.to_numpy(dtype=object), np.nan)
+    table = np.append(labels.categories.to_numpy(dtype=object), np.array([missing], dtype=object))
     return table[labels.codes]
 
 

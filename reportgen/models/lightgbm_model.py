@@ -26,7 +26,7 @@ from reportgen.models.columns import columns_of, matrix_of, numbered_names, plai
 from reportgen.models.lightgbm_columns import read_columns, set_columns
 from reportgen.models.lightgbm_text import ModelText
 from reportgen.models.links import Curve, Link, task_of
-from reportgen.models.options import Options, class_weights, declined_objective
+from reportgen.models.options import Options, class_weights, declined_objective, not_fitted
 from reportgen.models.plumbing import digest, json_value, library_errors
 from reportgen.models.trees import require
 from reportgen.terms import Mode, Task
@@ -171,11 +171,13 @@ class LightGBMModel(Model):
 
 def from_object(obj: Any, options: Options) -> Model:
     is_wrapper = hasattr(obj, "get_params")
+    if is_wrapper and not obj.__sklearn_is_fitted__():
+        raise not_fitted(obj)
     booster = obj.booster_ if is_wrapper else obj
     if not booster.num_trees():
         raise UnsupportedModelError("The LightGBM model has no trees. Train it first.")
     text = _text_of(booster)
-    columns = read_columns(text, booster.pandas_categorical or [], options.categories)
+    columns = read_columns(text, booster.pandas_categorical or [], options.hints)
     settings = {**booster.params, **training.checked(options.params)}
     if not is_wrapper:
         return LightGBMModel(text, columns, settings, booster)
@@ -191,7 +193,7 @@ def from_object(obj: Any, options: Options) -> Model:
 def from_bytes(content: bytes, options: Options) -> Model:
     text = ModelText(content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
     text.check()
-    columns = read_columns(text, text.stored_labels(), options.categories)
+    columns = read_columns(text, text.stored_labels(), options.hints)
     return LightGBMModel(text, columns, training.checked(options.params))
 
 

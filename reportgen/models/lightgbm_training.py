@@ -76,29 +76,32 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def stored_params(texts: Mapping[str, str]) -> dict[str, Any]:
-    """The parameters at the end of a model's text, as numbers and lists where they are such."""
+    """The parameters at the end of a model's text, each in its own type."""
     return {
-        name: _parsed(text, is_list=name in PER_COLUMN or name == "interaction_constraints")
+        name: _parsed(name, text)
         for name, text in texts.items()
         if name in _main_names() and name not in NOT_OF_THE_FIT and " " not in text
     }
 
 
-def _parsed(text: str, *, is_list: bool) -> Any:
+def _parsed(name: str, text: str) -> Any:
+    if isinstance(_defaults().get(name), bool):
+        return text == "1"
     try:
-        return json.loads(f"[{text}]" if is_list else text)
+        return json.loads(f"[{text}]" if name in (*PER_COLUMN, "interaction_constraints") else text)
     except ValueError:
         return text
 
 
 @cache
 def _defaults() -> dict[str, Any]:
+    """As the installed LightGBM states them for a model of one round."""
     import lightgbm
 
-    rows = lightgbm.Dataset(np.zeros((1, 1)), np.zeros(1), params=dict(RUNNING))
-    text = lightgbm.Booster(dict(RUNNING), rows).model_to_string()
-    lines = (line[1:-1].partition(": ") for line in text.splitlines() if line.startswith("["))
-    return stored_params({name: value for name, _, value in lines if value})
+    rows = lightgbm.Dataset(np.zeros((1, 1)), np.zeros(1))
+    return lightgbm.Booster(
+        model_str=lightgbm.train(dict(RUNNING), rows, 1).model_to_string()
+    ).params
 
 
 def notable(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,46 @@
 """Models from Python objects and from files."""
 
+import codecs
+import re
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from reportgen.models.base import Model
-from reportgen.models.options import Options
+import pandas as pd
+
+from reportgen.errors import (
+    ConfigError,
+    ModelError,
+    ReportgenError,
+    suggestion,
+)
+from reportgen.models.base import Column, Model
+from reportgen.models.options import Options, declined_kind
+from reportgen.models.plumbing import first_line, quiet
+from reportgen.models.trees import DamageError
+
+MAX_FILE_BYTES = 8 * 2**30
+# The module of a model's class, or of one of its bases, and the reader that takes it.
+READERS = (
+    ("lightgbm.", "lightgbm_model"),
+    ("xgboost.", "xgboost_model"),
+    ("catboost.", "catboost_model"),
+    ("sklearn.pipeline", "pipeline_model"),
+    ("sklearn.ensemble", "sklearn_model"),
+    ("sklearn.tree", "sklearn_model"),
+)
+# How a file starts, the format's name and its reader. A file's name is never relied on.
+FORMATS = (
+    (rb"tree\r?\n", "LightGBM text", "lightgbm_model"),
+    (rb"CBM1", "CatBoost", "catboost_model"),
+    (rb'\{\s*"(ctr_data|features_info|model_info|oblivious_trees)"', "CatBoost", "catboost_model"),
+    (rb'\{(\s*"|[LlIiU].{1,8})(learner|version|Config|Model)', "XGBoost", "xgboost_model"),
+    (rb"PK\x03\x04", "skops", "skops_file"),
+    # Plain, or compressed in one of joblib's ways: zlib, gzip, bz2, xz, lzma, lz4.
+    (rb"\x80[\x02-\x05]|cc?opy_?reg\n|\x78|\x1f\x8b|BZh|\xfd7zXZ|\]\x00|\x04\x22M", "pickle", ""),
+)
 
 
 def from_object(
@@ -15,11 +49,22 @@ def from_object(
     missing: float | None = None,
     categories: Mapping[str, Sequence[Any]] | None = None,
     params: Mapping[str, Any] | None = None,
+    data: Any = None,
 ) -> Model:
+    """Read a fitted model, which is never changed.
+
+    `missing`, `categories` and `params` say what the model does not store. The Categoricals of a
+    frame given as `data` only help to place the labels that the model does store.
+    """
     if isinstance(obj, Model):
         return obj
-    reader = import_module("reportgen.models.lightgbm_model")
-    return reader.from_object(obj, Options(missing, categories or {}, params or {}))
+    dtypes = data.dtypes.items() if isinstance(data, pd.DataFrame) else ()
+    found = {str(n): list(t.categories) for n, t in dtypes if isinstance(t, pd.CategoricalDtype)}
+    options = Options(missing, categories or {}, params or {}, found)
+    try:
+        return _completed(read_object(obj, options), options)
+    except DamageError as error:
+        raise ModelError(f"The model is damaged: {error}. Train or load it again.") from error
 
 
 def load_model(
@@ -30,5 +75,102 @@ def load_model(
     categories: Mapping[str, Sequence[Any]] | None = None,
     params: Mapping[str, Any] | None = None,
 ) -> Model:
-    reader = import_module("reportgen.models.lightgbm_model")
-    return reader.from_bytes(path.read_bytes(), Options(missing, categories or {}, params or {}))
+    """Read a model's file, whose content says which format it has."""
+    options = Options(missing, categories or {}, params or {})
+    try:
+        return _completed(_read_file(path, options, trust_pickle), options)
+    except ReportgenError as error:
+        raise type(error)(f"{path.name}: {error}") from error
+
+
+def read_object(obj: Any, options: Options) -> Model:
+    obj = _unwrapped(obj)
+    modules = [kind.__module__ for kind in type(obj).__mro__]
+    for prefix, reader in READERS:
+        if any(module.startswith(prefix) for module in modules):
+            return _reader(reader).from_object(obj, options)
+    raise declined_kind(obj)
+
+
+def _unwrapped(obj: Any) -> Any:
+    """A finished parameter search predicts with its best estimator."""
+    is_search = type(obj).__module__.startswith("sklearn.model_selection")
+    return getattr(obj, "best_estimator_", obj) if is_search else obj
+
+
+def _reader(name: str) -> ModuleType:
+    return import_module(f"reportgen.models.{name}")
+
+
+def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
+    content = _content(path)
+    name, reader = _format_of(content)
+    if not reader and not trust_pickle:
+        raise ModelError(
+            "This is a pickle or joblib file, and opening one runs whatever code it holds. If you "
+            "trust its source, pass --trust-pickle on the command line. Otherwise ask for the "
+            "model in its library's own format, or in skops."
+        )
+    try:
+        with quiet():
+            if reader:
+                return _reader(reader).from_bytes(content, options)
+            return read_object(_reader("pickle_file").unpickled(path), options)
+    except ReportgenError:
+        raise
+    except Exception as error:  # A parser meets damage in more ways than can be listed.
+        cause = first_line(error)
+        if not isinstance(error, DamageError):
+            cause = f"{type(error).__name__}: {cause}"
+        raise ModelError(
+            f"This {name} model file is damaged ({cause}). Copy it again, or save the model again."
+        ) from error
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise ModelError("There is no such model file. Check the path.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            limit = MAX_FILE_BYTES // 2**30
+            raise ModelError(f"The file is over the limit of {limit} GB. Use a smaller model.")
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise ModelError(f"The file cannot be read: {error.strerror}. Check it.") from error
+
+
+def _format_of(content: bytes) -> tuple[str, str]:
+    for start, name, reader in FORMATS:
+        if re.match(start, content, flags=re.DOTALL):
+            return name, reader
+    if re.match(rb'\{\s*"name":\s*"tree"|\[\s*\{\s*"nodeid"|booster\[0\]', content):
+        raise ModelError(
+            "This is a dump, which lacks part of the model. Save the model with save_model()."
+        )
+    raise ModelError(
+        f"{'This is not a model in a known format' if content else 'The file is empty'}. Save the "
+        "model as LightGBM text, XGBoost JSON or UBJ, CatBoost cbm or JSON, or skops."
+    )
+
+
+def _completed(model: Model, options: Options) -> Model:
+    """Give the columns that store no labels those of `categories`."""
+    if options.missing is not None and model.package != "xgboost":
+        raise ConfigError(
+            f"model.missing is only for XGBoost, and this model is from {model.package}. Remove it."
+        )
+    if not options.categories:
+        return model
+    labels = dict(options.categories)
+    names = [column.name for column in model.columns]
+    columns = list(model.columns)
+    for name, levels in labels.items():
+        stored = name if name in names else name.replace(" ", "_")
+        if stored not in names:
+            raise ConfigError(
+                f"model.categories: the model has no column {name!r}.{suggestion(name, names)}"
+            )
+        if len(set(levels)) != len(levels):
+            raise ConfigError(f"model.categories: {name!r} lists a label twice. List each once.")
+        columns[names.index(stored)] = Column(stored, "category", tuple(levels))
+    return model.for_columns(columns).changed(has_names=model.has_names)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import UnsupportedModelError
+from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.models.base import Floats, Sample
 
 # With validation rows and no word from the user: the most rounds, and how many may bring no gain.
@@ -21,6 +21,20 @@ class Options:
     missing: float | None = None
     categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
+    categoricals: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # of the user's frame
+
+    @property
+    def hints(self) -> dict[str, Sequence[Any]]:
+        """Columns that are known to hold labels, and those labels."""
+        return {**self.categoricals, **self.categories}
+
+
+def declined_kind(obj: Any) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"{type(obj).__name__} is not a kind of model that reportgen reads. It reads LightGBM, "
+        "XGBoost, CatBoost, scikit-learn's DecisionTree, RandomForest, ExtraTrees, "
+        "GradientBoosting and HistGradientBoosting, and Pipelines that end in one of them."
+    )
 
 
 def declined_objective(library: str, objective: str) -> UnsupportedModelError:
@@ -36,6 +50,10 @@ def declined_targets(library: str) -> UnsupportedModelError:
         f"The {library} model predicts several targets or quantiles at once. "
         "reportgen reviews one at a time: train a model for each."
     )
+
+
+def not_fitted(obj: Any) -> ModelError:
+    return ModelError(f"The {type(obj).__name__} has not been trained. Call its fit() first.")
 
 
 def class_count(sample: Sample) -> int:

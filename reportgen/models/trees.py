@@ -1,10 +1,13 @@
 """What every reader needs to build a Forest, and to check one that came from a file."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.engine.forest import Forest
 from reportgen.errors import ModelError
 
 MAX_NODES = 100_000_000
@@ -99,3 +102,27 @@ def check_numbers(threshold: Any, value: Any, cover: Any) -> None:
     require(not np.isnan(threshold).any(), "a threshold is not a number")
     require(np.isfinite(value).all(), "a leaf's value is not a finite number")
     require((np.isfinite(cover) & (cover >= 0)).all(), "a node's cover is not a count or weight")
+
+
+def without_unreachable(forest: Forest) -> Forest:
+    """The forest without the leaves that no split leads to."""
+    kept = reachable(forest.left, forest.right, forest.tree_start)
+    moved = starts_of(kept)
+    per_node = ("column", "threshold", "missing_left", "zero_missing", "cover", "value")
+    return replace(
+        forest,
+        tree_start=moved[forest.tree_start],
+        left=np.where(forest.left < 0, -1, moved[forest.left])[kept],
+        right=np.where(forest.right < 0, -1, moved[forest.right])[kept],
+        category_start=forest.category_start[np.append(kept, True)],
+        **{name: getattr(forest, name)[kept] for name in per_node},
+    )
+
+
+def levels_of(left: Ints, right: Ints, tree_start: Ints) -> Iterator[Ints]:
+    """The nodes at each depth, from the roots down."""
+    nodes = tree_start[:-1]
+    while nodes.size:
+        yield nodes
+        splits = nodes[left[nodes] >= 0]
+        nodes = np.concatenate([left[splits], right[splits]])

@@ -1,0 +1,279 @@
+"""XGBoost's Booster, its scikit-learn wrappers and its JSON and UBJ files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.forest import Forest
+from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
+from reportgen.models import xgboost_training as training
+from reportgen.models.audit import Auditor, is_too_deep
+from reportgen.models.base import FLOAT32_TOLERANCE, Column, Floats, Model, Sample
+from reportgen.models.columns import columns_of, numbered_names, plain_labels
+from reportgen.models.links import Curve, Link, task_of
+from reportgen.models.options import Options, declined_objective, declined_targets, not_fitted
+from reportgen.models.plumbing import digest, json_value, library_errors, quiet
+from reportgen.models.trees import require
+from reportgen.models.xgboost_document import CutLabels, Document
+from reportgen.models.xgboost_inference import contradict, inferred_params
+from reportgen.terms import Mode, Task
+
+REGRESSION_CURVES: Mapping[str, Curve] = {
+    **dict.fromkeys(("reg:squarederror", "reg:linear", "reg:squaredlogerror"), "identity"),
+    **dict.fromkeys(("reg:pseudohubererror", "reg:absoluteerror"), "identity"),
+    **dict.fromkeys(("reg:quantileerror", "reg:expectileerror"), "identity"),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), "exp"),
+    "reg:logistic": "sigmoid",
+}
+
+
+class XGBoostModel(Model):
+    package = "xgboost"
+    estimator = "Booster"
+    cover = "hessian"
+    tolerance = FLOAT32_TOLERANCE
+    classes = None
+    sparse_gap = np.nan
+    rounds: int
+
+    def __init__(
+        self,
+        document: Document,
+        missing: float | None,
+        configured: dict[str, Any] | None,
+        given: dict[str, Any],
+    ) -> None:
+        """`configured` are a live Booster's training parameters; those `given` override all."""
+        self._document, self._configured, self._given = document, configured, given
+        self._missing = None if missing is None or np.isnan(missing) else float(missing)
+        self.objective, self.n_outputs = document.learner["objective"]["name"], document.n_outputs
+        self.link_function = _link(self.objective, self.n_outputs)
+        if int(document.shape.get("num_target", 1)) > 1:
+            raise declined_targets("XGBoost")
+        self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.rounds_stored = len(document.round_start) - 1
+        best = document.learner.get("attributes", {}).get("best_iteration")
+        self.rounds = min(int(best) + 1, self.rounds_stored) if best else self.rounds_stored
+        require(self.rounds > 0, "its best round does not exist")
+        self.has_names = bool(document.learner.get("feature_names"))
+        self._types = document.learner.get("feature_types") or ["float"] * document.n_columns
+        names = document.learner.get("feature_names") or numbered_names(document.n_columns)
+        self.columns = tuple(self._column(index, name) for index, name in enumerate(names))
+
+    def _column(self, index: int, name: str) -> Column:
+        if self._types[index] != "c":
+            return Column(name)
+        labels = self._document.labels(index)
+        if isinstance(labels, CutLabels) or self._document.version < (3, 1):
+            return Column(name, "category")
+        return Column(name, "category", labels) if labels else Column(name, "code")
+
+    def labelled(self, column_index: int, given: Column) -> Column:
+        column = super().labelled(column_index, given)
+        cut = self._cut_labels(column_index)
+        if cut is None or cut.fit(list(column.levels)):
+            return column
+        if cut.fit(ordered := sorted(column.levels, key=str)):
+            return replace(column, levels=tuple(ordered))
+        raise _cut_error(column.name, f"and the {len(column.levels)} given do not fit what is left")
+
+    def _cut_labels(self, index: int) -> CutLabels | None:
+        labels = self._document.labels(index) if self._types[index] == "c" else None
+        return labels if isinstance(labels, CutLabels) else None
+
+    def repaired(self, hints: Mapping[str, Sequence[Any]]) -> "XGBoostModel":
+        """With the labels of the user's own Categoricals, where they fit those that were cut."""
+        columns = list(self.columns)
+        for index, column in enumerate(columns):
+            cut = self._cut_labels(index) if column.name in hints else None
+            if cut and cut.fit(list(hints[column.name])):
+                columns[index] = replace(column, levels=plain_labels(hints[column.name]))
+        return self.changed(columns=tuple(columns))
+
+    @cached_property
+    def _booster(self) -> Any:
+        """A private copy of the rounds in use, since the thread count is set on the Booster."""
+        with quiet():
+            content = bytearray(self._document.content)
+            booster = training.library().Booster({"nthread": 1}, model_file=content)
+            if self.rounds != self.rounds_stored:
+                booster = booster[: self.rounds]
+            booster.set_attr(best_iteration=None)
+            booster.feature_names = None
+            booster.set_param({"nthread": 1, "device": "cpu"})
+            booster.num_features()  # Applies the settings now, and not in several threads at once.
+        return booster
+
+    @cached_property
+    def assumes_defaults(self) -> bool:  # type: ignore[override]
+        """A Booster that was loaded reports default parameters, which its trees contradict."""
+        if self._configured is None:
+            return True
+        if not self._configured or not training.are_defaults(self._configured):
+            return False
+        return contradict(self._inferred, self._configured)
+
+    @cached_property
+    def _inferred(self) -> dict[str, Any]:
+        return inferred_params(self._document)
+
+    @cached_property
+    def _training_params(self) -> dict[str, Any]:
+        known = self._inferred if self.assumes_defaults else self._configured or {}
+        params = training.stored_params(self._document) | known | self._given
+        return params | {"n_estimators": self.rounds}
+
+    @property
+    def params(self) -> dict[str, Any]:
+        missing = {} if self._missing is None else {"missing": self._missing}
+        return json_value(self._training_params | missing)
+
+    @cached_property
+    def forest(self) -> Forest:
+        return self._document.forest(self.rounds, self._offset())
+
+    def _offset(self) -> Floats:
+        score = self._document.base_score
+        if self.objective in ("binary:logistic", "reg:logistic"):
+            return np.log(score / (1 - score))
+        return np.log(score) if self.link_function.curve == "exp" else score
+
+    def encode(self, frame: pd.DataFrame) -> Floats:
+        for index, column in enumerate(self.columns):
+            if column.kind == "category" and not column.levels and self._cut_labels(index):
+                raise _cut_error(column.name, "so their order is unknown")
+        return training.encoded(frame, self.columns, self._missing)
+
+    def raw_predict(self, frame: pd.DataFrame) -> Floats:
+        rows = np.ascontiguousarray(self.encode(frame), dtype=np.float32)
+        raw = self._booster.inplace_predict(rows, predict_type="margin", validate_features=False)
+        return raw.reshape(len(frame), self.n_outputs).astype(np.float64)
+
+    def gain(self) -> Floats:
+        n_trees = self._document.round_start[self.rounds]
+        column = self._document.nodes(n_trees)[3]
+        gains = self._document.joined("loss_changes", np.float32, n_trees)[column >= 0]
+        return np.bincount(column[column >= 0], gains, len(self.columns)).astype(np.float64)
+
+    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+        if callable(self._given.get("objective")):
+            raise UnsupportedModelError("The model was trained with a custom objective.")
+        columns = columns_of(sample.frame, [self.columns[source] for source in sources])
+        types = [self._types[source] for source in sources]
+        with library_errors(UnsupportedModelError, "XGBoost could not refit the model", ""):
+            own = training.by_position(self._training_params, self.columns)
+            params = training.for_refit(own, sources, seed)
+            booster = training.train(params, columns, types, self._missing, sample)
+        model = XGBoostModel(_document_of(booster), self._missing, {}, params)
+        return model.changed(columns=columns, has_names=True).for_task(self.task)
+
+    def for_task(self, task: Task) -> "XGBoostModel":
+        """A logistic objective serves both a classifier and a regression on rates."""
+        if task == self.task or self.link_function.curve != "sigmoid":
+            return self
+        return self.changed(task=task, link_function=Link(task, "sigmoid"))
+
+    def fingerprint(self) -> str:
+        return digest(self._document.content, self.params, self.columns, self.classes, self.task)
+
+    @cached_property
+    def _auditor(self) -> Auditor:
+        return Auditor(self._booster, self.forest)
+
+    def audit(
+        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
+    ) -> Floats | None:
+        document, forest = self._document, self.forest
+        weights = document.tree_weights
+        if document.leaf_size > 1 or (weights is not None and (np.array(weights) != 1).any()):
+            return None
+        if mode == "interventional":
+            if "c" in self._types or (document.n_parallel > 1 and self.n_outputs > 1):
+                return None
+            return self._auditor.interventional(self.encode(frame), self.encode(background))
+        rows = training.library().DMatrix(
+            self.encode(frame), feature_types=self._types, enable_categorical=True, nthread=1
+        )
+        return None if is_too_deep(forest) else self._auditor.path_dependent(rows)
+
+
+def from_object(obj: Any, options: Options) -> Model:
+    is_wrapper = hasattr(obj, "get_booster")
+    if is_wrapper and not obj.__sklearn_is_fitted__():
+        raise not_fitted(obj)
+    booster = obj.get_booster() if is_wrapper else obj
+    with library_errors(ModelError, "XGBoost could not save the model", "Train it first."):
+        document = _document_of(booster)
+        configured = training.configured_params(booster)
+    settings: dict[str, Any] = {}
+    missing = options.missing
+    if is_wrapper:
+        if callable(obj.objective):
+            settings["objective"] = obj.objective
+        if obj.feature_weights is not None:
+            settings["feature_weights"] = list(obj.feature_weights)
+        missing = obj.missing if missing is None else missing
+    settings |= training.checked(options.params)
+    model = XGBoostModel(document, missing, configured, settings)
+    model = model.repaired(options.categoricals)
+    if not is_wrapper:
+        return model
+    classes = plain_labels(obj.classes_) if hasattr(obj, "classes_") else None
+    model = model.for_task(task_of(len(classes)) if classes else "regression")
+    if (model.task == "regression") == bool(classes):
+        raise declined_objective("XGBoost", model.objective)
+    return model.changed(estimator=type(obj).__name__, classes=classes)
+
+
+def from_bytes(content: bytes, options: Options) -> Model:
+    training.library()
+    document = Document(content)
+    settings = training.checked(options.params)
+    model = XGBoostModel(document, options.missing, None, settings)
+    document.check()
+    require(np.isfinite(model.forest.offset).all(), "its base score does not suit its objective")
+    # XGBoost's own checks, which are safe to run now, fail here and not halfway through a build.
+    model._booster.inplace_predict(np.zeros((1, document.n_columns)), validate_features=False)
+    return model
+
+
+def fit(
+    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, validation: Sample | None
+) -> Model:
+    columns = columns_of(sample.frame)
+    settings = training.for_fit(task, sample, params, seed, stops_early=validation is not None)
+    types = ["c" if column.kind == "category" else "float" for column in columns]
+    with library_errors(ConfigError, "XGBoost could not fit a model", "Check model.params."):
+        booster = training.train(settings, columns, types, None, sample, validation)
+    model = XGBoostModel(_document_of(booster), None, {}, settings)
+    return model.changed(columns=columns).for_task(task)
+
+
+def _document_of(booster: Any) -> Document:
+    return Document(bytes(booster.save_raw("ubj")))
+
+
+def _link(objective: str, n_outputs: int) -> Link:
+    if objective in ("multi:softprob", "multi:softmax"):
+        require(n_outputs > 1, "its class count is wrong")
+        return Link(task_of(n_outputs), "softmax")
+    if objective in ("binary:logistic", "binary:logitraw"):
+        link = Link("binary", "sigmoid")
+    elif objective in REGRESSION_CURVES:
+        link = Link("regression", REGRESSION_CURVES[objective])
+    else:
+        raise declined_objective("XGBoost", objective)
+    require(n_outputs == 1, "its class count is wrong")
+    return link
+
+
+def _cut_error(name: str, consequence: str) -> ModelError:
+    return ModelError(
+        f"XGBoost stored the non-ASCII labels of {name!r} cut short, {consequence}. Give the "
+        "training data, or list all of the column's labels in the order of its training "
+        "Categorical under [model.categories] in a config."
+    )
