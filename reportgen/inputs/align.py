@@ -56,7 +56,7 @@ def locate_features(table: Table, model: Model, candidates: Sequence[int]) -> li
         raise DataError(
             f"{table.origin.name}: the model needs {listed(absent)}, but no column is named so."
             f"{suggestion(absent[0], spare)} Give the data as the model saw it in training, "
-            "with any derived columns."
+            f"with any derived columns.{table.origin.encoding_hint}"
         )
     return [index for index in found if index is not None]
 

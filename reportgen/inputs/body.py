@@ -1,7 +1,6 @@
 """The rows under a header, without those that are not data: gaps, notes, totals."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.inputs.names import fold
-from reportgen.inputs.numbers import decimal_mark, parse_numbers
+from reportgen.inputs.numbers import parse_numbers
 from reportgen.inputs.table import Indices, Mask, Origin, Table, mask_of, text_series
 
 _TOTAL = (
@@ -17,7 +16,6 @@ _TOTAL = (
     r"|average|mean|合計|総計|小計|計|平均)\s*[:：]?\s*$"
 )
 _LABEL_COLUMNS = 3  # the word "Total" stands in one of the first columns
-_SAMPLED_CELLS = 100_000
 
 
 def body_table(
@@ -26,10 +24,8 @@ def body_table(
     places: Indices,
     origin: Origin,
     reading: dict[str, Any],
-    decimal: str | None,
 ) -> Table:
-    """The table of text `columns`. `decimal` is the config's; the origin's is the last resort."""
-    origin = replace(origin, decimal=decimal or _decimal_of(columns) or origin.decimal)
+    """The table of text `columns`. `reading` gains the lines that were left out."""
     rows = np.flatnonzero(~_empty_from(columns, 0))
     asides = _repeated_headers(names, columns) | _notes(columns, rows)
     rows = rows[~asides[rows]]
@@ -46,15 +42,9 @@ def body_table(
 
 def is_note(text: str) -> bool:
     """Whether a lone cell under the table is a remark, and not what is left of a cut row."""
-    return re.search(r"^\s*(#|//|\*|※|-{3}|={3})|[^\W\d][ :：]|[^\x00-\x7f]{3}", text) is not None
-
-
-def _decimal_of(columns: list[pa.Array]) -> str | None:
-    """The decimal mark that the file's numbers show, taken from rows spread through it."""
-    rows = len(columns[0])
-    picked = np.arange(0, rows, max(1, rows * len(columns) // _SAMPLED_CELLS))
-    sample = pa.concat_arrays([column.take(picked) for column in columns])
-    return decimal_mark(sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")))
+    return (
+        re.search(r"^\s*(#|//|\*|※|```|-{3}|={3})|[^\W\d][ :：]|[^\x00-\x7f]{3}", text) is not None
+    )
 
 
 def _is_empty(text: pa.Array) -> Mask:

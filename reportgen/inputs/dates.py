@@ -57,6 +57,11 @@ def years_of(cells: Cells) -> Floats | None:
     return _years(seconds)
 
 
+def years_of_serials(serials: Floats) -> Floats:
+    """The same for a spreadsheet's day numbers, in which 1 January 1970 is 25,569."""
+    return _years((serials - 25_569) * 86_400)
+
+
 def _years(seconds: Floats) -> Floats:
     return 1970 + seconds.round(3) / _SECONDS_IN_A_YEAR
 

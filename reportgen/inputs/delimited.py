@@ -19,12 +19,14 @@ from reportgen.errors import ConfigError, DataError
 from reportgen.inputs import limits
 from reportgen.inputs.body import body_table, is_note
 from reportgen.inputs.header import ROWS_SEARCHED, Header, find_header, require_header, usual_width
+from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.table import Indices, Origin, Table, mask_of
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier, which is less likely to be part of a cell
 _HEAD_BYTES = 2**22
 _BLOCK_BYTES = 2**25  # no row may be longer
+_SAMPLED_CELLS = 50_000
 _BOM = "\ufeff".encode()
 
 
@@ -63,14 +65,28 @@ def read_delimited(raw: bytes, source: str, settings: DataConfig, known: Collect
         "skipped_lines": notes,
     }
     # Where commas separate cells, a decimal comma is rare enough to need evidence.
-    origin = Origin(source, "line", saved=True, decimal="." if head.separator in ", " else None)
-    return body_table(names, columns, places, origin, reading, settings.decimal)
+    decimal = settings.decimal or _decimal_of(columns) or ("." if head.separator in ", " else None)
+    guessed = encoding if settings.encoding is None and encoding.startswith("cp") else None
+    origin = Origin(source, "line", saved=True, decimal=decimal, guessed=guessed)
+    return body_table(names, columns, places, origin, reading)
+
+
+def _decimal_of(columns: list[pa.Array]) -> str | None:
+    """The decimal mark that the file's numbers show, taken from rows spread through it."""
+    rows = len(columns[0])
+    picked = np.arange(0, rows, max(1, rows * len(columns) // _SAMPLED_CELLS))
+    return decimal_mark(pa.concat_arrays([column.take(picked) for column in columns]))
 
 
 def _as_utf8(raw: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
+        # A table is not prose: its punctuation is no mess, and its ASCII words prove no language.
         match = charset_normalizer.from_bytes(
-            raw, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
+            raw,
+            cp_isolation=ENCODINGS,
+            threshold=1.0,
+            language_threshold=1.0,
+            preemptive_behaviour=False,
         ).best()
         if match is None:
             raise DataError(

@@ -10,9 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.inputs.dates import years_of
+from reportgen.inputs.dates import years_of, years_of_serials
 from reportgen.inputs.names import fold
-from reportgen.inputs.numbers import MISSING_MARKS, MISSING_WORDS, TRUTH_WORDS, parse_numbers
+from reportgen.inputs.numbers import (
+    MISSING_MARKS,
+    MISSING_WORDS,
+    TRUTH_WORDS,
+    parse_numbers,
+    read_numbers,
+)
 from reportgen.inputs.table import Cells, Indices, cells_of, spell
 
 _ZERO_PADDED = re.compile(r"0\d+")
@@ -23,6 +29,8 @@ def through_levels(cells: Cells, levels: Sequence[Any]) -> pd.Categorical:
     codes, values = cells.distinct()
     found = _match(cells, codes, values, levels)
     strangers = [i for i, level in enumerate(found) if level is None]
+    if cells.origin.guessed:
+        _refuse_garbled(cells, codes, {values[index]: index for index in strangers}, levels)
     labels = [None if level is None else levels[level] for level in found]
     for index, label in zip(strangers, _unseen(cells, strangers, values, levels), strict=True):
         labels[index] = label
@@ -64,7 +72,7 @@ def in_order(labels: Iterable[Any]) -> list[Any]:
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
 
 
 def is_missing(text: str) -> bool:
@@ -78,7 +86,12 @@ def is_zero_padded(text: str) -> bool:
 
 def _caseless(text: str) -> str:
     """Words are one label in any letter case. In codes and single letters, case may matter."""
+    text = unicodedata.normalize("NFKC", text).removesuffix(".")
     return text if len(text) < 2 or any(map(str.isdigit, text)) else text.casefold()
+
+
+def _loosely(text: str) -> str | None:
+    return fold(tidy(text)).removesuffix(".") or None
 
 
 def _match(
@@ -96,15 +109,16 @@ def _match(
     _match_by(found, [tidy(text) or None for text in ours], [tidy(text) for text in theirs])
     # Where a file has both "01" and "1", they are two codes and not two spellings.
     claimed = {level for level in found if level is not None and isinstance(levels[level], str)}
-    _match_by(found, [fold(text) or None for text in ours], [fold(text) for text in theirs])
+    _match_by(found, list(map(_loosely, ours)), list(map(_loosely, theirs)))
     if None in found:
         free = [None if i in claimed else key for i, key in enumerate(_meanings(theirs, "."))]
         _match_by(found, _meanings(ours, cells.origin.decimal), free)
     pending = any(at is None and not is_missing(text) for at, text in zip(found, ours, strict=True))
     if pending and (dates := _dates_of_levels(theirs)) is not None:
         firsts = np.unique(codes, return_index=True)[1][-len(values) :]
-        if (years := years_of(cells.take(firsts))) is not None:
-            _match_by(found, years.tolist(), dates)
+        if (years := years_of(cells.take(firsts))) is None:
+            years = years_of_serials(read_numbers(cells.take(firsts)).values)
+        _match_by(found, years.tolist(), dates)
     return found
 
 
@@ -133,6 +147,22 @@ def _dates_of_levels(texts: list[str]) -> list[float] | None:
         return None
     years = years_of(cells_of(texts, "its levels", "The model"))
     return None if years is None else years.tolist()
+
+
+def _refuse_garbled(
+    cells: Cells, codes: Indices, strangers: dict[str, int], levels: Sequence[Any]
+) -> None:
+    """A level read in the wrong encoding would pass for a label that the model never saw."""
+    read_as = str(cells.origin.guessed)
+    other = "cp1252" if read_as == "cp932" else "cp932"
+    known = {spell(level).strip() for level in levels}
+    for text, index in strangers.items():
+        meant = text.encode(read_as, "replace").decode(other, "replace").strip()
+        if meant in known and not text.isascii():
+            raise cells.fault(
+                int((codes == index).argmax()),
+                f"{text!r} is {meant!r} misread as {read_as}. Set data.encoding = {other!r}.",
+            )
 
 
 def _unseen(

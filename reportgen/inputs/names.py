@@ -60,6 +60,7 @@ def find_column(table: Table, name: str, setting: str) -> int:
         raise DataError(
             f"{table.origin.name}: there is no column {name!r}, which {setting} names."
             f"{suggestion(name, table.names)} The columns are {listed(table.names, 30)}."
+            f"{table.origin.encoding_hint}"
         )
     return index
 

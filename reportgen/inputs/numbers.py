@@ -99,7 +99,8 @@ def parse_numbers(text: pa.Array, decimal: str | None) -> Numbers:
 
 def decimal_mark(text: pa.Array) -> str | None:
     """The decimal mark that these cells show, if any does."""
-    return _likelier_mark(*_readable(_undecorated(pc.utf8_trim_whitespace(text))))
+    text = pc.utf8_trim_whitespace(text.filter(pc.match_substring_regex(text, "[.,．，]")))
+    return _likelier_mark(*_readable(_undecorated(text)))
 
 
 def _all_read(values: Floats) -> Numbers:
@@ -124,8 +125,6 @@ def _formatted(text: pa.Array, decimal: str | None) -> Numbers:
     bare = _undecorated(text)
     with_point, with_comma = _readable(bare)
     mark = _likelier_mark(with_point, with_comma) or decimal
-    if mark is None and pc.all(pc.match_substring(bare, ".")).as_py():
-        mark = "."  # fixed decimals: a thousands separator would be absent from small numbers
     readable = with_comma if mark == "," else with_point
     digits = pc.replace_substring(bare, "." if mark == "," else ",", "")
     digits = pc.if_else(readable, pc.replace_substring(digits, ",", "."), None)

@@ -85,7 +85,12 @@ def file_source(
     others = [settings.weight, settings.id, config.stability.column, *settings.exclude]
     known = [target, *features, *settings.categorical, *filter(None, others)]
     table = read_table(path, given, settings, known)
-    _require_header(table, target)
+    if lacks_header(table, known):
+        raise DataError(
+            f"{given}: there is no column {target!r}, and the file seems to have no header: it "
+            f"starts with {listed(table.names, 4)}. "
+            f"List the names of its {len(table.names)} columns in data.names."
+        )
     reserved = [find_column(table, target, "data.target")]
     if settings.weight is not None:
         reserved.append(find_column(table, settings.weight, "data.weight"))
@@ -148,19 +153,15 @@ def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
         find_column(sources[0].table, settings.id, "data.id")
 
 
+def lacks_header(table: Table, known: Sequence[str]) -> bool:
+    """Whether what was taken for a header has numbers in it, and no known name."""
+    if table.reading.get("header_line") is None or set(match_names(table, known)) - {None}:
+        return False
+    return bool(np.isfinite(read_numbers(cells_of(table.names, "", "")).values).any())
+
+
 def _same_column(table: Table, cells: Cells) -> list[int]:
     """A frame is often passed whole, with the column that is also passed as `y`."""
     namesakes = [index for index, name in enumerate(table.names) if name == cells.name]
     values = cells.values.reset_index(drop=True)
     return [i for i in namesakes if table.fetch(i).reset_index(drop=True).equals(values)]
-
-
-def _require_header(table: Table, target: str) -> None:
-    if table.reading.get("header_line") is None or match_names(table, [target]) != [None]:
-        return
-    if np.isfinite(read_numbers(cells_of(table.names, "", "")).values).any():
-        raise DataError(
-            f"{table.origin.name}: there is no column {target!r}, and the file seems to have no "
-            f"header: it starts with {listed(table.names, 4)}. "
-            f"List the names of its {len(table.names)} columns in data.names."
-        )

@@ -23,6 +23,14 @@ class Origin:
     unit: str = "row"  # what a message calls a row's place: "line" in a text file
     saved: bool = False  # a file, whose labels may have been padded or respelled on saving
     decimal: str | None = "."  # for numbers that leave it open; None if nothing tells
+    guessed: str | None = None  # a detected legacy encoding, of which a few words are no proof
+
+    @property
+    def encoding_hint(self) -> str:
+        """A sentence, with a leading space, for a message about text that was not recognised."""
+        return f" It was read as {self.guessed}; if that is wrong, set data.encoding." * bool(
+            self.guessed
+        )
 
 
 @dataclass(frozen=True)

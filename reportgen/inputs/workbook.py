@@ -16,6 +16,7 @@ from reportgen.errors import DataError, ReportgenError, import_extra, suggestion
 from reportgen.inputs import limits
 from reportgen.inputs.body import body_table
 from reportgen.inputs.header import ROWS_SEARCHED, find_header, require_header
+from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.table import Origin, Table, listed, spell
 
 
@@ -50,32 +51,44 @@ def _read(path: Path, source: str, settings: DataConfig, known: Collection[str])
     with path.open("rb") as file:
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
             sheet = _choose_sheet(book, source, settings, known)
-            rows = list(_rows(sheet))
+            typed: set[str] = set()
+            rows = list(_rows(sheet, typed))
         head = rows[:ROWS_SEARCHED]
         header = require_header(find_header(head, known, settings.names), head, source)
         names, rows = header.names, rows[header.start :]
         # A row of names gives every column its full length; cells beside the table are left out.
         cells = islice(zip_longest(names, *rows, fillvalue=""), len(names))
         columns = [pa.array(column[1:], pa.large_string()) for column in cells]
-        origin = Origin(f"{source}, sheet {sheet.title!r}", "row", saved=True)
+        decimal = settings.decimal or decimal_mark(pa.array(typed, pa.large_string()))
+        origin = Origin(f"{source}, sheet {sheet.title!r}", "row", saved=True, decimal=decimal)
         reading = {
             "format": "xlsx",
             "sheet": sheet.title,
             "header_line": header.start if header.in_file else None,
         }
         places = np.arange(len(rows)) + header.start + 1
-        # Numbers were spelled here, with a point; only a column of text can have another mark.
-        table = body_table(names, columns, places, origin, reading, settings.decimal or ".")
+        table = body_table(names, columns, places, origin, reading)
         if _has_formulas_without_values(path):
             with closing(openpyxl.load_workbook(file, read_only=True)) as book:
                 _refuse_uncomputed(list(_rows(book[sheet.title])), rows, header.start, table)
     return table
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any, typed: set[str] | None = None) -> Iterator[list[str]]:
+    """Each row as text. `typed` collects the cells that were text in the sheet."""
     sheet.reset_dimensions()  # some writers state them wrongly, which would cut the table short
     for row in sheet.iter_rows(values_only=True):
-        yield ["" if cell is None else spell(cell) for cell in row]
+        if typed is not None:
+            typed.update(cell for cell in row if isinstance(cell, str))
+        yield ["" if cell is None else _spelled(cell) for cell in row]
+
+
+def _spelled(cell: Any) -> str:
+    text = spell(cell)
+    # A stored 1.234 becomes 1.2340, in which the point cannot be a thousands separator.
+    return (
+        text + "0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
+    )
 
 
 def _choose_sheet(book: Any, source: str, settings: DataConfig, known: Collection[str]) -> Any:
