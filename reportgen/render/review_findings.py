@@ -1,5 +1,6 @@
 """A review's findings. Each sentence is chosen, and filled in, from the evidence."""
 
+from reportgen.record.review import Evidence
 from reportgen.render.views import ReviewView
 
 MOST_FINDINGS = 5
@@ -18,25 +19,34 @@ def attributed(view: ReviewView) -> str:
     shares = [
         view.words("finding.with_share", feature=name, share=view.share(name)) for name in leaders
     ]
-    return view.words("finding.attributed" if view.modes else "finding.shuffled", shares=shares)
+    key = "finding.attributed" if view.modes else "finding.shuffled"
+    return view.words(key, shares=shares, method=view.inline_method(view.lead_method))
 
 
 def needed(view: ReviewView) -> str | None:
-    refitted = [(item.refit.value, item) for item in view.review.evidence if item.refit]
-    names = [
-        item for _, item in sorted(refitted, key=lambda pair: -pair[0]) if item.verdict == "needed"
+    words, evidence = view.words, view.review.evidence
+    if not any(item.refit for item in evidence):
+        return None
+    sentences = [words("finding.none_needed")]
+    if ranked := _needed_by_loss(evidence):
+        names = [item.name for item, _ in ranked]
+        facts = {"first": names[0], "metric": view.verdict_metric, "loss": view.loss(ranked[0][1])}
+        sentences = [words("finding.needed", count=len(names), features=names, **facts)]
+    # The group that most needs pointing out is one whose members each look dispensable.
+    single = {item.name for item, _ in ranked}
+    for group, loss in _needed_by_loss(view.review.groups):
+        if single.isdisjoint(group.members):
+            facts = {"metric": view.verdict_metric, "loss": view.loss(loss)}
+            sentences.append(words("finding.needed_group", features=group.members, **facts))
+            break
+    return words.sentences(*sentences)
+
+
+def _needed_by_loss(evidence: list[Evidence]) -> list[tuple[Evidence, float]]:
+    found = [
+        (item, item.refit.value) for item in evidence if item.refit and item.verdict == "needed"
     ]
-    if not names:
-        return view.words("finding.none_needed") if refitted else None
-    first = names[0]
-    return view.words(
-        "finding.needed",
-        count=len(names),
-        features=[item.name for item in names],
-        first=first.name,
-        metric=view.verdict_metric,
-        loss=view.loss(first.refit and first.refit.value),
-    )
+    return sorted(found, key=lambda pair: -pair[1])
 
 
 def replaceable(view: ReviewView) -> str | None:

@@ -10,6 +10,8 @@ from reportgen.record.common import Importance
 from reportgen.record.experiment import Experiment
 from reportgen.record.review import Analysis, Evidence, Review
 from reportgen.record.schema import Record
+from reportgen.render.document import Column, text_column
+from reportgen.render.fonts import text_width
 from reportgen.render.numbers import decimals_for, fixed
 from reportgen.render.trials import Trials
 from reportgen.render.values import written
@@ -177,12 +179,22 @@ class ReviewView(View):
         count = min(self.record.presentation.top_features, most or len(self.review.evidence))
         return self.review.evidence[: count + (len(self.review.evidence) == count + 1)]
 
+    def feature_column(self, width: float) -> Column:
+        """A table's first column, wider for long names."""
+        longest = max(text_width(item.name, 8) for item in self.leading())
+        return text_column(self.words("feature"), width * min(max(longest / 1.2, 1), 1.7))
+
     def with_verdict(self, *verdicts: Verdict) -> list[str]:
         return [item.name for item in self.review.evidence if item.verdict in verdicts]
 
     @cached_property
     def _loss_decimals(self) -> int:
-        return decimals_for([item.shuffle.value for item in self.review.evidence], 4, most=5)
+        """Three digits of the largest loss, and at least two of a typical margin."""
+        effects = [item.shuffle for item in self.review.evidence if item.shuffle.detectable]
+        typical = float(np.median([effect.detectable for effect in effects[:10]] or [1]))
+        return max(
+            decimals_for([effect.value for effect in effects], 3), decimals_for([typical], 2)
+        )
 
     def loss(self, value: float | None) -> str:
         """A loss of score, with the decimals that all such losses share."""

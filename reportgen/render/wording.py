@@ -5,7 +5,7 @@ A phrase is a format string. Besides Python's own, its fields take these specs:
     name       the user's text, set apart from the sentence; a list is joined
     list       a list of phrases, joined
     n          a count
-    sig        three significant digits
+    sig        three significant digits; `sig2` and `sig4` for two and four
     pct        a percentage with two significant digits
     a|b        `a` if the number is 1, otherwise `b`, with `#` for the number
 """
@@ -70,9 +70,9 @@ class Words(Formatter):
                 return self.join(value)
             case "n":
                 return f"{round(value):,}"
-            case "sig":
-                return significant(value)
             case "pct":
                 return significant(100 * value, 2) + "%"
+        if format_spec.startswith("sig"):
+            return significant(value, int(format_spec[3:] or 3))
         text = format(value, format_spec)
         return text.replace("-", MINUS) if isinstance(value, float) else text

@@ -32,7 +32,6 @@ class Panel:
     series: list[Series]
     percent: bool = False
     reference: float | None = None  # a dashed line, such as the noise line
-    whole: bool = False
 
 
 @dataclass
@@ -92,24 +91,29 @@ def draw_panel(sheet: Sheet, axes: Axes, panel: Panel) -> None:
         if series.low is not None and series.high is not None:
             colour = series.look.colour if series.as_points else INK
             spans(axes, rows, series.low, series.high, colour, 1.2 if series.as_points else 0.7)
-    if not panel.whole:
-        axes.axvline(0, color=MUTED if panel.series[0].as_points else PALE, linewidth=0.6)
+    axes.axvline(0, color=MUTED if panel.series[0].as_points else PALE, linewidth=0.6)
     if panel.reference is not None:
         axes.axvline(panel.reference, linewidth=0.8, **line_style(REFERENCE))
     ticks = max(3, min(8, int(sheet.panel_width / 0.42)))
-    scale(axes.xaxis, percent=panel.percent, ticks=ticks, whole=panel.whole)
+    scale(axes.xaxis, percent=panel.percent, ticks=ticks)
     sheet.title(axes, panel.title)
     sheet.x_label(axes, panel.x_label)
 
 
 def bars(
-    axes: Axes, rows: ArrayLike, starts: ArrayLike, ends: ArrayLike, thickness: float, colour: str
+    axes: Axes,
+    rows: ArrayLike,
+    starts: ArrayLike,
+    ends: ArrayLike,
+    thickness: float,
+    colour: str,
+    tip: float = 0,
 ) -> None:
-    """Horizontal bars as one path."""
+    """Horizontal bars as one path. `tip` is the length of a point that shows the direction."""
     y, x0, x1 = (np.asarray(values, float) for values in (rows, starts, ends))
-    upper, lower = y - thickness / 2, y + thickness / 2
-    corners = np.array([[x0, upper], [x1, upper], [x1, lower], [x0, lower]]).transpose(2, 0, 1)
-    outline = Path.make_compound_path_from_polys(corners[np.isfinite(x1)])
+    upper, lower, neck = y - thickness / 2, y + thickness / 2, x1 - np.clip(x1 - x0, -tip, tip)
+    corners = np.array([[x0, upper], [neck, upper], [x1, y], [neck, lower], [x0, lower]])
+    outline = Path.make_compound_path_from_polys(corners.transpose(2, 0, 1)[np.isfinite(x1)])
     axes.add_patch(PathPatch(outline, facecolor=colour, zorder=2))
     axes.autoscale_view(scaley=False)
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 
-from reportgen.render.charts.labels import shortened
+from reportgen.render.charts.labels import told_apart
 from reportgen.render.charts.sheet import ROW, Caption, Sheet, scale
 from reportgen.render.charts.style import INK, MUTED, SMALL_SIZE, TEXT_SIZE
 from reportgen.render.numbers import compact
@@ -28,8 +28,17 @@ def matrix(
     written: Callable[[float], str],
     *,
     shade_limit: float | None = None,
+    suffixes: Sequence[str] = (),
 ) -> str:
-    sheet = Sheet(caption, height=len(names) * 0.17, names=names, top=0.2, bottom=0.06, right=0.02)
+    sheet = Sheet(
+        caption,
+        height=len(names) * 0.17,
+        names=names,
+        suffixes=suffixes,
+        top=0.2,
+        bottom=0.06,
+        right=0.02,
+    )
     (axes,) = sheet.axes
     limit = shade_limit or values.max() or 1.0
     rows, columns = values.shape
@@ -39,8 +48,8 @@ def matrix(
         colour = "white" if value > 0.62 * limit else INK
         axes.text(column, row, written(value), size=SMALL_SIZE, c=colour, ha="center", va="center")
     room = sheet.panel_width / columns - 0.04
-    for column, heading in enumerate(headings):
-        axes.text(column, -0.85, shortened(heading, room, TEXT_SIZE), ha="center")
+    for column, heading in enumerate(told_apart(headings, room, TEXT_SIZE)):
+        axes.text(column, -0.85, heading, ha="center")
     axes.set_axis_off()
     return sheet.svg()
 

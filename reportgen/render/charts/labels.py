@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from os.path import commonprefix
 
 from reportgen.render.fonts import text_width
 from reportgen.render.wording import plain
@@ -12,13 +13,32 @@ _UNBREAKABLE = re.compile(r"[^ \u3000-\uffff]{1,40}[、。）]* *|.[、。）]* 
 
 
 def shortened(text: str, room: float, points: float, weight: int = 400) -> str:
-    """Cut in the middle, since names often differ only at one end."""
-    text = " ".join(plain(text).split())
-    short, kept = text, min(len(text), 200)
-    while kept > 2 and text_width(short, points, weight) > room:
-        kept -= 1
-        short = text[: kept - kept // 3] + _ELLIPSIS + text[len(text) - kept // 3 :]
-    return short
+    return told_apart([text], room, points, weight)[0]
+
+
+def told_apart(texts: Sequence[str], room: float, points: float, weight: int = 400) -> list[str]:
+    """Each cut to fit, keeping the place where it first differs from the most similar other."""
+    texts = [" ".join(plain(text).split()) for text in texts]
+    fitted = []
+    for text in texts:
+        shared = (len(commonprefix([text, other])) for other in texts if other != text)
+        difference = max(shared, default=0)
+        short, kept = text, min(len(text), 200)
+        while kept > 3 and text_width(short, points, weight) > room:
+            kept -= 1
+            short = _cut(text, kept, difference)
+        fitted.append(short)
+    return fitted
+
+
+def _cut(text: str, kept: int, difference: int) -> str:
+    head, tail = kept - kept // 3, len(text) - kept // 3
+    if not head <= difference <= tail:
+        return text[:head] + _ELLIPSIS + text[tail:]
+    head = kept // 3
+    start = max(min(difference - (kept - head) // 2, len(text) - (kept - head)), head + 1)
+    end = start + kept - head
+    return text[:head] + _ELLIPSIS + text[start:end] + _ELLIPSIS * (end < len(text))
 
 
 def wrapped(text: str, room: float, points: float, weight: int = 400) -> list[str]:

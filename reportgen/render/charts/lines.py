@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
-from reportgen.render.charts.labels import shortened, widest
+from reportgen.render.charts.labels import told_apart, widest
 from reportgen.render.charts.sheet import Caption, Sheet, dots, line_style, scale
 from reportgen.render.charts.style import MUTED, REFERENCE, SMALL_SIZE, Look
 from reportgen.render.numbers import compact
@@ -152,8 +152,8 @@ def _name_ticks(axes: Axes, ticks: list[str], width: float) -> None:
     if widest(ticks, SMALL_SIZE) > room:
         # Alternate labels drop a line, which doubles the room for each.
         ticks = [
-            "\n" * (index // every % 2) + shortened(tick, 2 * room, SMALL_SIZE)
-            for index, tick in enumerate(ticks)
+            "\n" * (index // every % 2) + tick
+            for index, tick in enumerate(told_apart(ticks, 2 * room, SMALL_SIZE))
         ]
         axes.xaxis.labelpad = 0
     axes.set_xticks(range(0, len(ticks), every), ticks[::every], linespacing=1.0)

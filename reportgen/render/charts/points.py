@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from reportgen.record.rows import RARE_LABEL
 from reportgen.render.charts.bars import bars, spans
-from reportgen.render.charts.labels import shortened, widest
-from reportgen.render.charts.sheet import Caption, Sheet, name_rows, scale
-from reportgen.render.charts.style import INK, MUTED, PALE, SMALL_SIZE, VALUE_COLOURS
+from reportgen.render.charts.labels import shortened, told_apart, widest
+from reportgen.render.charts.sheet import SIDE_ROOM, Caption, Sheet, name_rows, scale
+from reportgen.render.charts.style import INK, MUTED, PALE, SMALL_SIZE, TEXT_SIZE, VALUE_COLOURS
 from reportgen.render.wording import Words
 
 Floats = NDArray[np.float64]
 MOST_LEVELS = 10
-LEVEL_ROOM = 1.0
+MOST_COLOURED_LEVELS = 4
+LEVEL_ROOM = 0.9
 
 
 @dataclass
@@ -61,14 +62,15 @@ def beeswarm(
         top=0.2 if len(swarms) > 1 else 0.02,
     )
     shades = np.concatenate([_shades(values) for values in feature_values])
-    for axes, swarm in zip(sheet.axes, swarms, strict=True):
+    titles = told_apart([swarm.title for swarm in swarms], sheet.panel_width, TEXT_SIZE, 700)
+    for axes, swarm, title in zip(sheet.axes, swarms, titles, strict=True):
         x = np.concatenate(swarm.values)
         width = (np.ptp(x) or 1) / 120
         y = np.concatenate([row + _piled(v, width) for row, v in enumerate(swarm.values)])
         _cloud(axes, x, y, shades)
         axes.axvline(0, color=MUTED, linewidth=0.6)
         scale(axes.xaxis, ticks=8 if len(swarms) == 1 else 4)
-        sheet.title(axes, swarm.title)
+        sheet.title(axes, title)
         sheet.x_label(axes, x_label)
     beside = sheet.axes[min(len(swarms), 3) - 1]
     sheet.colour_bar(
@@ -81,12 +83,12 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
     """A cloud for a number, and one box for each level of a category."""
     sheet = Sheet(
         caption,
-        height=1.2,
+        height=1.3,
         panels=len(panels),
         columns=2,
         left=0.52,
-        right=0.42,
-        gap=1.0,
+        right=SIDE_ROOM,
+        gap=SIDE_ROOM + 0.55,
         top=0.33 if any(panel.note for panel in panels) else 0.2,
     )
     for axes, panel in zip(sheet.axes, panels, strict=True):
@@ -94,10 +96,10 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
         known = np.isfinite(panel.contributions)
         values, contributions = panel.values[known], panel.contributions[known]
         shades = np.full(len(values), np.nan)
-        if panel.partner_values is not None:
-            shades = _shades(panel.partner_values[known], rank_levels=True)
+        if panel.partner and panel.partner_values is not None:
+            shades = _keyed_shades(sheet, axes, panel.partner, panel.partner_values[known], words)
         box = axes.get_position()
-        sheet.title(axes, panel.title, panel.note)
+        sheet.title(axes, panel.title, panel.note, overhang=SIDE_ROOM)
         if is_number(values):
             _number_effect(axes, values.to_numpy(float), contributions, shades, words)
             axes.set_ylabel(shortened(measure, 1.3, SMALL_SIZE), size=SMALL_SIZE)
@@ -106,12 +108,10 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
             margin = _level_effect(axes, values, contributions, shades, words)
             indent = max(margin - 0.42, 0) / sheet.panel_width * box.width
             axes.set_position((box.x0 + indent, box.y0, box.width - indent, box.height))
-            axes.set_title(axes.get_title("left"), x=-indent / (box.width - indent))
+            axes.set_title(
+                axes.get_title("left"), x=-indent / (box.width - indent), linespacing=1.35
+            )
             axes.set_xlabel(measure)
-        if panel.partner and panel.partner_values is not None:
-            ends = ("low", "high") if is_number(panel.partner_values) else ("rare", "common")
-            low, high = (words(f"chart.{end}") for end in ends)
-            sheet.colour_bar(axes, VALUE_COLOURS, low, high, panel.partner)
     return sheet.svg()
 
 
@@ -139,8 +139,7 @@ def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Word
 
 def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, words: Words) -> float:
     """Draws the boxes, and returns the room that their labels need."""
-    counts = values[values != RARE_LABEL].value_counts().sort_index()
-    named = counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS]
+    named = _commonest(values, MOST_LEVELS)
     members = {label: (values == label).to_numpy(bool, na_value=False) for label in named}
     groups = sorted(members.items(), key=lambda item: -np.median(x[item[1]]))
     missing = values.isna().to_numpy()
@@ -163,28 +162,47 @@ def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, word
     axes.vlines(quantiles[:, 2], places - 0.35, places + 0.35, INK, linewidth=1, zorder=3)
     axes.axvline(0, color=MUTED, linewidth=0.6)
     scale(axes.xaxis)
-    labels = [shortened(label, LEVEL_ROOM, SMALL_SIZE) for label, _ in groups]
+    labels = told_apart([label for label, _ in groups], LEVEL_ROOM, SMALL_SIZE)
     name_rows(axes, labels, size=SMALL_SIZE)
     return widest(labels, SMALL_SIZE) + 0.08
 
 
 def _cloud(axes: Axes, x: Floats, y: Floats, shades: Floats) -> None:
-    colours = colormaps[VALUE_COLOURS].with_extremes(bad=PALE)(shades * 0.94)
+    colours = _colours(shades)
     # In a random order, so that no colour always lies on top.
     order = np.random.default_rng(0).permutation(len(x))
     axes.scatter(x[order], y[order], s=3, c=colours[order], linewidths=0, rasterized=True, zorder=2)
 
 
-def _shades(values: pd.Series, *, rank_levels: bool = False) -> Floats:
-    """From 0 to 1 by rank; NaN where missing. Levels have no order, unless ranked by frequency."""
+def _colours(shades: Floats) -> Floats:
+    # The palest yellow is lost on white paper.
+    return colormaps[VALUE_COLOURS].with_extremes(bad=PALE)(shades * 0.94)
+
+
+def _shades(values: pd.Series) -> Floats:
+    """From 0 to 1 by rank; NaN where a value is missing or has no order."""
     if not is_number(values):
-        if not rank_levels:
-            return np.full(len(values), np.nan)
-        commonest_last = values.value_counts().sort_index().sort_values(kind="stable").index
-        places = {label: place for place, label in enumerate(commonest_last)}
-        return values.map(places).to_numpy(float, na_value=np.nan) / max(len(places) - 1, 1)
+        return np.full(len(values), np.nan)
     ranks = values.rank()
     return ((ranks - ranks.min()) / ((ranks.max() - ranks.min()) or 1)).to_numpy(float)
+
+
+def _keyed_shades(sheet: Sheet, axes: Axes, name: str, values: pd.Series, words: Words) -> Floats:
+    """The shades of a number or of the commonest levels, with their key drawn beside the panel."""
+    if is_number(values):
+        sheet.colour_bar(axes, VALUE_COLOURS, words("chart.low"), words("chart.high"), name)
+        return _shades(values)
+    named = _commonest(values, MOST_COLOURED_LEVELS)
+    steps = np.linspace(0, 1, len(named))
+    shades = values.map(dict(zip(named, steps, strict=True))).to_numpy(float, na_value=np.nan)
+    others = [(words("chart.other_levels"), PALE)] if np.isnan(shades).any() else []
+    sheet.level_key(axes, name, [*zip(named, _colours(steps), strict=True), *others])
+    return shades
+
+
+def _commonest(values: pd.Series, most: int) -> list[str]:
+    counts = values[values != RARE_LABEL].value_counts().sort_index()
+    return list(counts[counts > 0].sort_values(ascending=False, kind="stable").index[:most])
 
 
 def _piled(values: Floats, width: float) -> Floats:

@@ -20,14 +20,16 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from reportgen.render import fonts
-from reportgen.render.charts.labels import shortened, widest, wrapped
+from reportgen.render.charts.labels import shortened, told_apart, widest, wrapped
 from reportgen.render.charts.style import MUTED, SMALL_SIZE, TEXT_SIZE, Look
 from reportgen.render.numbers import compact
+from reportgen.render.wording import plain
 
 WIDTH = 6.85  # the text block of an A4 page
 ROW = 0.15  # the height of one feature's row
 LINE = 0.125
 NAME_ROOM = 1.75
+SIDE_ROOM = 0.9
 RASTER_DPI = 200
 
 
@@ -52,12 +54,14 @@ class Sheet:
         gap: float = 0.25,
         top: float = 0.2,
         bottom: float = 0.36,
-        name_room: float = NAME_ROOM,
+        suffixes: Sequence[str] = (),
     ) -> None:
-        """`names` label one row each, from the top, on the leftmost panels."""
+        """`names` label the rows, from the top, on the leftmost panels. `suffixes` follow them uncut."""
         self._name = caption.name
         columns = columns or panels
-        names = [shortened(name, name_room, TEXT_SIZE) for name in names]
+        names = told_apart(names, NAME_ROOM - widest(suffixes, TEXT_SIZE) / 2, TEXT_SIZE)
+        if suffixes:
+            names = [name + plain(suffix) for name, suffix in zip(names, suffixes, strict=True)]
         left = widest(names, TEXT_SIZE) + 0.1 if names else left
         stamp = wrapped(caption.stamp, WIDTH - 0.05, SMALL_SIZE)
         key_rows = _key_rows(key)
@@ -87,9 +91,10 @@ class Sheet:
     def text(self, x: float, depth: float, text: str, **style: Any) -> None:
         self.figure.text(x / WIDTH, 1 - depth / self.height, text, va="center", **style)
 
-    def title(self, axes: Axes, *lines: str) -> None:
-        room = self.panel_width + 0.08
-        axes.set_title("\n".join(shortened(line, room, TEXT_SIZE, 700) for line in lines if line))
+    def title(self, axes: Axes, *lines: str, overhang: float = 0.08) -> None:
+        room = self.panel_width + overhang
+        fitted = [shortened(line, room, TEXT_SIZE, 700) for line in lines if line]
+        axes.set_title("\n".join(fitted), linespacing=1.35)
 
     def x_label(self, axes: Axes, text: str) -> None:
         axes.set_xlabel(shortened(text, self.panel_width + 0.08, TEXT_SIZE))
@@ -108,6 +113,19 @@ class Sheet:
         label = shortened(label, max(height - 0.28, 0.3), SMALL_SIZE)
         axes.text(1.8, 0.5, label, rotation=90, va="center", **small)
 
+    def level_key(self, beside: Axes, title: str, entries: Sequence[tuple[str, Any]]) -> None:
+        """Labels with their colours, to the right of a panel; it needs `SIDE_ROOM` there."""
+        box = beside.get_position()
+        x, depth = box.x1 * WIDTH + 0.07, (1 - box.y1) * self.height + 0.06
+        self.text(
+            x, depth, shortened(title, SIDE_ROOM - 0.08, SMALL_SIZE), size=SMALL_SIZE, c=MUTED
+        )
+        labels = told_apart([label for label, _ in entries], SIDE_ROOM - 0.17, SMALL_SIZE)
+        for row, (label, (_, colour)) in enumerate(zip(labels, entries, strict=True), 1):
+            place = [(x + 0.03) / WIDTH], [1 - (depth + row * LINE) / self.height]
+            self.figure.add_artist(Line2D(*place, marker="o", color=colour))
+            self.text(x + 0.09, depth + row * LINE, label, size=SMALL_SIZE)
+
     def svg(self) -> str:
         text = io.StringIO()
         # The salt keeps the ids of charts apart, and the same from build to build.
@@ -123,6 +141,7 @@ class Sheet:
                     np.array([x, x + 0.09, x + 0.18]) / WIDTH,
                     [1 - depth / self.height] * 3,
                     markevery=[1],
+                    linewidth=look.width,
                     **line_style(look),
                 )
                 self.figure.add_artist(sample)
@@ -171,8 +190,8 @@ def dots(axes: Axes, x: Any, y: Any, colour: str) -> None:
 def _key_rows(key: Sequence[tuple[str, Look]]) -> list[list[tuple[float, str, Look]]]:
     rows: list[list[tuple[float, str, Look]]] = []
     x = WIDTH
-    for label, look in key:
-        label = shortened(label, 3, TEXT_SIZE)
+    labels = told_apart([label for label, _ in key], 3, TEXT_SIZE)
+    for label, (_, look) in zip(labels, key, strict=True):
         width = 0.22 + widest([label], TEXT_SIZE)
         if x + width > WIDTH:
             rows.append([])

@@ -27,6 +27,12 @@ class Look:
     colour: str
     marker: str = ""
     line: Any = "-"
+    width: float = 1.1
+
+    @property
+    def swatch(self) -> "Look":
+        """How a bar of this colour appears in a key."""
+        return Look(self.colour, width=4.5)
 
 
 # The colours differ in lightness, and each has its own marker.
@@ -85,6 +91,7 @@ _PARAMETERS = {
     "xtick.labelcolor": MUTED,
     "ytick.labelcolor": MUTED,
     "lines.linewidth": 1.1,
+    "lines.solid_capstyle": "butt",
     "lines.markersize": 3.4,
     "lines.markeredgewidth": 0,
     "patch.linewidth": 0,

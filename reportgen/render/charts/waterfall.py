@@ -20,14 +20,16 @@ class Fall:
     look: Look
 
 
-def waterfalls(caption: Caption, names: Sequence[str], falls: Sequence[Fall]) -> str:
+def waterfalls(
+    caption: Caption, names: Sequence[str], values: Sequence[str], falls: Sequence[Fall]
+) -> str:
     sheet = Sheet(
         caption,
         height=len(names) * 0.135,
         panels=len(falls),
         names=names,
         bottom=0.2,
-        name_room=2.1,
+        suffixes=values,
     )
     paths = [fall.base + np.concatenate([[0], np.cumsum(fall.steps)]) for fall in falls]
     decimals = decimals_for([step for fall in falls for step in fall.steps], 3)
@@ -39,7 +41,7 @@ def waterfalls(caption: Caption, names: Sequence[str], falls: Sequence[Fall]) ->
     edge = high + 1.04 * span * part / (1 - part)
     rows = np.arange(len(names))
     for axes, fall, path, texts in zip(sheet.axes, falls, paths, labels, strict=True):
-        bars(axes, rows, path[:-1], path[1:], 0.7, fall.look.colour)
+        bars(axes, rows, path[:-1], path[1:], 0.7, fall.look.colour, tip=0.025 * span)
         links = np.column_stack([rows, rows + 1, rows * np.nan]).ravel()
         axes.plot(np.repeat(path[1:], 3), links, color=PALE, linewidth=0.6, zorder=1.8)
         axes.axvline(fall.base, linewidth=0.6, **line_style(REFERENCE))

@@ -6,8 +6,9 @@ import pandas as pd
 from reportgen.record.review import Attribution, Case, Contribution
 from reportgen.record.rows import SIMILARITY_ORDER, rest_column, shap_column
 from reportgen.render.charts.grids import stacked_rows
+from reportgen.render.charts.labels import shortened
 from reportgen.render.charts.sheet import Caption
-from reportgen.render.charts.style import METHOD_LOOKS
+from reportgen.render.charts.style import METHOD_LOOKS, TEXT_SIZE
 from reportgen.render.charts.waterfall import Fall, waterfalls
 from reportgen.render.document import Block, Figure, Section
 from reportgen.render.numbers import significant
@@ -35,8 +36,10 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
     words = view.words
     shown, pooled = case.contributions[:MOST_STEPS], case.contributions[MOST_STEPS:]
     rest = case.rest_features + len(pooled)
-    names = [f"{part.feature} ({_value(view, part)})" for part in shown]
-    names += [words("others", count=rest)] if rest else []
+    names = [part.feature for part in shown]
+    values = [f" ({shortened(_value(view, part), 0.9, TEXT_SIZE)})" for part in shown]
+    if rest:
+        names, values = [*names, words("others", count=rest)], [*values, ""]
     falls = []
     for mode in view.modes:
         steps = [part.values[mode] for part in shown]
@@ -47,7 +50,9 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
         falls.append(Fall(title, base, steps, METHOD_LOOKS[mode]))
     stamp = view.stamp(*view.shap_facts(view.modes, rows=1, classes=view.output(case.output)))
     caption = _story(view, attribution, case)
-    return Figure(name, caption, stamp, caption, waterfalls(Caption(name, stamp), names, falls))
+    return Figure(
+        name, caption, stamp, caption, waterfalls(Caption(name, stamp), names, values, falls)
+    )
 
 
 def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:

@@ -47,7 +47,7 @@ def _figure(comparison: Comparison, words: Words) -> Figure:
     for pair in sorted(comparison.shares, key=lambda pair: -max(pair.old, pair.new)):
         pairs.setdefault(pair.feature, {})[pair.method] = pair
     names = list(pairs)[:MOST_FEATURES]
-    before = Look(PALE, "s", "")
+    before = Look(PALE).swatch
 
     def shares(method: str, when: str) -> list[float]:
         return [getattr(pairs[name].get(method), when, float("nan")) for name in names]

@@ -28,8 +28,8 @@ def checks(view: View) -> Section:
     ordered = sorted(view.record.checks, key=lambda check: _STATUS_ORDER.index(check.status))
     alike = groupby(ordered, key=lambda check: (check.code, check.status))
     columns = [
-        text_column(words("checks.check"), 1.55),
-        text_column(words("checks.code"), 1.2),
+        text_column(words("checks.check"), 1.7),
+        text_column(words("checks.code"), 1.3),
         text_column(words("checks.status"), 0.7),
         text_column(words("checks.result"), 4),
     ]

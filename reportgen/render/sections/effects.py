@@ -29,9 +29,9 @@ def effects(view: ReviewView) -> Section | None:
         blocks.append(Paragraph(words("no_rows")))
     else:
         blocks.append(_beeswarm(view, rows))
-        # Two figures of four and two break across pages better than one of six.
-        parts = {"dependence": shown[:4], "dependence-more": shown[4:]}
-        blocks += [_dependence(view, rows, name, part) for name, part in parts.items() if part]
+        # A figure for each row of two leaves smaller gaps at the ends of pages.
+        starts = range(0, len(shown), 2)
+        blocks += [_dependence(view, rows, n, shown[s : s + 2]) for n, s in enumerate(starts, 1)]
     return Section(
         "effects", words("effects.title"), words("effects.guide", unit=view.unit), blocks
     )
@@ -91,7 +91,9 @@ def _beeswarm(view: ReviewView, rows: pd.DataFrame) -> Figure:
     return Figure("beeswarm", caption, stamp, words.sentences(caption, ", ".join(names)), svg)
 
 
-def _dependence(view: ReviewView, rows: pd.DataFrame, name: str, items: list[Dependence]) -> Figure:
+def _dependence(
+    view: ReviewView, rows: pd.DataFrame, number: int, items: list[Dependence]
+) -> Figure:
     panels = [
         _effect(
             view,
@@ -103,8 +105,13 @@ def _dependence(view: ReviewView, rows: pd.DataFrame, name: str, items: list[Dep
         )
         for item in items
     ]
-    caption = view.words(f"effects.{name}")
-    return _effects_figure(view, name, caption, panels, view.words("chart.shap"), len(rows))
+    words = view.words
+    caption = words.sentences(
+        words("effects.dependence", features=[item.feature for item in items]),
+        None if all(points.is_number(panel.values) for panel in panels) else words("effects.boxes"),
+    )
+    name = f"dependence-{number}"
+    return _effects_figure(view, name, caption, panels, words("chart.shap"), len(rows))
 
 
 def _pairs(view: ReviewView, found: Interactions, rows: pd.DataFrame) -> Figure:
@@ -154,15 +161,16 @@ def _effects_figure(
 def _matrix(view: ReviewView, found: Interactions, summary: str) -> Figure:
     count = min(len(found.features), MOST_IN_MATRIX)
     values = np.array(found.matrix)[:count, :count]
-    names = [f"{name}  [{place}]" for place, name in enumerate(found.features[:count], 1)]
+    numbers = [f" [{place}]" for place in range(1, count + 1)]
     decimals = decimals_for(values.ravel(), 3)
     stamp = view.stamp(*view.shap_facts([found.mode], rows=found.rows))
     svg = matrix(
         Caption("interactions", stamp),
-        names,
-        [f"[{place}]" for place in range(1, count + 1)],
+        found.features[:count],
+        numbers,
         values,
         lambda value: fixed(value, decimals),
+        suffixes=numbers,
         # Main effects would wash the pairs out.
         shade_limit=1.7 * values[~np.eye(count, dtype=bool)].max(initial=0),
     )

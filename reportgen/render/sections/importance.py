@@ -16,7 +16,6 @@ from reportgen.render.document import (
     Paragraph,
     Section,
     Table,
-    text_column,
 )
 from reportgen.render.numbers import ABSENT, percent
 from reportgen.render.review_findings import modes as modes_finding
@@ -103,7 +102,7 @@ def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
 
 def _table(view: ReviewView, methods: list[Method]) -> Table:
     words, shown = view.words, view.leading()
-    columns = [text_column(words("feature"), 3.2)]
+    columns = [view.feature_column(3.2)]
     for method in methods:
         group = view.short_method(method)
         columns += [

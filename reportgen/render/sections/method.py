@@ -1,5 +1,7 @@
 """The appendix that lets the record be rebuilt: method, settings, versions and hashes."""
 
+from collections.abc import Callable
+
 from reportgen.record.common import Setting
 from reportgen.render.document import (
     Badge,
@@ -13,7 +15,7 @@ from reportgen.render.document import (
     Table,
     text_column,
 )
-from reportgen.render.values import written
+from reportgen.render.values import as_item, written
 from reportgen.render.views import ExperimentView, ReviewView, View
 from reportgen.terms import Method
 
@@ -85,18 +87,20 @@ def _settings(view: View) -> list[Block]:
     listed = [s for s in settings if s.asked is not None or s.key.startswith(ALWAYS_LISTED)]
     default = Badge(words("setting.default"), "skipped")
 
-    def used(setting: Setting) -> str:
-        return words("setting.none") if setting.used in (None, [], {}) else _cut(setting.used)
+    def used(setting: Setting, write: Callable[[object], str] = written) -> str:
+        return (
+            words("setting.none") if setting.used in (None, [], {}) else _cut(write(setting.used))
+        )
 
     columns = [text_column(words(f"setting.{key}")) for key in ("key", "asked", "used")]
     rows: list[list[str | Badge]] = [
-        [s.key, default if s.asked is None else _cut(s.asked), used(s)] for s in listed
+        [s.key, default if s.asked is None else _cut(written(s.asked)), used(s)] for s in listed
     ]
     defaults: dict[str, list[str]] = {}
     for setting in settings:
         if setting not in listed:
             table, _, key = setting.key.rpartition(".")
-            defaults.setdefault(table, []).append(f"{key}={used(setting)}")
+            defaults.setdefault(table, []).append(f"{key}={used(setting, as_item)}")
     pairs = [(f"[{table}]" if table else "", ", ".join(keys)) for table, keys in defaults.items()]
     return [
         Table(words("method.settings"), columns, rows, dense=True),
@@ -105,6 +109,5 @@ def _settings(view: View) -> list[Block]:
     ]
 
 
-def _cut(value: object) -> str:
-    text = written(value)
+def _cut(text: str) -> str:
     return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + " ..."

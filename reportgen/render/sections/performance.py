@@ -52,7 +52,7 @@ def data(view: ReviewView) -> Section:
     by_name = {column.feature: column for column in summary.columns}
     shown = [by_name[item.name] for item in view.review.evidence[:MOST_COLUMNS]]
     columns = [
-        text_column(words("feature"), 2.4),
+        view.feature_column(2.4),
         text_column(words("data.kind"), 0.9),
         Column(words("data.missing"), width=0.8),
         Column(words("data.distinct"), width=0.9),

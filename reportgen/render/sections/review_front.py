@@ -8,6 +8,7 @@ from reportgen.render.numbers import decimals_for, fixed, percent
 from reportgen.render.review_findings import findings
 from reportgen.render.sections.front import front_page
 from reportgen.render.views import ReviewView
+from reportgen.terms import VERDICTS
 
 MOST_FEATURES = 10
 
@@ -62,7 +63,7 @@ def _caveats(view: ReviewView) -> list[str]:
         caveats.append(words.sentences(words("caveat.no_shap"), view.why_skipped("shap")))
     elif attribution.source == "library":
         caveats.append(words("caveat.library_shap", package=review.model.package))
-    return [*caveats, words.sentences(words("caveat.cause"), words("caveat.share"))]
+    return [*caveats, words("limits.cause"), words("caveat.share")]
 
 
 def _figure(view: ReviewView) -> Figure:
@@ -72,7 +73,7 @@ def _figure(view: ReviewView) -> Figure:
     names = [item.name for item in items]
     methods = view.modes or [view.lead_method]
     series = [Series([view.share(name, m) for name in names], METHOD_LOOKS[m]) for m in methods]
-    key = [(view.method(method), METHOD_LOOKS[method]) for method in methods]
+    key = [(view.method(method), METHOD_LOOKS[method].swatch) for method in methods]
     if noise:
         key.append((words("importance.noise_line", share=noise.share), REFERENCE))
     panel = Panel(
@@ -88,11 +89,18 @@ def _figure(view: ReviewView) -> Figure:
     ]
     stamp = view.stamp(*(view.shap_facts(view.modes) or [view.shuffle_facts]))
     svg = feature_rows(
-        Caption("summary", stamp), names, [panel], key=key, tags=tags, row_height=0.16
+        Caption("summary", stamp),
+        names,
+        [panel],
+        key=key,
+        tags=tags,
+        row_height=0.16 if view.record.baseline else 0.22,
     )
     caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
+    given = [verdict for verdict in VERDICTS if any(item.verdict == verdict for item in items)]
+    gists = [words(f"gist.{v}", name=words(f"verdict.{v}").capitalize()) for v in given]
     listed = [
         f"{n} {percent(view.share(n))} ({tag.text})" for n, tag in zip(names, tags, strict=True)
     ]
     description = words.sentences(caption, words("list.comma").join(listed))
-    return Figure("summary", caption, stamp, description, svg)
+    return Figure("summary", words.sentences(caption, *gists), stamp, description, svg)

@@ -12,7 +12,6 @@ from reportgen.render.document import (
     Paragraph,
     Section,
     Table,
-    text_column,
 )
 from reportgen.render.numbers import fixed, percent
 from reportgen.render.review_findings import stability as stability_finding
@@ -80,7 +79,7 @@ def _table(view: ReviewView, result: Stability, items: list[FeatureStability]) -
     ]
     headings += [(gap, "points"), (gap, "above")]
     columns = [
-        text_column(words("feature"), 2.3),
+        view.feature_column(2.3),
         *(Column(words(f"stability.{title}"), group=group) for group, title in headings),
     ]
     rows: list[list[str | Badge]] = [

@@ -92,7 +92,7 @@ def _evidence_cells(view: ReviewView, item: Evidence) -> list[str | Badge]:
 
 def _feature_table(view: ReviewView, items: list[Evidence]) -> Table:
     words = view.words
-    columns = [text_column(words("feature"), 2), *_evidence_columns(view)]
+    columns = [view.feature_column(2), *_evidence_columns(view)]
     rows: list[list[str | Badge]] = [[item.name, *_evidence_cells(view, item)] for item in items]
     if any(item.stand_ins for item in items):
         columns.append(text_column(words("verdicts.stand_ins"), 2.2))
