@@ -20,6 +20,7 @@ from reportgen.models.base import Column, Model
 from reportgen.models.options import Options, declined_kind
 from reportgen.models.plumbing import first_line, quiet
 from reportgen.models.trees import DamageError
+from reportgen.models.trial import check_by_trial
 
 MAX_FILE_BYTES = 8 * 2**30
 # The module of a model's class, or of one of its bases, and the reader that takes it.
@@ -39,8 +40,14 @@ FORMATS = (
     (rb'\{(\s*"|[LlIiU].{1,8})(learner|version|Config|Model)', "XGBoost", "xgboost_model"),
     (rb"PK\x03\x04", "skops", "skops_file"),
     # Plain, or compressed in one of joblib's ways: zlib, gzip, bz2, xz, lzma, lz4.
-    (rb"\x80[\x02-\x05]|cc?opy_?reg\n|\x78|\x1f\x8b|BZh|\xfd7zXZ|\]\x00|\x04\x22M", "pickle", ""),
+    (
+        rb"\x80[\x02-\x05]|cc?opy_?reg\n|\x78|\x1f\x8b|BZh|\xfd7zXZ|\]\x00|\x04\x22M",
+        "pickle",
+        "pickle_file",
+    ),
 )
+# These readers check every index before native code sees the file.
+SELF_CHECKED = ("lightgbm_model", "xgboost_model")
 
 
 def from_object(
@@ -88,7 +95,7 @@ def read_object(obj: Any, options: Options) -> Model:
     modules = [kind.__module__ for kind in type(obj).__mro__]
     for prefix, reader in READERS:
         if any(module.startswith(prefix) for module in modules):
-            return _reader(reader).from_object(obj, options)
+            return reader_named(reader).from_object(obj, options)
     raise declined_kind(obj)
 
 
@@ -98,24 +105,24 @@ def _unwrapped(obj: Any) -> Any:
     return getattr(obj, "best_estimator_", obj) if is_search else obj
 
 
-def _reader(name: str) -> ModuleType:
+def reader_named(name: str) -> ModuleType:
     return import_module(f"reportgen.models.{name}")
 
 
 def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
-    content = _content(path)
+    content = content_of(path)
     name, reader = _format_of(content)
-    if not reader and not trust_pickle:
+    if name == "pickle" and not trust_pickle:
         raise ModelError(
             "This is a pickle or joblib file, and opening one runs whatever code it holds. If you "
             "trust its source, pass --trust-pickle on the command line. Otherwise ask for the "
             "model in its library's own format, or in skops."
         )
     try:
+        if reader not in SELF_CHECKED:
+            check_by_trial(path, reader)
         with quiet():
-            if reader:
-                return _reader(reader).from_bytes(content, options)
-            return read_object(_reader("pickle_file").unpickled(path), options)
+            return reader_named(reader).from_bytes(content, options)
     except ReportgenError:
         raise
     except Exception as error:  # A parser meets damage in more ways than can be listed.
@@ -127,7 +134,7 @@ def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
         ) from error
 
 
-def _content(path: Path) -> bytes:
+def content_of(path: Path) -> bytes:
     try:
         if not path.is_file():
             raise ModelError("There is no such model file. Check the path.")

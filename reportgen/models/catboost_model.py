@@ -1,0 +1,240 @@
+"""CatBoost's models, and its cbm and JSON files."""
+
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.forest import Forest
+from reportgen.errors import ConfigError, DataError, UnsupportedModelError
+from reportgen.models import catboost_training as training
+from reportgen.models import trees
+from reportgen.models.audit import Auditor
+from reportgen.models.base import FLOAT64_TOLERANCE, Column, Floats, Model, Sample
+from reportgen.models.catboost_trees import declined_categories, forest_of
+from reportgen.models.columns import (
+    columns_of,
+    matrix_of,
+    numbered_names,
+    plain_labels,
+    rounded_to_float32,
+)
+from reportgen.models.links import Curve, Link, task_of
+from reportgen.models.options import (
+    Options,
+    class_count,
+    declined_objective,
+    declined_targets,
+    not_fitted,
+    with_every_class,
+)
+from reportgen.models.plumbing import digest, json_value, library_errors
+from reportgen.terms import Mode, Task
+
+REGRESSION_CURVES: Mapping[str, Curve] = {
+    **dict.fromkeys(("RMSE", "MAE", "MAPE", "Quantile", "Expectile"), "identity"),
+    **dict.fromkeys(("Huber", "Lq", "LogCosh"), "identity"),
+    **dict.fromkeys(("Poisson", "Tweedie", "LogLinQuantile"), "exp"),
+}
+# CatBoost's interventional SHAP holds kilobytes for each pair of a row and a background row.
+ROWS_AT_ONCE = 100
+
+
+class CatBoostModel(Model):
+    package = "catboost"
+    estimator = "CatBoost"
+    cover = "weight"
+    tolerance = FLOAT64_TOLERANCE
+
+    def __init__(self, native: Any, given: Mapping[str, Any]) -> None:
+        """`native` is ours alone; parameters that are `given` override the stored ones."""
+        if "params" not in native.get_metadata():
+            raise UnsupportedModelError(
+                "The CatBoost model does not store its loss function, so its output is unknown."
+            )
+        if native.get_text_feature_indices() or native.get_embedding_feature_indices():
+            raise UnsupportedModelError("CatBoost's text and embedding features are not supported.")
+        self._native, self._params = native, training.stored_params(native) | dict(given)
+        self._labelled = list(native.get_cat_feature_indices())
+        self.objective = native.get_all_params()["loss_function"]
+        classes = plain_labels(native.classes_ if native.classes_ is not None else ())
+        self.link_function = _link(self.objective.partition(":")[0], len(classes))
+        self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.classes = classes or None if self.task != "regression" else None
+        self.n_outputs = len(classes) if self.objective.startswith("MultiClass") else 1
+        self.rounds = self.rounds_stored = native.tree_count_
+        names = native.feature_names_
+        trees.check_limits(columns=len(names), classes=self.n_outputs)
+        self.has_names = any(name not in ("", str(index)) for index, name in enumerate(names))
+        self.columns = tuple(
+            Column(name, "category" if index in self._labelled else "number")
+            for index, name in enumerate(names if self.has_names else numbered_names(len(names)))
+        )
+        native.set_feature_names([str(index) for index in range(len(names))])
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return json_value(self._params)
+
+    def _document(self) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.json")
+            self._native.save_model(str(path), format="json")
+            return json.loads(path.read_bytes())
+
+    @property
+    def forest(self) -> Forest:
+        if self._labelled:
+            raise declined_categories()
+        return self._forest
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return forest_of(self._document(), len(self.columns))
+
+    def encode(self, frame: pd.DataFrame) -> Floats:
+        return rounded_to_float32(matrix_of(frame, self.columns))
+
+    def _pool(self, frame: pd.DataFrame, target: Any = None) -> Any:
+        return training.pool(Sample(frame, target), self.columns, self._labelled)
+
+    def raw_predict(self, frame: pd.DataFrame) -> Floats:
+        with library_errors(DataError, "CatBoost refused the rows", "Check the data."):
+            rows = self._pool(frame)
+            raw = self._native.predict(rows, prediction_type="RawFormulaVal", thread_count=1)
+        return raw.reshape(len(frame), self.n_outputs)
+
+    def gain(self) -> Floats:
+        with library_errors(UnsupportedModelError, "CatBoost has no importance to give", ""):
+            gain = self._native.get_feature_importance(
+                type="PredictionValuesChange", thread_count=1
+            )
+        return np.nan_to_num(gain)
+
+    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+        columns = columns_of(sample.frame)
+        labelled = [index for index, source in enumerate(sources) if source in self._labelled]
+        if self.task != "regression":
+            sample = with_every_class(sample, max(self.n_outputs, 2))
+        with library_errors(UnsupportedModelError, "CatBoost could not refit the model", ""):
+            params = training.for_refit(self._params, sources, seed)
+            native = training.train(params, columns, labelled, sample)
+        return CatBoostModel(native, {}).changed(columns=columns, has_names=True)
+
+    def fingerprint(self) -> str:
+        content = self._document()
+        del content["model_info"]  # It holds the time of training and a random id.
+        return digest(content, self.params, self.columns, self.classes)
+
+    @cached_property
+    def _auditor(self) -> Auditor:
+        return Auditor(self._native, self.forest)
+
+    def audit(
+        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
+    ) -> Floats | None:
+        # shap can crash the process on several outputs, and reads only symmetric trees.
+        if self._labelled or self.n_outputs > 1 or not self._is_symmetric:
+            return None
+        if mode == "tree_path_dependent":
+            return self._auditor.path_dependent(self._pool(frame))
+        forest = self.forest
+        if (
+            self._native.get_scale_and_bias()[0] != 1
+            or not forest.missing_left[forest.left >= 0].all()
+        ):
+            return None
+        return self._auditor.interventional(self.encode(frame), self.encode(background))
+
+    @property
+    def _is_symmetric(self) -> bool:
+        return self._native.get_all_params()["grow_policy"] == "SymmetricTree"
+
+    def library_shap(
+        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
+    ) -> tuple[Floats, Floats] | None:
+        # On other trees its values do not add up, or it runs out of memory.
+        if not self._is_symmetric:
+            return None
+        if mode == "tree_path_dependent" or background is None:
+            values = self._own_shap(self._pool(frame), None)
+        else:
+            rows, others = self._labelled_pools(frame), self._labelled_pools(background)
+            values = np.concatenate(
+                [sum(self._own_shap(r, o) * o.num_row() for o in others) for r in rows]
+            ) / len(background)
+        return values[:, :-1], values[0, -1]
+
+    def _labelled_pools(self, frame: pd.DataFrame) -> list[Any]:
+        """With a background CatBoost insists on targets, though it does not use them."""
+        labels = np.array(self._native.classes_ if self.classes else (0, 1))
+        parts = (
+            frame[start : start + ROWS_AT_ONCE] for start in range(0, len(frame), ROWS_AT_ONCE)
+        )
+        return [self._pool(part, np.resize(labels, len(part))) for part in parts]
+
+    def _own_shap(self, rows: Any, background: Any) -> Floats:
+        with library_errors(UnsupportedModelError, "CatBoost could not explain the model", ""):
+            values = self._native.get_feature_importance(
+                rows, type="ShapValues", reference_data=background, thread_count=1
+            )
+        return values.reshape(len(values), self.n_outputs, -1).transpose(0, 2, 1)
+
+
+def from_object(obj: Any, options: Options) -> Model:
+    if not obj.is_fitted():
+        raise not_fitted(obj)
+    native = training.library().CatBoost().load_model(blob=obj._serialize_model())
+    model = CatBoostModel(native, training.checked(options.params))
+    return model.changed(estimator=type(obj).__name__)
+
+
+def from_bytes(content: bytes, options: Options) -> Model:
+    native = training.library().CatBoost()
+    if content.startswith(b"CBM1"):
+        native.load_model(blob=content)
+    else:
+        json.loads(content)  # CatBoost's own parser takes a cut file for a shorter model.
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.json")
+            path.write_bytes(content)
+            native.load_model(str(path), format="json")
+    model = CatBoostModel(native, training.checked(options.params))
+    if not native.get_cat_feature_indices():
+        forest = model.forest
+        trees.check_nodes(
+            forest.left, forest.right, forest.column, forest.tree_start, len(model.columns)
+        )
+        trees.check_numbers(forest.threshold, np.append(forest.value, forest.offset), forest.cover)
+        trees.require(forest.n_outputs == model.n_outputs, "its class count is wrong")
+    return model
+
+
+def fit(
+    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, validation: Sample | None
+) -> Model:
+    columns = columns_of(sample.frame)
+    settings = training.for_fit(task, params, seed, stops_early=validation is not None)
+    labelled = [index for index, column in enumerate(columns) if column.kind == "category"]
+    if task != "regression":
+        sample = with_every_class(sample, class_count(sample))
+    with library_errors(ConfigError, "CatBoost could not fit a model", "Check model.params."):
+        native = training.train(settings, columns, labelled, sample, validation)
+    return CatBoostModel(native, {}).changed(columns=columns, classes=None)
+
+
+def _link(loss: str, n_classes: int) -> Link:
+    if loss in REGRESSION_CURVES:
+        return Link("regression", REGRESSION_CURVES[loss])
+    if loss in ("Logloss", "CrossEntropy", "Focal"):
+        return Link("binary", "sigmoid")
+    if loss in ("MultiClass", "MultiClassOneVsAll"):
+        return Link(task_of(n_classes), "softmax" if loss == "MultiClass" else "sigmoid")
+    if loss.startswith("Multi"):
+        raise declined_targets("CatBoost")
+    raise declined_objective("CatBoost", loss)

@@ -1,0 +1,27 @@
+"""Pickle and joblib files. Opening one runs its code, so only the user can allow it."""
+
+import io
+
+from reportgen.errors import ModelError, import_extra
+from reportgen.models.base import Model
+from reportgen.models.loading import read_object
+from reportgen.models.options import Options
+from reportgen.models.plumbing import first_line
+from reportgen.models.saved_objects import check_trees
+
+
+def from_bytes(content: bytes, options: Options) -> Model:
+    import joblib
+
+    try:
+        obj = joblib.load(io.BytesIO(content))
+    except (ImportError, AttributeError) as error:
+        package = (getattr(error, "name", None) or "").partition(".")[0]
+        if package in ("xgboost", "catboost"):
+            import_extra(package, package)
+        raise ModelError(
+            f"The pickle needs code that is not here ({first_line(error)}). Install the packages "
+            "that saved it, in the same versions, or pass the model to reportgen.review in Python."
+        ) from error
+    check_trees(obj)
+    return read_object(obj, options)

@@ -1,0 +1,70 @@
+"""skops files, which load only if every type in them is on a fixed list."""
+
+import io
+import zipfile
+
+from reportgen.errors import ModelError, import_extra
+from reportgen.models.base import Model
+from reportgen.models.loading import MAX_FILE_BYTES, read_object
+from reportgen.models.options import Options
+from reportgen.models.saved_objects import check_trees
+from reportgen.models.trees import require
+
+# Beside scikit-learn's estimators and NumPy's arrays and ufuncs, which skops trusts by itself.
+ALLOWED = (
+    "collections.OrderedDict",
+    "functools.partial",
+    "numpy.dtype",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.compose._column_transformer._RemainderColsList",
+    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils.validation.check_array",
+    *(
+        f"sklearn.feature_selection._univariate_selection.{name}"
+        for name in ("chi2", "f_classif", "f_regression")
+    ),
+    *(
+        f"sklearn._loss.link.{name}"
+        for name in (
+            *("Interval", "IdentityLink", "LogLink"),
+            *("LogitLink", "HalfLogitLink", "MultinomialLogit"),
+        )
+    ),
+    *(
+        f"sklearn._loss.{module}{name}"
+        for module in ("loss.", "_loss.Cy")
+        for name in (
+            *("HalfSquaredError", "AbsoluteError", "PinballLoss", "HuberLoss", "ExponentialLoss"),
+            *("HalfPoissonLoss", "HalfGammaLoss", "HalfBinomialLoss", "HalfMultinomialLoss"),
+        )
+    ),
+    "lightgbm.basic.Booster",
+    *(f"lightgbm.sklearn.LGBM{kind}" for kind in ("Regressor", "Classifier")),
+    "xgboost.core.Booster",
+    *(
+        f"xgboost.sklearn.XGB{rf}{kind}"
+        for rf in ("", "RF")
+        for kind in ("Regressor", "Classifier")
+    ),
+)
+
+
+def from_bytes(content: bytes, options: Options) -> Model:
+    skops = import_extra("skops.io", "skops")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        require(size <= MAX_FILE_BYTES, "it unpacks to more than the limit on a model's size")
+        require("schema.json" in archive.namelist(), "it is a zip archive with no skops model")
+    types = skops.get_untrusted_types(data=content)
+    if refused := sorted(set(types).difference(ALLOWED)):
+        raise ModelError(
+            f"The skops file holds {', '.join(refused[:3])}, which is not among the types that "
+            "reportgen loads. If you trust the model, save it with joblib and pass --trust-pickle."
+        )
+    for package in {name.partition(".")[0] for name in types} & {"xgboost"}:
+        import_extra(package, package)
+    obj = skops.loads(content, trusted=types)
+    check_trees(obj)
+    return read_object(obj, options)
