@@ -19,10 +19,11 @@ FORMULAS: Mapping[str, Gaussian] = {
         noise_features=3,
     ),
     "correlated": Gaussian(
-        "2*x1 + 1.5*x2 + x3 + 0.75*x4",
+        "2*x1 + 1.5*x2 + x3 + weight*x4",
         ["x1", "x2", "x3", "x4"],
         {"x1,x2": "rho", "x1,x3": "rho", "x2,x3": "rho"},
         noise_features=2,
+        defaults={"weight": 0.75},
     ),
 }
 

@@ -10,15 +10,13 @@ from reportgen.inputs.align import align
 from reportgen.measures.attribution import explain, predict_raw
 from reportgen.measures.exactness import check_exactness
 from reportgen.measures.metrics import Metric, constant_prediction, metric_for
-from reportgen.measures.permutation import shuffle_losses
 from reportgen.models.base import Floats, Model
 from reportgen.models.fitting import fit_model
 from reportgen.record.common import Exactness
-from reportgen.record.experiment import TruthScore
 from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import Settings
 from reportgen.studies.experiment.split import Split, split_rows
-from reportgen.studies.experiment.truth import Positions, score_against_truth
+from reportgen.studies.experiment.truth import Positions
 from reportgen.terms import Mode
 
 
@@ -49,11 +47,10 @@ class Fitted:
         explanation = explain(*inputs)
         return explanation.values, check_exactness(*inputs, explanation, audit_rows)
 
-    def score_shap(self, mode: Mode, values: Floats, contributions: Floats) -> TruthScore:
-        """Single values can be compared with the truth only if they are in its unit."""
+    def in_true_unit(self, values: Floats | None) -> Floats | None:
+        """SHAP values as (rows, features), if they can be compared with the truth one by one."""
         true_unit = "target" if self.model.task == "regression" else "log_odds"
-        per_row = values[..., -1] if self.model.unit == true_unit else None
-        return score_against_truth(mode, mean_absolute(values), contributions, per_row)
+        return values[..., -1] if values is not None and self.model.unit == true_unit else None
 
     def score(self, rows: Rows) -> float:
         return self.metric.score(rows.target, _predict(self.model, rows.frame))
@@ -63,25 +60,8 @@ class Fitted:
         constant = constant_prediction(self.model.task, 2, self.training.target, None, len(target))
         return self.metric.score(target, constant)
 
-    def permutation_losses(self) -> Floats:
-        rows = slice(self.settings.permutation_rows)
-        shuffled = shuffle_losses(
-            self.model,
-            self.held_out.frame.iloc[rows],
-            self.held_out.target[rows],
-            self.metric,
-            repeats=self.settings.permutation_repeats,
-            seed=self.seed,
-        )
-        return shuffled.losses.mean(axis=1)
-
-    def drop_column_losses(self) -> Floats:
-        full = self.score(self.held_out)
-        return np.array(
-            [self.metric.loss_of(full, self._score_without(name)) for name in self.training.frame]
-        )
-
-    def _score_without(self, name: str) -> float:
+    def score_without(self, name: str) -> float:
+        """The held-out score of a model trained without that feature."""
         frame = self.training.frame.drop(columns=name)
         if frame.empty:
             return self.baseline_score()

@@ -29,10 +29,11 @@ class Gaussian:
     features: Sequence[str]
     correlations: Mapping[str, float | str] = field(default_factory=dict)
     noise_features: int = 0
+    defaults: Mapping[str, float] = field(default_factory=dict)  # of the coefficients
 
     def scenario(self, task: Task) -> Scenario:
         parameters = {
-            **dict.fromkeys(self.coefficients, Parameter(0.0)),
+            **{name: Parameter(self.defaults.get(name, 0.0)) for name in self.coefficients},
             **{value: _CORRELATION for value in self._pairs().values() if isinstance(value, str)},
             **({"noise": NOISE} if task == "regression" else {}),
             "noise_features": Parameter(self.noise_features, 0, MAX_NOISE_FEATURES),

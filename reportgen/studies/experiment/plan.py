@@ -1,5 +1,6 @@
 """From a config to the settings of each condition, refusing a bad one before any work."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pydantic import JsonValue
@@ -10,6 +11,7 @@ from reportgen.models.fitting import check_params
 from reportgen.studies.experiment.grid import AXES, conditions_of
 from reportgen.studies.experiment.settings import (
     LIBRARIES,
+    UNBOOSTED,
     ScenarioFunction,
     Settings,
     experiment_of,
@@ -23,24 +25,24 @@ MAX_FITS = 100_000
 MAX_IMPORTANCES = 2_000_000
 MAX_TRUTH_EVALUATIONS = 100_000_000_000
 _PROBE_ROWS = 100
-_UNBOOSTED = ("random_forest", "extra_trees", "decision_tree")
 
 
 @dataclass(frozen=True)
 class Condition:
     values: dict[str, JsonValue]  # by axis
+    config: Config
     settings: Settings
 
 
 def plan_experiment(config: Config, function: ScenarioFunction | None) -> list[Condition]:
     experiment = experiment_of(config)
     grid = conditions_of(config, experiment)
-    plan = [Condition(values, settings_of(varied, function)) for values, varied in grid]
+    plan = [Condition(values, varied, settings_of(varied, function)) for values, varied in grid]
     settings = [condition.settings for condition in plan]
     # Every condition sets the same keys, so one config tells which were given.
-    given = grid[0][1]
+    given = plan[0].config
     _check_scenario_keys(experiment_of(given), settings, function)
-    _check_models(given, settings)
+    _check_models(given, settings, experiment.grid)
     if function is None:
         _check_work(settings, len(experiment.seeds))
     return plan
@@ -74,15 +76,20 @@ def _dotted_hint(name: str) -> str:
     return f" For a config key as an axis, write {' or '.join(keys)}." if keys else ""
 
 
-def _check_models(config: Config, settings: list[Settings]) -> None:
+def _check_models(config: Config, settings: list[Settings], axes: Collection[str]) -> None:
     libraries = {one.library for one in settings}
-    for axis in config.model.params:
-        if axis in LIBRARIES and axis not in libraries:
+    for name in config.model.params:
+        if name in LIBRARIES and name not in libraries:
             raise ConfigError(
-                f"model.params.{axis} applies to no condition. Remove it, or add {axis!r} to "
+                f"model.params.{name} applies to no condition. Remove it, or add {name!r} to "
                 "model.library."
             )
-    if settings[0].stage_mode and libraries <= set(_UNBOOSTED):
+        if f"model.params.{name}" in axes and not any(name in one.params for one in settings):
+            raise ConfigError(
+                f"experiment.grid: model.params.{name} would change nothing for "
+                f"{' or '.join(sorted(libraries))}. Remove the axis."
+            )
+    if settings[0].stage_mode and libraries <= set(UNBOOSTED):
         raise ConfigError(
             "experiment.stages follows boosting rounds, and this model.library has none. "
             "Remove it, or choose a boosted library."

@@ -97,9 +97,7 @@ def _used(
 ) -> dict[str, JsonValue]:
     by_library = len({condition.settings.library for condition in plan}) > 1
     used = merge_used(
-        used_in_trial(
-            plan[trial.condition].settings, trial, result["params"], by_library=by_library
-        )
+        used_in_trial(plan[trial.condition], trial, result["params"], by_library=by_library)
         for trial, result in zip(trials, results, strict=True)
     )
     used["experiment.seeds"] = list(experiment_of(config).seeds)

@@ -21,6 +21,12 @@ ScenarioFunction = Callable[..., Sample]
 EXPLAINED_ROWS = 500
 BACKGROUND_ROWS = 100
 LIBRARIES: tuple[Library, ...] = get_args(Library)
+# The libraries that do not boost, and the shared parameters that mean nothing to them.
+UNBOOSTED: Mapping[Library, tuple[str, ...]] = {
+    "random_forest": ("learning_rate",),
+    "extra_trees": ("learning_rate",),
+    "decision_tree": ("learning_rate", "n_estimators"),
+}
 
 
 class Source(BaseModel):
@@ -126,4 +132,5 @@ def _library_params(params: Mapping[str, JsonValue], library: Library) -> dict[s
     own = params.get(library, {})
     if not isinstance(own, dict):
         raise ConfigError(f"model.params.{library} should be a table of that library's parameters.")
-    return {name: value for name, value in params.items() if name not in LIBRARIES} | own
+    skipped = (*LIBRARIES, *UNBOOSTED.get(library, ()))
+    return {name: value for name, value in params.items() if name not in skipped} | own

@@ -7,7 +7,8 @@ import numpy as np
 from reportgen.measures.attribution import explain_stages, staged_raw
 from reportgen.models.base import Floats
 from reportgen.record.experiment import TrialStage
-from reportgen.studies.experiment.fitted import Fitted, Rows
+from reportgen.studies.experiment.fitted import Fitted, Rows, mean_absolute
+from reportgen.studies.experiment.truth import score_against_truth
 from reportgen.terms import Mode
 
 # Evenly spread on a logarithmic axis, and the same in every trial so that they can be averaged.
@@ -27,14 +28,17 @@ def measure_stages(
     explanations = explain_stages(
         fitted.model, fitted.explained, mode, fitted.background_for(mode), rounds
     )
+    shap = (explanation.values for explanation in explanations)
     return best, [
         TrialStage(
             round=count,
             training_score=score,
             held_out_score=held_out[count - 1],
-            truth=fitted.score_shap(mode, explanation.values, contributions),
+            truth=score_against_truth(
+                mode, mean_absolute(values), contributions, fitted.in_true_unit(values)
+            ),
         )
-        for count, score, explanation in zip(rounds, training, explanations, strict=True)
+        for count, score, values in zip(rounds, training, shap, strict=True)
     ]
 
 

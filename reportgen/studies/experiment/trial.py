@@ -10,6 +10,7 @@ from reportgen.measures.shares import importance_rows
 from reportgen.models.base import Floats
 from reportgen.record.experiment import Trial
 from reportgen.studies.experiment.fitted import Fitted, fit_trial, mean_absolute
+from reportgen.studies.experiment.methods import MEASURES
 from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import ScenarioFunction, Settings
 from reportgen.studies.experiment.stages import measure_stages
@@ -19,7 +20,7 @@ from reportgen.studies.experiment.truth import (
     true_contributions,
 )
 from reportgen.tasks.runner import Result
-from reportgen.terms import MODES, Mode
+from reportgen.terms import MODES, Method
 
 # Rows of a trial whose gaps between the modes are kept one by one.
 GAP_ROWS = 500
@@ -47,8 +48,12 @@ def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
     names = list(sample.features)
     truth = true_contributions(sample.terms, sample.features, split.explained, split.reference)
     checked = {mode: fitted.shap(mode) for mode in settings.modes}
-    shap = {mode: values for mode, (values, _) in checked.items()}
-    gaps = _mode_gaps(shap)
+    shap: dict[Method, Floats] = {mode: values for mode, (values, _) in checked.items()}
+    others = {name: MEASURES[name](fitted) for name in settings.methods if name not in shap}
+    values = {mode: mean_absolute(per_row) for mode, per_row in shap.items()}
+    values |= {name: np.maximum(measured.values, 0.0) for name, measured in others.items()}
+    scores = [one.held_out_score for one in others.values() if one.held_out_score is not None]
+    gaps = _mode_gaps(list(shap.values()))
     uses_background = "interventional" in shap
     trial = Trial(
         condition=0,
@@ -56,30 +61,22 @@ def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
         training_rows=len(split.training),
         held_out_rows=len(split.held_out),
         explained_rows=len(split.explained),
-        background_offered=len(split.offered) * uses_background,
-        background_used=len(split.background) * uses_background,
+        background_offered=len(split.offered) if uses_background else 0,
+        background_used=len(split.background) if uses_background else 0,
         unit=model.unit,
         training_score=fitted.score(fitted.training),
-        held_out_score=fitted.score(fitted.held_out),
+        held_out_score=scores[0] if scores else fitted.score(fitted.held_out),
         baseline_score=fitted.baseline_score(),
         features=feature_truths(names, truth, sample.proxies),
-        importance=[],
-        truth=[],
+        importance=[
+            row for name in settings.methods for row in importance_rows(name, names, values[name])
+        ],
+        truth=[
+            score_against_truth(name, values[name], truth, fitted.in_true_unit(shap.get(name)))
+            for name in settings.methods
+        ],
         row_gap=gaps.mean() if len(gaps) else None,
     )
-    others = {
-        "permutation": fitted.permutation_losses,
-        "drop_column": fitted.drop_column_losses,
-        "gain": model.gain,
-    }
-    for method in settings.methods:
-        if method == "tree_path_dependent" or method == "interventional":
-            values = mean_absolute(shap[method])
-            trial.truth.append(fitted.score_shap(method, shap[method], truth))
-        else:
-            values = np.maximum(others[method](), 0.0)
-            trial.truth.append(score_against_truth(method, values, truth, None))
-        trial.importance += importance_rows(method, names, values)
     if settings.stage_mode and model.rounds:
         trial.best_round, trial.stages = measure_stages(
             fitted, settings.stage_mode, model.rounds, truth
@@ -93,10 +90,10 @@ def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
     }
 
 
-def _mode_gaps(shap: dict[Mode, Floats]) -> Floats:
+def _mode_gaps(shap: list[Floats]) -> Floats:
     """Each row's Σ|difference between the modes| over the mean Σ|value|; empty without both."""
     if len(shap) < len(MODES):
         return np.empty(0)
-    both = np.stack([values[..., -1] for values in shap.values()])
+    both = np.stack([values[..., -1] for values in shap])
     gaps = np.abs(both[0] - both[1]).sum(axis=1)
     return gaps / (np.abs(both).sum(axis=2).mean() or 1.0)

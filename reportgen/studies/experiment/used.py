@@ -7,15 +7,13 @@ from pydantic import JsonValue
 
 from reportgen.record.experiment import Trial
 from reportgen.studies.experiment.grid import PARAMETER
-from reportgen.studies.experiment.settings import Settings
+from reportgen.studies.experiment.plan import Condition
 
 
 def used_in_trial(
-    settings: Settings, trial: Trial, model_params: Mapping[str, JsonValue], *, by_library: bool
+    condition: Condition, trial: Trial, model_params: Mapping[str, JsonValue], *, by_library: bool
 ) -> dict[str, JsonValue]:
-    """With `by_library`, training parameters go under their library's name."""
-    source = settings.source
-    model_table = f"model.params.{settings.library}." if by_library else "model.params."
+    settings, source = condition.settings, condition.settings.source
     used: dict[str, JsonValue] = {
         "experiment.scenario": source.scenario,
         **_prefixed(PARAMETER, source.parameters),
@@ -26,7 +24,7 @@ def used_in_trial(
         "data.task": source.task,
         "data.metric": settings.metric,
         "model.library": settings.library,
-        **_prefixed(model_table, {**settings.params, **model_params}),
+        **_training_params(condition, model_params, by_library),
         "shap.rows": trial.explained_rows,
     }
     if source.gaussian:
@@ -42,6 +40,19 @@ def used_in_trial(
         used["permutation.rows"] = min(
             settings.permutation_rows or trial.held_out_rows, trial.held_out_rows
         )
+    return used
+
+
+def _training_params(
+    condition: Condition, model_params: Mapping[str, JsonValue], by_library: bool
+) -> dict[str, JsonValue]:
+    """Those given keep the user's keys. The model states the rest, by library if that varies."""
+    library, given = condition.settings.library, condition.settings.params
+    own = condition.config.model.params.get(library)
+    used = {}
+    for name, value in {**given, **model_params}.items():
+        is_own = isinstance(own, dict) and name in own if name in given else by_library
+        used[f"model.params.{library}.{name}" if is_own else f"model.params.{name}"] = value
     return used
 
 

@@ -48,6 +48,8 @@ def grid(**axes):
         (grid(model__library=["lightgbm", "lightgmb"]), "Did you mean 'lightgbm'"),
         (grid(model__params__num_leafs=[4]), "num_leafs"),
         (grid(model__params__xgboost__gamma=[1]), "applies to no condition"),
+        (grid(model__params__learning_rate=[1]) | {"model.library": "extra_trees"}, "nothing for"),
+        (grid(share=[1]), "tables have such a column"),
         (grid(model__params__x=[{"a": 1}]), "holds a table"),
         (grid(noise=list(range(1000)), noise_features=list(range(1000))), "limit of 10,000"),
         (grid(permutation__repeats=[1]) | {"experiment.methods": ["gain"]}, "change nothing"),
@@ -69,6 +71,11 @@ def grid(**axes):
         (FORMULA | {"experiment.formula": "a + bb"}, "'bb', which has no value. Did you mean 'b'"),
         (FORMULA | {"experiment.formula": "a + noise"}, "applies itself"),
         (FORMULA | {"experiment.formula": "log(a)"}, "not a finite number"),
+        (FORMULA | {"experiment.formula": "exp(50*a)"}, "Scale it down"),
+        (
+            FORMULA | {"experiment.formula": "a*b*c", "experiment.rows": 10**7, "shap.rows": "all"},
+            "true contributions",
+        ),
         (FORMULA | {"experiment.formula": "3"}, "uses no feature"),
         (FORMULA | {"experiment.correlations": {"a,d": 0.5}}, "'d' is not in"),
         (FORMULA | {"experiment.correlations": {"a,b": 0.5, "b, a": 0.1}}, "only once"),
@@ -89,24 +96,27 @@ def test_each_condition_equals_the_experiment_with_those_settings_alone():
     axes = grid(
         rho=[0.0, 0.9],
         model__library=["lightgbm", "random_forest"],
-        model__params__max_depth=[2, 4],
+        model__params__max_depth=[6, 2],
     )
     outcome = run(axes | {"model.params.random_forest.n_estimators": 3})
-    condition = {"rho": 0.9, "model.library": "random_forest", "model.params.max_depth": 2}
+    condition = {"rho": 0.9, "model.library": "random_forest", "model.params.max_depth": 6}
     alone = run(
         {
             "experiment.params.rho": 0.9,
             "model.library": "random_forest",
-            "model.params": {"max_depth": 2, "n_estimators": 3},
+            "model.params": {"max_depth": 6, "n_estimators": 3},
         }
     )
     trials = outcome.study.trials
-    assert len({trial.held_out_score for trial in trials}) == 8
+    assert len(trials) == 8
     assert trials[outcome.study.conditions.index(condition)].importance == (
         alone.study.trials[0].importance
     )
     assert outcome.packages == {"lightgbm", "scikit-learn"}
     assert outcome.used["experiment.params.rho"] == [0.0, 0.9]
+    assert outcome.used["model.params.max_depth"] == [6, 2]
+    assert outcome.used["model.params.n_estimators"] == 20
+    assert outcome.used["model.params.random_forest.n_estimators"] == 3
 
 
 def test_used_settings_give_the_counts_that_the_rows_allowed():

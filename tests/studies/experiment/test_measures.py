@@ -47,6 +47,12 @@ def test_drop_column_gain_and_scores_equal_plain_fits():
     assert outcome.exactness == []
 
 
+def test_the_held_out_score_covers_all_rows_however_few_are_shuffled():
+    few, full = run({"experiment.grid": {"permutation.rows": [10, "all"]}}).study.trials
+    assert few.held_out_score == pytest.approx(full.held_out_score)
+    assert values_of(few, "permutation") != values_of(full, "permutation")
+
+
 def test_dropping_the_only_feature_leaves_the_baseline():
     single = {"experiment.formula": "a", "experiment.features": ["a"]}
     trial = run(single | {"experiment.methods": ["drop_column"]}).study.trials[0]

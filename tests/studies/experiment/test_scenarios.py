@@ -144,6 +144,7 @@ def returning(**parts):
         (returning(features={"a": np.zeros(3)}), "one value for each row"),
         (returning(target=np.full(400, np.nan)), "target should be one finite number"),
         (returning(features={"a": [1, 2]}, target=[1, 2]), "each side needs"),
+        (returning(target=np.ones(400)), "the same in all"),
         (returning(truth="aa"), "Did you mean 'a'"),
         (returning(truth=None), "formula or a dict"),
         (returning(truth={("a", "b"): np.zeros(400)}), "should be a function"),
