@@ -25,7 +25,14 @@ class Pages:
 
     def __init__(self, report: Report, words: Words, record: dict[str, Any] | None = None) -> None:
         self._report = report
-        self._context = {"report": report, "words": words, "record": record}
+        self._context = {
+            "report": report,
+            "record": record,
+            "language": words.language,
+            # Not the Words themselves: a Formatter's methods reach any attribute, sandbox or not.
+            "words": words.__call__,
+            "sentences": words.sentences,
+        }
         self._own = {
             entry.name: entry.read_text(encoding="utf-8")
             for entry in files("reportgen.templates").iterdir()

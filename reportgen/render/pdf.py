@@ -4,6 +4,7 @@ import contextlib
 import io
 import platform
 import shutil
+import warnings
 from datetime import UTC, datetime
 from types import ModuleType
 
@@ -58,7 +59,9 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> bytes:
 def _weasyprint() -> ModuleType:
     try:
         # Without Pango, the import prints advice of its own before it fails.
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            # The report brings its own fonts.
+            warnings.filterwarnings("ignore", message=".*Expect ugly output")
             import weasyprint
     except OSError as error:
         raise NoPangoError(

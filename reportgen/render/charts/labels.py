@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from reportgen.render.fonts import text_width
 from reportgen.render.wording import plain
@@ -21,7 +20,7 @@ def told_apart(texts: Sequence[str], room: float, points: float, weight: int = 4
     texts = [" ".join(plain(text).split()) for text in texts]
     fitted = []
     for text in texts:
-        shared = (len(commonprefix([text, other])) for other in texts if other != text)
+        shared = (_first_difference(text, other) for other in texts if other != text)
         difference = max(shared, default=0)
         short, kept = text, min(len(text), 200)
         while kept > 3 and text_width(short, points, weight) > room:
@@ -29,6 +28,11 @@ def told_apart(texts: Sequence[str], room: float, points: float, weight: int = 4
             short = _cut(text, kept, difference)
         fitted.append(short)
     return fitted
+
+
+def _first_difference(text: str, other: str) -> int:
+    places = (place for place, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
+    return next(places, min(len(text), len(other)))
 
 
 def _cut(text: str, kept: int, difference: int) -> str:

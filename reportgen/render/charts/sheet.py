@@ -56,13 +56,14 @@ class Sheet:
         bottom: float = 0.36,
         suffixes: Sequence[str] = (),
     ) -> None:
-        """`names` label the rows, from the top, on the leftmost panels. `suffixes` follow them uncut."""
+        """`names` label the rows, from the top, on the leftmost panels. `suffixes` are not cut."""
         self._name = caption.name
         columns = columns or panels
         names = told_apart(names, NAME_ROOM - widest(suffixes, TEXT_SIZE) / 2, TEXT_SIZE)
         if suffixes:
             names = [name + plain(suffix) for name, suffix in zip(names, suffixes, strict=True)]
-        left = widest(names, TEXT_SIZE) + 0.1 if names else left
+        # A viewer may set the text a little wider than it measures here.
+        left = 1.05 * widest(names, TEXT_SIZE) + 0.1 if names else left
         stamp = wrapped(caption.stamp, WIDTH - 0.05, SMALL_SIZE)
         key_rows = _key_rows(key)
         above = len(key_rows) * 0.15 + (0.04 if key else 0)

@@ -94,7 +94,7 @@ def _figure(view: ReviewView) -> Figure:
         [panel],
         key=key,
         tags=tags,
-        row_height=0.16 if view.record.baseline else 0.22,
+        row_height=0.16 if view.record.baseline else min(2.2 / len(names), 0.5),
     )
     caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
     given = [verdict for verdict in VERDICTS if any(item.verdict == verdict for item in items)]
