@@ -21,8 +21,10 @@ def chosen_rows(context: Context) -> list[Pick]:
     settings, held_out = context.config.cases, context.subject.held_out
     if settings.ids and held_out.ids is None:
         raise ConfigError("cases.ids needs a column of ids. Set data.id, or use cases.rows.")
-    wanted = [("rows", position, held_out.positions == position) for position in settings.rows]
-    wanted += [("ids", key, np.asarray(held_out.ids == str(key))) for key in settings.ids]
+    wanted = [
+        *(("rows", position, held_out.positions == position) for position in settings.rows),
+        *(("ids", key, np.asarray(held_out.ids == str(key))) for key in settings.ids),
+    ]
     rows = []
     for setting, value, matches in wanted:
         if not matches.any():

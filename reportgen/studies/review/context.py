@@ -101,6 +101,16 @@ class Context:
         train = self.subject.train
         return None if train is None else self._sample(train, self.config.refit.rows, "training")
 
+    @property
+    def has_costly_refits(self) -> bool:
+        return self.training is not None and self.workload.is_costly(len(self.training))
+
+    @property
+    def stability_repeats(self) -> int:
+        settings = self.config.stability
+        is_cut = self.has_costly_refits and "repeats" not in settings.model_fields_set
+        return 1 if is_cut else settings.repeats
+
     def generator(self, purpose: Purpose, *keys: int) -> np.random.Generator:
         return generator(self.config.seed, purpose, *keys)
 

@@ -32,8 +32,19 @@ class Drop:
     stand_ins: list[int] = field(default_factory=list)
 
 
+def most_drops(context: Context, shuffles: Shuffles) -> int:
+    """`refit.max_features`, which for a costly model is by default no more than verdicts need."""
+    settings = context.config.refit
+    if "max_features" in settings.model_fields_set or not context.has_costly_refits:
+        return settings.max_features
+    hurting = [columns for columns in shuffles.effects if shuffles.hurts(columns)]
+    features = sum(len(columns) == 1 for columns in hurting)
+    groups = len(hurting) - features + len(context.config.groups.named)
+    return min(max(features, groups, 1), settings.max_features)
+
+
 def choose_drops(context: Context, shuffles: Shuffles, grouping: Grouping) -> list[Columns]:
-    """At most `refit.max_features` features and as many groups, the most relied on first.
+    """At most `most_drops` features and as many groups, the most relied on first.
 
     Those whose shuffle hurts come before all others, since only their verdicts turn on a refit.
     """
@@ -42,7 +53,7 @@ def choose_drops(context: Context, shuffles: Shuffles, grouping: Grouping) -> li
     def priority(columns: Columns) -> tuple[bool, bool, float]:
         return columns not in named, not shuffles.hurts(columns), -shuffles.effects[columns].value
 
-    ranked, most = sorted(shuffles.effects, key=priority), context.config.refit.max_features
+    ranked, most = sorted(shuffles.effects, key=priority), most_drops(context, shuffles)
     return [c for c in ranked if len(c) == 1][:most] + [c for c in ranked if len(c) > 1][:most]
 
 
@@ -55,6 +66,7 @@ class Dropper:
     def __init__(self, context: Context, training: Split, grouping: Grouping) -> None:
         model, tested = context.model, context.tested
         rows = min(_TRACED_ROWS, max(50, _TRACED_CELLS // (len(model.columns) * model.n_outputs)))
+        rows = min(rows, context.workload.extra_rows())
         self._context, self._grouping = context, grouping
         self._job = DropJob(
             model=model,

@@ -30,7 +30,6 @@ from reportgen.terms import MODES, Mode
 LEADING_MODE: Mode = "interventional"
 _GAP_LEVELS = (0.5, 0.9, 0.99)
 _BATCHES = 5
-_BATCH_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ def _variance_from_background(context: Context, explained: Explained) -> Floats:
     batches = min(_BATCHES, used)
     if background.is_whole or batches < 2:
         return np.zeros(len(context.features))
-    rows = np.arange(min(_BATCH_ROWS, -(-len(explained.sample) // batches)))
+    rows = np.arange(min(len(explained.sample), context.workload.extra_rows()))
     sample, by_batch = explained.sample.take(rows), []
     for batch in range(batches):
         part = background.frame.iloc[batch::batches]

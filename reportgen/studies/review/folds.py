@@ -43,9 +43,8 @@ def fold_kind(context: Context) -> Kind:
 
 def cut_folds(context: Context, training: Split, kind: Kind) -> NDArray[np.int8]:
     """LEARNED, SCORED or 0 for each (refit, row), without the folds that cannot be trained."""
-    settings, folds = context.config.stability, context.config.stability.folds
-    roles = []
-    for repeat in range(settings.repeats):
+    folds, roles = context.config.stability.folds, []
+    for repeat in range(context.stability_repeats):
         rng = context.generator("folds", 1, repeat)
         if kind == "time":
             block = _time_blocks(training, folds + 1)

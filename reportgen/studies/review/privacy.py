@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ class Profile:
         labels = [None if pd.isna(v) else self.common.get(v, RARE_LABEL) for v in values]
         return pd.Series(labels, index=values.index, dtype="str").mask(values.isna())
 
-    def band(self, value: object) -> Band:
+    def band(self, value: Any) -> Band:
         if pd.isna(value):
             return "missing"
         if self.is_label:

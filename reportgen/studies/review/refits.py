@@ -6,7 +6,7 @@ from math import ceil
 from reportgen.models.plumbing import quiet
 from reportgen.record.review import Analysis, NoiseLine, RefitFidelity, Stability
 from reportgen.studies.review.context import Context
-from reportgen.studies.review.drops import Drop, Dropper, choose_drops
+from reportgen.studies.review.drops import Drop, Dropper, choose_drops, most_drops
 from reportgen.studies.review.explained import Explained
 from reportgen.studies.review.folds import Kind, cut_folds
 from reportgen.studies.review.grouping import Grouping
@@ -22,7 +22,7 @@ _ANALYSES: tuple[Analysis, ...] = ("drop_column", "noise_line", "stability")
 
 @dataclass
 class Refits:
-    count: int = 0
+    max_features: int = 0
     drops: dict[Columns, Drop] = field(default_factory=dict)
     fidelity: RefitFidelity | None = None
     compared: tuple[Predicted, Predicted] | None = None  # the reviewed model, and its full refit
@@ -63,7 +63,7 @@ class Refitter:
 
         reviewed = predicted(context, context.tested)
         refits = Refits(
-            count=count + 1,
+            max_features=most_drops(context, self.shuffles),
             drops=dropper.drop(sets, family_size=len(sets)),
             fidelity=dropper.fidelity(reviewed),
             compared=(reviewed, dropper.full),

@@ -89,12 +89,9 @@ def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
         skipped=skips.listed,
     )
     exactness = explained.exactness if explained else []
-    used = settings_used(context, review)
-    if exactness:
-        used["shap.audit_rows"] = max(each.audit_rows for each in exactness)
     return Outcome(
         study=review,
-        used=used,
+        used=settings_used(context, review, refits, exactness),
         packages={subject.model.package},
         exactness=exactness,
         checks=[

@@ -2,12 +2,16 @@
 
 from pydantic import JsonValue
 
+from reportgen.record.common import Exactness
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL
 from reportgen.studies.review.context import Context
+from reportgen.studies.review.refits import Refits
 
 
-def settings_used(context: Context, review: Review) -> dict[str, JsonValue]:
+def settings_used(
+    context: Context, review: Review, refits: Refits, exactness: list[Exactness]
+) -> dict[str, JsonValue]:
     """Settings of analyses that were skipped did not apply, and are left out."""
     config = context.config
     used: dict[str, JsonValue] = {
@@ -28,6 +32,7 @@ def settings_used(context: Context, review: Review) -> dict[str, JsonValue]:
             "shap.background_pool": attribution.background_offered,
             "shap.background_rows": attribution.background_rows,
             "shap.background_choice": config.shap.background_choice,
+            "shap.audit_rows": max(each.audit_rows for each in exactness),
             "shap.interaction_rows": review.interactions.rows if review.interactions else 0,
             "cases.rows": [*config.cases.rows],
             "cases.ids": [
@@ -36,7 +41,7 @@ def settings_used(context: Context, review: Review) -> dict[str, JsonValue]:
         }
     if review.refit:
         used |= {
-            "refit.max_features": config.refit.max_features,
+            "refit.max_features": refits.max_features,
             "refit.rows": review.refit.training_rows,
             "stability.repeats": review.stability.repeats if review.stability else 0,
         }

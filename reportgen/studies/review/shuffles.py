@@ -71,7 +71,8 @@ def _effects(context: Context, sets: list[Columns], shuffled: Shuffled) -> dict[
     used = np.ones(len(sets), dtype=bool)
     if context.forest is None:
         gain = context.model.gain()
-        used = shuffled.losses.any(axis=1) | [gain[list(columns)].any() for columns in sets]
+        has_gain = [gain[list(columns)].any() for columns in sets]
+        used = np.logical_or(shuffled.losses.any(axis=1), has_gain)
     together = family(context, int(used.sum()))
     return {
         columns: together.effect(float(losses.mean()), float(error), float(losses.std()))

@@ -1,7 +1,8 @@
 """How the trees treat each column: as a number or a set, and where missing values go."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
 from reportgen.engine.routing import goes_left
-from reportgen.models.base import Floats
+from reportgen.models.base import ColumnRoutes, Floats
 from reportgen.record.review import ColumnSplits
 from reportgen.studies.review.context import Context
 from reportgen.studies.review.privacy import Profile
@@ -20,40 +21,60 @@ _FEATURES = 200
 _CELLS = 4_000_000  # in any one matrix
 
 
+@dataclass(frozen=True)
+class _Probe:
+    """Where the splits on one column send each of its levels, and last a missing value."""
+
+    column: int
+    nodes: Indices
+    routes: ColumnRoutes
+    levels: list[Any]
+    paths: list[int] = field(default_factory=list)  # a hash of the splits that send it left
+    lefts: list[int] = field(default_factory=list)  # their number
+
+    @property
+    def cells(self) -> list[Any]:
+        if not len(self.nodes):
+            return []
+        return self.levels if self.routes.missing == "refused" else [*self.levels, np.nan]
+
+
 def column_splits(context: Context, order: list[int]) -> list[ColumnSplits]:
     """Of the leading features. Raises UnsupportedModelError if the model has no forest."""
-    forest = context.model.forest
+    model, forest = context.model, context.model.forest
     inner = np.flatnonzero(forest.column >= 0)
-    owners = context.model.groups[forest.column[inner]]
-    return [_describe(context, column, inner[owners == column]) for column in order[:_FEATURES]]
+    owners = model.groups[forest.column[inner]]
+    probes = [
+        _Probe(column, inner[owners == column], model.routes(column), _levels(context, column))
+        for column in order[:_FEATURES]
+    ]
+    _follow(context, probes)
+    return [_describe(context, probe) for probe in probes]
 
 
-def _describe(context: Context, column: int, nodes: Indices) -> ColumnSplits:
-    routes, profile = context.model.routes(column), Profile.of(context, column)
-    levels = _levels(context, column)
-    described = ColumnSplits(
-        feature=context.features[column],
-        treatment=routes.treatment,
-        splits=len(nodes),
-        levels=len(levels) if profile.is_label else None,
-        missing=routes.missing,
-        missing_left=0,
-        unseen=routes.unseen,
-    )
-    if not len(nodes):
-        return described
-    alike = defaultdict(list)
-    for level, path in zip(levels, _paths(context, column, nodes, levels)[0], strict=True):
+def _describe(context: Context, probe: _Probe) -> ColumnSplits:
+    profile, alike = Profile.of(context, probe.column), defaultdict(list)
+    for level, path in zip(probe.levels, probe.paths, strict=False):
         alike[path].append(level)
     together = [same for same in alike.values() if len(same) > 1]
     printable = [[profile.common[v] for v in same if v in profile.common] for same in together]
-    described.never_separated = [labels for labels in printable if len(labels) > 1]
-    described.never_separated_levels = sum(map(len, together))
-    if routes.missing != "refused":
-        [path], [described.missing_left] = _paths(context, column, nodes, [np.nan])
-        like = (label for level, label in profile.common.items() if level in alike[path])
-        described.missing_like = next(like, None) if profile.is_label else None
-    return described
+    has_missing = len(probe.paths) > len(probe.levels)
+    like_missing = set(alike[probe.paths[-1]]) if has_missing else set()
+    like = (
+        [label for v, label in profile.common.items() if v in like_missing] if like_missing else []
+    )
+    return ColumnSplits(
+        feature=context.features[probe.column],
+        treatment=probe.routes.treatment,
+        splits=len(probe.nodes),
+        levels=len(probe.levels) if profile.is_label else None,
+        never_separated=[labels for labels in printable if len(labels) > 1],
+        never_separated_levels=sum(map(len, together)),
+        missing=probe.routes.missing,
+        missing_left=probe.lefts[-1] if has_missing else 0,
+        missing_like=like[0] if like else None,
+        unseen=probe.routes.unseen,
+    )
 
 
 def _levels(context: Context, column: int) -> list[Any]:
@@ -65,39 +86,33 @@ def _levels(context: Context, column: int) -> list[Any]:
     return known.frame.iloc[:, column].dropna().drop_duplicates().sort_values().tolist()
 
 
-def _paths(
-    context: Context, column: int, nodes: Indices, cells: list[Any]
-) -> tuple[list[int], list[int]]:
-    """For each cell, a hash of the splits that send it left, and their number."""
-    forest = context.model.forest
+def _follow(context: Context, probes: list[_Probe]) -> None:
+    """Put every probe's cells into copies of a real row, and note where the trees send them."""
+    frame, forest = context.subject.held_out.frame, context.model.forest
+    most, step = max(len(probe.cells) for probe in probes), max(_CELLS // forest.n_columns, 1)
+    for start in range(0, most, step):
+        rows = frame.iloc[np.zeros(min(step, most - start), dtype=np.intp)]
+        parts = [(probe, cells) for probe in probes if (cells := probe.cells[start : start + step])]
+        columns = {name: values.array for name, values in rows.items()}
+        for probe, cells in parts:
+            name, repeated = context.features[probe.column], list(islice(cycle(cells), len(rows)))
+            columns[name] = pd.array(repeated, dtype=columns[name].dtype)
+        encoded = context.model.encode(pd.DataFrame(columns))
+        for probe, cells in parts:
+            paths, lefts = _paths(forest, probe.nodes, encoded[: len(cells)])
+            probe.paths.extend(paths.tolist())
+            probe.lefts.extend(lefts.tolist())
+
+
+def _paths(forest: Forest, nodes: Indices, encoded: Floats) -> tuple[NDArray[np.uint64], Indices]:
+    """For each encoded row, a hash of the nodes that send it left, and their number."""
     marks = np.random.default_rng(0).integers(2**64, size=len(nodes), dtype=np.uint64)
-    hashes, lefts = [], []
-    for encoded in _encoded(context, column, cells):
-        hashed, count = np.zeros(len(encoded), dtype=np.uint64), np.zeros(len(encoded), dtype=int)
-        for part, left in _sides(forest, nodes, encoded):
-            hashed += (marks[part, None] * left).sum(axis=0, dtype=np.uint64)
-            count += left.sum(axis=0)
-        hashes += hashed.tolist()
-        lefts += count.tolist()
-    return hashes, lefts
-
-
-def _encoded(context: Context, column: int, cells: list[Any]) -> Iterator[Floats]:
-    """What the trees see of a real row when one of its cells is replaced by each of `cells`."""
-    frame, step = context.subject.held_out.frame, max(_CELLS // context.model.forest.n_columns, 1)
-    for start in range(0, len(cells), step):
-        part = cells[start : start + step]
-        probe = frame.iloc[np.zeros(len(part), dtype=np.intp)].reset_index(drop=True)
-        probe[frame.columns[column]] = pd.Series(part, dtype=frame.dtypes.iloc[column])
-        yield context.model.encode(probe)
-
-
-def _sides(
-    forest: Forest, nodes: Indices, encoded: Floats
-) -> Iterator[tuple[Indices, NDArray[np.bool_]]]:
-    """Places among `nodes`, and whether each of them sends each encoded row left."""
+    paths, lefts = np.zeros(len(encoded), dtype=np.uint64), np.zeros(len(encoded), dtype=np.intp)
     tested = forest.column[nodes]
     for derived in np.unique(tested):
-        places = np.flatnonzero(tested == derived)
-        for part in np.array_split(places, -(-len(places) * len(encoded) // _CELLS)):
-            yield part, goes_left(forest, nodes[part], np.ascontiguousarray(encoded[:, derived]))
+        places, values = np.flatnonzero(tested == derived), encoded[:, derived].copy()
+        for part in np.array_split(places, -(-len(places) * len(values) // _CELLS)):
+            left = goes_left(forest, nodes[part], values)
+            paths += (marks[part, None] * left).sum(axis=0, dtype=np.uint64)
+            lefts += left.sum(axis=0)
+    return paths, lefts

@@ -35,7 +35,7 @@ def stability(
     return Stability(
         split=kind,
         folds=context.config.stability.folds,
-        repeats=context.config.stability.repeats,
+        repeats=context.stability_repeats,
         refits=len(folds),
         rows=len(training),
         scores=[result["score"] for _, result in folds if result["score"] is not None],

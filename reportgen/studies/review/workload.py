@@ -1,6 +1,6 @@
-"""How many rows a review explains by default.
+"""How much work a review does by default.
 
-The counts follow from the model's size alone, never from a clock, so they are the same everywhere.
+The bounds follow from the model's size alone, never from a clock, so they are the same everywhere.
 """
 
 from dataclasses import dataclass
@@ -11,30 +11,37 @@ from reportgen.engine.forest import Forest
 from reportgen.models.base import Model
 
 EXPLAINED_ROWS = 10_000
-BACKGROUND_ROWS = 2_000
+BACKGROUND_ROWS = 10_000
 SHUFFLED_ROWS = 100_000
 
 # Budgets, in rows times leaves for time and in array cells for memory.
 _EXPLAINED_VISITS = 400_000_000
-_BACKGROUND_VISITS = 80_000_000
+_BACKGROUND_VISITS = 200_000_000
 _INTERACTION_VISITS = 40_000_000
 _CELLS = 20_000_000
 # Without a forest the library does the work, row by row and far more slowly.
 _LIBRARY_EXPLAINED_ROWS = 1_000
 _LIBRARY_BACKGROUND_ROWS = 100
 _LIBRARY_SHUFFLED_CELLS = 1_000_000
+# Past any of these, one refit takes several seconds.
+_COSTLY_LEAVES = 200_000
+_COSTLY_CELLS = 1_000_000_000  # training rows times columns times trees
+_COSTLY_LIBRARY_TREES = 300
 
 
 @dataclass(frozen=True)
 class Workload:
     leaves: int | None  # None without a forest
+    trees: int
     columns: int
     outputs: int
 
     @classmethod
     def of(cls, model: Model, forest: Forest | None) -> "Workload":
-        leaves = None if forest is None else int(np.count_nonzero(forest.left < 0))
-        return cls(leaves, len(model.columns), model.n_outputs)
+        if forest is None:
+            return cls(None, model.rounds or 1, len(model.columns), model.n_outputs)
+        leaves = int(np.count_nonzero(forest.left < 0))
+        return cls(leaves, forest.n_trees, len(model.columns), model.n_outputs)
 
     def explained_rows(self) -> int:
         by_time = _EXPLAINED_VISITS // self.leaves if self.leaves else _LIBRARY_EXPLAINED_ROWS
@@ -43,7 +50,7 @@ class Workload:
 
     def background_rows(self) -> int:
         by_time = _BACKGROUND_VISITS // self.leaves if self.leaves else _LIBRARY_BACKGROUND_ROWS
-        return _between(100, by_time, BACKGROUND_ROWS)
+        return _between(100, min(by_time, _CELLS // self.columns), BACKGROUND_ROWS)
 
     def extra_rows(self) -> int:
         """For each refit, and for the training stages."""
@@ -59,6 +66,11 @@ class Workload:
     def interaction_rows(self, features: int, most: int) -> int:
         by_time = _INTERACTION_VISITS // (self.leaves or 1)
         return _between(50, min(by_time, _CELLS // (features**2 * self.outputs)), most)
+
+    def is_costly(self, training_rows: int) -> bool:
+        """Whether to make only the refits that verdicts turn on, and one cross-validation."""
+        large = self.leaves > _COSTLY_LEAVES if self.leaves else self.trees > _COSTLY_LIBRARY_TREES
+        return large or training_rows * self.columns * self.trees > _COSTLY_CELLS
 
 
 def _between(least: int, rows: int, most: int) -> int:
