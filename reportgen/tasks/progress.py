@@ -53,14 +53,17 @@ class _Lines:
     def advance(self) -> None:
         self._done += 1
         now = time.monotonic()
-        elapsed = now - self._started
+        if self._done == self._cached + 1:
+            # The first task also pays for imports and compilation, so the pace is taken after it.
+            self._first_at = self._said_at = now
         if self._done == self._total:
-            self._say(f" in {_duration(elapsed)}")
+            self._say(f" in {_duration(now - self._started)}")
         elif (
             now - self._said_at >= _SECONDS_BETWEEN_LINES
             and self._done - self._said_done >= self._total / 10
         ):
-            left = elapsed / (self._done - self._cached) * (self._total - self._done)
+            pace = (now - self._first_at) / (self._done - self._cached - 1)
+            left = pace * (self._total - self._done)
             self._say(f", about {_duration(left)} left")
 
     def _say(self, ending: str) -> None:

@@ -16,6 +16,7 @@ from joblib import Parallel, delayed
 from pydantic import JsonValue
 from threadpoolctl import ThreadpoolController
 
+from reportgen.tasks.abandoned import abandon
 from reportgen.tasks.results import Result, encode
 
 # Boosting retakes the GIL after every round, and by default waits 5 ms for it each time that
@@ -65,7 +66,7 @@ class _Running:
     """The threads that are inside a task."""
 
     def __init__(self) -> None:
-        self._threads: set[int] = set()
+        self._threads: set[threading.Thread] = set()
         self._stopping = False
         self._changed = threading.Condition()
 
@@ -75,26 +76,28 @@ class _Running:
             with self._changed:
                 if self._stopping:
                     raise _Stopped
-                self._threads.add(threading.get_ident())
+                self._threads.add(threading.current_thread())
             yield
         finally:
             with self._changed:
-                self._threads.discard(threading.get_ident())
+                self._threads.discard(threading.current_thread())
                 self._changed.notify()
 
     def stop(self) -> None:
         """Do for each of them what Ctrl-C does for the main thread, and see them out.
 
-        Left alone they would compute on in a notebook, or meet a library that is being unloaded.
+        Left alone they would compute on in a notebook.
         """
         with self._changed:
             self._stopping = True
-            self._threads.discard(threading.get_ident())
+            self._threads.discard(threading.current_thread())
             for thread in self._threads:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread), ctypes.py_object(_Stopped)
+                    ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Stopped)
                 )
             self._changed.wait_for(lambda: not self._threads, STOP_SECONDS)
+            for thread in self._threads:
+                abandon(thread)
 
 
 @contextmanager

@@ -93,6 +93,39 @@ def test_ctrl_c_during_training_ends_the_process_without_a_crash():
     assert process.returncode == 130
 
 
+UNSTOPPABLE_TASK = """
+import os, sys, threading, time
+from reportgen.tasks import abandoned, runner, threads
+
+def fail_or_block(is_blocking, item):
+    if item == 0:
+        is_blocking.wait()
+        time.sleep(0.1)
+        raise ValueError
+    try:
+        is_blocking.set()
+        time.sleep(SECONDS)
+    finally:
+        os.write(1, b"ended")
+
+threads.STOP_SECONDS = 0
+try:
+    runner.Runner(2).map("", fail_or_block, threading.Event(), [0, 1], fingerprint=None)
+except ValueError:
+    LEAVE(3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("leave", "seconds", "said"),
+    [("sys.exit", "1", b"ended"), ("abandoned.exit_promptly", "600", b"")],
+)
+def test_python_never_shuts_down_around_a_native_call(leave, seconds, said):
+    code = UNSTOPPABLE_TASK.replace("LEAVE", leave).replace("SECONDS)", f"{seconds})")
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (3, said, b"")
+
+
 def test_a_quiet_runner_prints_nothing(capsys):
     Runner().announce("3 refits")
     assert Runner().map("Trials", square, [], [], fingerprint=None) == []
