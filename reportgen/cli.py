@@ -3,7 +3,6 @@
 import functools
 import gc
 import logging
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import click
 
 from reportgen import __version__
 from reportgen.errors import BuildError, ReportgenError
+from reportgen.tasks.abandoned import exit_promptly
 
 PATH = click.Path(path_type=Path)
 LANGUAGE = click.option(
@@ -57,7 +57,7 @@ def reporting_errors(command: Callable[..., int | None]) -> Callable[..., None]:
             known = error if isinstance(error, ReportgenError) else _unexpected(error)
             click.echo(f"Error: {known}", err=True)
             code = known.exit_code
-        sys.exit(code or 0)
+        exit_promptly(code or 0)
 
     return wrapper
 

@@ -156,11 +156,11 @@ class DataConfig(Table):
 
 class ShapConfig(Table):
     rows: Rows | None = None
-    """Held-out rows explained. By default 500 in an experiment and 10,000 in a review."""
+    """Held-out rows explained. By default 500 in an experiment; in a review, up to 10,000."""
     background_pool: Rows = "all"
     """The first so many training rows are offered as background."""
     background_rows: Rows | None = None
-    """Rows used from that pool. By default 100 in an experiment and 2,000 in a review."""
+    """Rows used from that pool. By default 100 in an experiment; in a review, up to 10,000."""
     background_choice: Literal["random", "first"] = "random"
     """How those rows are chosen. An experiment's random choice is the one that shap makes."""
     audit_rows: Annotated[int, Field(ge=0)] = 10
@@ -173,7 +173,7 @@ class PermutationConfig(Table):
     repeats: Annotated[int, Field(ge=1, le=1000)] = 5
     """Shuffles of each column."""
     rows: Rows | None = None
-    """Held-out rows shuffled. By default all in an experiment and 100,000 in a review."""
+    """Held-out rows shuffled. By default all in an experiment; in a review, up to 100,000."""
 
 
 class VerdictsConfig(Table):

@@ -43,11 +43,11 @@ def tables(comparison: Comparison, words: Words) -> list[Table]:
     if movements := comparison.movements[:MOST_MOVEMENTS]:
         caption = words("change.results", shown=len(movements), total=len(comparison.movements))
         headings = [
-            text_column(words("change.kind"), 0.9),
-            text_column(words("change.subject"), 3),
-            Column(old, width=1.2),
-            Column(new, width=1.2),
-            text_column(words("change.counts"), 1),
+            text_column(words("change.kind")),
+            text_column(words("change.subject")),
+            Column(old),
+            Column(new),
+            text_column(words("change.counts")),
         ]
         found.append(Table(caption, headings, [_movement_row(m, words) for m in movements]))
     return found

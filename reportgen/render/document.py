@@ -49,12 +49,11 @@ class Signatures:
 class Column:
     title: str
     numeric: bool = True
-    width: float = 1  # relative to the table's other columns
     group: str = ""  # a heading over neighbours that share it
 
 
-def text_column(title: str, width: float = 1) -> Column:
-    return Column(title, numeric=False, width=width)
+def text_column(title: str) -> Column:
+    return Column(title, numeric=False)
 
 
 @dataclass
@@ -73,11 +72,6 @@ class Table:
     rows: list[list[str | Badge]]
     dense: bool = False
     label: str = ""
-
-    @property
-    def percent_widths(self) -> list[float]:
-        total = sum(column.width for column in self.columns)
-        return [round(100 * column.width / total, 2) for column in self.columns]
 
     @property
     def groups(self) -> list[tuple[str, int]]:

@@ -9,6 +9,7 @@ import noto_cjk_sans_jp_bold
 import noto_cjk_sans_jp_regular
 import uharfbuzz
 
+TEXT_BLOCK = 6.85  # the width of an A4 page within its margins, in inches
 FAMILY = "Report Sans"
 FALLBACK = "Report Fallback"
 FILES = {
@@ -28,18 +29,23 @@ def font_faces(text: str) -> str:
         rules.append(_rule(FAMILY, weight, face, wanted))
         font = uharfbuzz.Font(face)
         if lacking := {code for code in wanted if code > 32 and not font.get_nominal_glyph(code)}:
-            rules.append(_rule(FALLBACK, weight, _face(fallback_file(weight)), lacking))
+            rules.append(_rule(FALLBACK, weight, _face(_fallback_file(weight)), lacking))
     return "\n".join(rules)
 
 
 def text_width(text: str, points: float, weight: int = 400) -> float:
     """In inches, without kerning."""
+    return sum(_advance(character, weight) for character in text) * points / 72
+
+
+@cache
+def _advance(character: str, weight: int) -> float:
+    """In ems. A character from a fallback font is taken to be as wide as a Japanese one."""
     font = uharfbuzz.Font(_face(FILES[weight]))
-    advances = (font.get_glyph_h_advance(font.get_nominal_glyph(ord(c)) or 0) for c in text)
-    return sum(advances) / font.face.upem * points / 72
+    return font.get_glyph_h_advance(font.get_nominal_glyph(ord(character)) or 0) / font.face.upem
 
 
-def fallback_file(weight: int) -> Path:
+def _fallback_file(weight: int) -> Path:
     """DejaVu, which matplotlib ships, has the accented Latin and other scripts that Noto lacks."""
     package = find_spec("matplotlib")
     fonts = Path(package.origin or "" if package else "").parent / "mpl-data" / "fonts" / "ttf"

@@ -14,6 +14,7 @@ from reportgen.config import SectionName
 from reportgen.errors import ConfigError
 from reportgen.render.document import Report
 from reportgen.render.fonts import font_faces
+from reportgen.render.widths import layout_of
 from reportgen.render.wording import NAME_END, NAME_START, Words, clean
 
 TEMPLATE_NAMES = ("custom.css", *(f"{name}.html" for name in ("front", *get_args(SectionName))))
@@ -47,7 +48,7 @@ class Pages:
             lstrip_blocks=True,
             finalize=_printable,
         )
-        self._environment.filters["data_uri"] = _svg_data_uri
+        self._environment.filters.update(data_uri=_svg_data_uri, layout=layout_of)
 
     def html(self, *, printing: bool) -> str:
         sheets = ["report.css", "print.css" if printing else "screen.css"]

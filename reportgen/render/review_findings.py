@@ -61,9 +61,13 @@ def replaceable(view: ReviewView) -> str | None:
             feature=first.name,
             metric=view.verdict_metric,
             shuffled=view.loss(first.shuffle.value),
-            refitted=view.loss(first.refit and first.refit.value),
+            refitted=view.loss(first.refit.value if first.refit else None),
         ),
-        words("finding.stand_ins", features=first.stand_ins) if first.stand_ins else None,
+        words("finding.stand_ins", features=first.stand_ins)
+        if first.stand_ins
+        else words(
+            "finding.no_stand_ins", loss=view.loss(first.refit.detectable if first.refit else None)
+        ),
         words("finding.not_together") if len(items) > 1 else None,
     )
 

@@ -108,7 +108,7 @@ def _case_rows(review: Review) -> Rows:
             yield {
                 **case.model_dump(include={"reason", "position", "output", "raw", "prediction"}),
                 **part.model_dump(exclude={"values"}),
-                **part.values,
+                **part.model_dump()["values"],
             }
 
 

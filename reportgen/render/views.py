@@ -10,8 +10,6 @@ from reportgen.record.common import Importance
 from reportgen.record.experiment import Experiment
 from reportgen.record.review import Analysis, Evidence, Review
 from reportgen.record.schema import Record
-from reportgen.render.document import Column, text_column
-from reportgen.render.fonts import text_width
 from reportgen.render.numbers import decimals_for, fixed
 from reportgen.render.trials import Trials
 from reportgen.render.values import written
@@ -178,11 +176,6 @@ class ReviewView(View):
         """The features shown one by one. A single leftover is shown rather than pooled."""
         count = min(self.record.presentation.top_features, most or len(self.review.evidence))
         return self.review.evidence[: count + (len(self.review.evidence) == count + 1)]
-
-    def feature_column(self, width: float) -> Column:
-        """A table's first column, wider for long names."""
-        longest = max(text_width(item.name, 8) for item in self.leading())
-        return text_column(self.words("feature"), width * min(max(longest / 1.2, 1), 1.7))
 
     def with_verdict(self, *verdicts: Verdict) -> list[str]:
         return [item.name for item in self.review.evidence if item.verdict in verdicts]

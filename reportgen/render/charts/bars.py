@@ -85,7 +85,7 @@ def draw_panel(sheet: Sheet, axes: Axes, panel: Panel) -> None:
         values = np.asarray(series.values, float)
         rows = np.arange(len(values)) + (index - (len(panel.series) - 1) / 2) * thickness
         if series.as_points:
-            axes.plot(values, rows, zorder=3, **line_style(series.look) | {"linestyle": ""})
+            axes.plot(values, rows, zorder=3, **line_style(series.look, joined=False))
         else:
             bars(axes, rows, np.zeros(len(rows)), values, thickness, series.look.colour)
         if series.low is not None and series.high is not None:

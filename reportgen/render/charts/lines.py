@@ -58,12 +58,12 @@ def trials_by_condition(
     key: Sequence[tuple[str, Look]],
     *,
     columns: int,
-    same_scale_in_row: bool,
+    same_scale: bool,
     tall: bool,
 ) -> str:
     """Means as markers, with each trial as a dot beside them."""
     columns = min(columns, len(panels))
-    height = 1.05 if len(panels) > columns else 2.1 if tall else 1.3
+    height = 1.05 if len(panels) > columns else 2.0 if tall else 1.3
     noted = any(panel.note for panel in panels)
     sheet = Sheet(
         caption,
@@ -81,11 +81,9 @@ def trials_by_condition(
         scale(axes.yaxis, percent=True, ticks=5)
         sheet.title(axes, panel.title, panel.note)
         sheet.x_label(axes, panel.x_label)
-    for start in range(0, len(panels) if same_scale_in_row else 0, columns):
-        row = sheet.axes[start : start + columns]
-        limits = np.array([axes.get_ylim() for axes in row])
-        for axes in row:
-            axes.set_ylim(limits.min(), limits.max())
+    limits = np.array([axes.get_ylim() for axes in sheet.axes])
+    for axes in sheet.axes if same_scale else ():
+        axes.set_ylim(limits.min(), limits.max())
     return sheet.svg()
 
 
@@ -132,7 +130,7 @@ def _draw_trials(axes: Axes, panel: TrialPanel) -> None:
             continue
         shift = (index - (measured - 1) / 2) * step
         dots(axes, positions + shift, values, series.look.colour)
-        style = line_style(series.look) | ({} if panel.ordered else {"linestyle": ""})
+        style = line_style(series.look, joined=panel.ordered)
         axes.plot(x + shift, means, linewidth=0.8, markersize=4, zorder=3, **style)
     if panel.signed:
         axes.axhline(0, color=MUTED, linewidth=0.6)

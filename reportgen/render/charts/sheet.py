@@ -25,7 +25,7 @@ from reportgen.render.charts.style import MUTED, SMALL_SIZE, TEXT_SIZE, Look
 from reportgen.render.numbers import compact
 from reportgen.render.wording import plain
 
-WIDTH = 6.85  # the text block of an A4 page
+WIDTH = fonts.TEXT_BLOCK
 ROW = 0.15  # the height of one feature's row
 LINE = 0.125
 NAME_ROOM = 1.75
@@ -108,7 +108,7 @@ class Sheet:
         shades = ScalarMappable(cmap=colours).to_rgba(np.linspace(1, 0, 64)[:, None])
         axes.imshow(shades, aspect="auto", interpolation="none", extent=(0, 1, 0, 1))
         axes.set_axis_off()
-        small = {"size": SMALL_SIZE, "color": MUTED}
+        small: dict[str, Any] = {"size": SMALL_SIZE, "color": MUTED}
         axes.text(1.6, 0, low, va="bottom", **small)
         axes.text(1.6, 1, high, va="top", **small)
         label = shortened(label, max(height - 0.28, 0.3), SMALL_SIZE)
@@ -149,8 +149,8 @@ class Sheet:
                 self.text(x + 0.22, depth, label)
 
 
-def line_style(look: Look) -> dict[str, Any]:
-    return {"color": look.colour, "marker": look.marker, "linestyle": look.line}
+def line_style(look: Look, *, joined: bool = True) -> dict[str, Any]:
+    return {"color": look.colour, "marker": look.marker, "linestyle": look.line if joined else ""}
 
 
 def name_rows(

@@ -28,10 +28,10 @@ def checks(view: View) -> Section:
     ordered = sorted(view.record.checks, key=lambda check: _STATUS_ORDER.index(check.status))
     alike = groupby(ordered, key=lambda check: (check.code, check.status))
     columns = [
-        text_column(words("checks.check"), 1.7),
-        text_column(words("checks.code"), 1.3),
-        text_column(words("checks.status"), 0.7),
-        text_column(words("checks.result"), 4),
+        text_column(words("checks.check")),
+        text_column(words("checks.code")),
+        text_column(words("checks.status")),
+        text_column(words("checks.result")),
     ]
     rows = [_check_row(view, list(group)) for _, group in alike]
     blocks: list[Block] = [Table(words("checks.table"), columns, rows)]
@@ -97,7 +97,7 @@ def _check_row(view: View, alike: list[Check]) -> list[str | Badge]:
 def _exactness(view: View) -> Table:
     words = view.words
     columns = [
-        text_column(words("checks.mode"), 1.5),
+        text_column(words("checks.mode")),
         *(
             Column(words(f"checks.{title}"), group=words(f"checks.{group}"))
             for group in ("against_library", "against_shap")

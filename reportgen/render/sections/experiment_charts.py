@@ -54,7 +54,7 @@ def truth_measure(view: ExperimentView, name: str, methods: Sequence[Method]) ->
     return by_method(title, methods, lambda method: view.trials.truth_score(method, name))
 
 
-def condition_figure(
+def condition_figures(
     view: ExperimentView,
     name: str,
     caption: str,
@@ -62,37 +62,37 @@ def condition_figure(
     methods: list[Method],
     *,
     tall: bool = False,
-) -> Figure:
+) -> list[Figure]:
+    """One figure of all measures along a single axis; otherwise, one for each measure."""
     words, facets = view.words, _facets(view)
-    if len(facets) > 1:
-        measures = measures[:3]
-    panels = [_panel(view, measure, facet) for measure in measures for facet in facets]
-    looks = [look for measure in measures for _, look in measure.series]
-    key = [(view.method(m), METHOD_LOOKS[m]) for m in methods if METHOD_LOOKS[m] in looks]
-    key += [(words("truth.true_share"), REFERENCE)] if REFERENCE in looks else []
-    stamp = view.methods_stamp(methods)
-    svg = trials_by_condition(
-        Caption(name, stamp),
-        panels,
-        key,
-        columns=len(facets) if len(facets) > 1 else 2 if len(panels) == 4 else 3,
-        same_scale_in_row=len(facets) > 1,
-        tall=tall,
-    )
     pooled = len(facets) > 1 and facets[0].axis != facets[1].axis
     caption = words.sentences(caption, words("experiment.pooled" if pooled else "experiment.dots"))
-    description = words("experiment.panels", titles=[measure.title for measure in measures])
-    return Figure(name, caption, stamp, words.sentences(caption, description), svg)
+    stamp = view.methods_stamp(methods)
+    batches = [measures] if len(facets) == 1 else [[measure] for measure in measures]
+    figures = []
+    for number, batch in enumerate(batches, 1):
+        file_name = name if len(batches) == 1 else f"{name}-{number}"
+        panels = [_panel(view, measure, facet) for measure in batch for facet in facets]
+        looks = [look for measure in batch for _, look in measure.series]
+        key = [(view.method(m), METHOD_LOOKS[m]) for m in methods if METHOD_LOOKS[m] in looks]
+        key += [(words("truth.true_share"), REFERENCE)] if REFERENCE in looks else []
+        svg = trials_by_condition(
+            Caption(file_name, stamp),
+            panels,
+            key,
+            columns=len(facets) if len(facets) > 1 else 2 if len(panels) == 4 else 3,
+            same_scale=len(facets) > 1,
+            tall=tall and len(facets) == 1,
+        )
+        description = words("experiment.panels", titles=[measure.title for measure in batch])
+        figures.append(
+            Figure(file_name, caption, stamp, words.sentences(caption, description), svg)
+        )
+    return figures
 
 
 def condition_columns(view: ExperimentView) -> list[Column]:
-    """One for each axis, as wide as its values."""
-    columns = []
-    for axis in view.experiment.axes:
-        longest = max(len(written(level)) for level in view.trials.levels(axis)[0])
-        width = min(max(longest, len(view.axis(axis)) * 1.1, 4), 26) / 9 + 0.2
-        columns.append(text_column(view.axis(axis), width))
-    return columns
+    return [text_column(view.axis(axis)) for axis in view.experiment.axes]
 
 
 def condition_cells(view: ExperimentView, index: int) -> list[str | Badge]:

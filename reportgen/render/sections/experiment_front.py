@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.render.document import Figure, Front
 from reportgen.render.experiment_findings import findings
 from reportgen.render.sections.experiment_charts import (
-    condition_figure,
+    condition_figures,
     share_measure,
     truth_measure,
 )
@@ -13,6 +13,7 @@ from reportgen.render.sections.front import front_page
 from reportgen.render.trials import Floats
 from reportgen.render.values import written
 from reportgen.render.views import ExperimentView
+from reportgen.terms import Method
 
 
 def front(view: ExperimentView) -> Front:
@@ -48,20 +49,20 @@ def shows_every_share(view: ExperimentView) -> bool:
     return len(view.tracked) <= 3 and len(view.experiment.axes) <= 1
 
 
-def shares_figure(view: ExperimentView) -> Figure:
-    measures = [share_measure(view, tracked) for tracked in view.tracked[:6]]
+def share_figures(view: ExperimentView) -> list[Figure]:
+    measures = [share_measure(view, tracked) for tracked in view.tracked]
     methods = view.experiment.methods
     caption, tall = view.words("shares.figure"), not view.record.baseline
-    return condition_figure(view, "shares", caption, measures, methods, tall=tall)
+    return condition_figures(view, "shares", caption, measures, methods, tall=tall)
 
 
 def _figure(view: ExperimentView) -> Figure:
     if shows_every_share(view):
-        return shares_figure(view)
-    methods = [*view.modes] or view.experiment.methods
+        return share_figures(view)[0]
+    methods: list[Method] = [*view.modes] or view.experiment.methods
     measure = truth_measure(view, "share_error", methods)
     caption, tall = view.words("experiment.summary"), not view.record.baseline
-    return condition_figure(view, "summary", caption, [measure], methods, tall=tall)
+    return condition_figures(view, "summary", caption, [measure], methods, tall=tall)[0]
 
 
 def _score_range(view: ExperimentView, scores: Floats) -> str:

@@ -15,7 +15,7 @@ from reportgen.render.sections.experiment_charts import (
     Measure,
     condition_caption,
     condition_columns,
-    condition_figure,
+    condition_figures,
     condition_rows,
 )
 from reportgen.render.views import ExperimentView, Tracked
@@ -25,16 +25,19 @@ def modes(view: ExperimentView) -> Section | None:
     trials, words = view.trials, view.words
     if not trials.has_both_modes:
         return None
+    by_gap = sorted(view.tracked, key=lambda item: -trials.gap(item.features).by_condition.size)
+    widest = by_gap[: 3 if len(view.experiment.axes) < 2 else 2]
     measures = [
         Measure(item.label, [(trials.mode_difference(item.features), NEUTRAL)], signed=True)
-        for item in view.tracked[:6]
+        for item in view.tracked
+        if item in widest
     ]
     row_gaps = trials.by_condition(trials.field("row_gap"))
     summary = words.sentences(
         order_by_mode(view), words("modes.row_gap", share=percent_range(view, row_gaps))
     )
-    figure = condition_figure(view, "modes", words("modes.trial_figure"), measures, [*view.modes])
-    blocks: list[Block] = [Paragraph(summary), figure, _peaks(view), _gaps_by_condition(view)]
+    figures = condition_figures(view, "modes", words("modes.trial_figure"), measures, [*view.modes])
+    blocks: list[Block] = [Paragraph(summary), *figures, _peaks(view), _gaps_by_condition(view)]
     return Section("modes", words("modes.title"), words("modes.guide"), blocks)
 
 
@@ -57,12 +60,12 @@ def _peaks(view: ExperimentView) -> Table:
     columns = [
         text_column(words("feature")),
         Column(words("modes.gap"), group=means),
-        Column(words("modes.where"), numeric=False, width=1.3, group=means),
-        Column(words("modes.gap"), width=0.8, group=single),
-        Column(words("modes.where"), numeric=False, width=1.7, group=single),
-        Column(view.short_method("tree_path_dependent"), width=1.2, group=single),
-        Column(view.short_method("interventional"), width=1.5, group=single),
-        Column(words("modes.higher"), width=1.5),
+        Column(words("modes.where"), numeric=False, group=means),
+        Column(words("modes.gap"), group=single),
+        Column(words("modes.where"), numeric=False, group=single),
+        Column(view.short_method("tree_path_dependent"), group=single),
+        Column(view.short_method("interventional"), group=single),
+        Column(words("modes.higher")),
     ]
     rows: list[list[str | Badge]] = []
     for item in view.tracked:
@@ -115,7 +118,7 @@ def _extremes(view: ExperimentView, items: list[Tracked]) -> Table:
         for scope in ("by_condition", "by_trial")
         for end in ("lowest", "highest")
     ]
-    columns = [text_column(words("feature"), 1.2), text_column(words("method_column"), 2), *ends]
+    columns = [text_column(words("feature")), text_column(words("method_column")), *ends]
     rows: list[list[str | Badge]] = []
     for item in items:
         for method in view.experiment.methods:
@@ -129,7 +132,7 @@ def _extremes(view: ExperimentView, items: list[Tracked]) -> Table:
                 "of", count=int((shares == 0).sum()), total=int(np.isfinite(shares).sum())
             )
             rows.append([item.label, view.method(method), *ranges, zeros])
-    columns.append(Column(words("misattribution.zeros"), width=1.2))
+    columns.append(Column(words("misattribution.zeros")))
     return Table(words("misattribution.extremes"), columns, rows)
 
 
@@ -139,12 +142,12 @@ def _noise_by_condition(view: ExperimentView, noise: Tracked) -> Table:
         method: trials.by_condition(trials.share(method, noise.features))
         for method in view.experiment.methods
     }
-    columns = [Column(view.short_method(m), width=1.3, group=words("share")) for m in means]
+    columns = [Column(view.short_method(m), group=words("share")) for m in means]
     cells = [[fixed(value, 4) for value in values] for values in means.values()]
     for other in ("tree_path_dependent", "permutation"):
         if "interventional" in means and other in means:
             group = words("misattribution.gap")
-            columns.append(Column(view.short_method(other), width=1.3, group=group))
+            columns.append(Column(view.short_method(other), group=group))
             cells.append([fixed(abs(gap), 4) for gap in means["interventional"] - means[other]])
     caption = condition_caption(view, words("misattribution.noise", features=noise.features))
     return Table(caption, [*condition_columns(view), *columns], condition_rows(view, cells))

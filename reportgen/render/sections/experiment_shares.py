@@ -19,7 +19,7 @@ from reportgen.render.sections.experiment_charts import (
     condition_columns,
     condition_rows,
 )
-from reportgen.render.sections.experiment_front import shares_figure, shows_every_share
+from reportgen.render.sections.experiment_front import share_figures, shows_every_share
 from reportgen.render.trials import ROLES
 from reportgen.render.views import ExperimentView, Tracked
 from reportgen.terms import Method
@@ -42,7 +42,7 @@ def set_up(view: ExperimentView) -> Section:
     scores = [[fixed(mean, 4) for mean in trials.by_condition(trials.field(n))] for n in names]
     table = Table(
         condition_caption(view, words("set_up.table", metric=view.metric)),
-        [*condition_columns(view), *(Column(words(f"score.{name}"), width=1.5) for name in names)],
+        [*condition_columns(view), *(Column(words(f"score.{name}")) for name in names)],
         condition_rows(view, scores),
     )
     formula: list[Block] = [Code(view.experiment.formula)] if view.experiment.formula else []
@@ -52,7 +52,7 @@ def set_up(view: ExperimentView) -> Section:
 
 def shares(view: ExperimentView) -> Section:
     words, trials = view.words, view.trials
-    blocks: list[Block] = [] if shows_every_share(view) else [shares_figure(view)]
+    blocks: list[Block] = [] if shows_every_share(view) else [*share_figures(view)]
     for method in view.experiment.methods:
         means = [trials.by_condition(trials.share(method, item.features)) for item in view.columns]
         blocks.append(
@@ -82,7 +82,7 @@ def _trial_table(view: ExperimentView, methods: list[Method], items: list[Tracke
     words, trials = view.words, view.trials
     columns = [
         *condition_columns(view),
-        text_column("seed", 0.75),
+        text_column("seed"),
         *(Column(item.label, group=view.method(method)) for method in methods for item in items),
     ]
     values = [trials.share(method, item.features) for method in methods for item in items]

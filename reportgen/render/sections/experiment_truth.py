@@ -15,7 +15,7 @@ from reportgen.render.sections.experiment_charts import (
     condition_caption,
     condition_cells,
     condition_columns,
-    condition_figure,
+    condition_figures,
     truth_measure,
 )
 from reportgen.render.trials import best_stage, closest_stage
@@ -45,12 +45,12 @@ def truth(view: ExperimentView) -> Section:
         )
     names = ("misattribution", "share_error", "rank_errors", "row_error")
     columns = [
-        text_column(words("method_column"), 1.4),
+        text_column(words("method_column")),
         *(Column(words(f"truth.{n}")) for n in names),
     ]
     blocks: list[Block] = [
         Table(words("truth.table"), columns, rows),
-        condition_figure(view, "truth", words("truth.figure"), measures, methods),
+        *condition_figures(view, "truth", words("truth.figure"), measures, methods),
     ]
     return Section("truth", words("truth.title"), words("truth.guide"), blocks)
 

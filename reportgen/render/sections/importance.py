@@ -16,6 +16,7 @@ from reportgen.render.document import (
     Paragraph,
     Section,
     Table,
+    text_column,
 )
 from reportgen.render.numbers import ABSENT, percent
 from reportgen.render.review_findings import modes as modes_finding
@@ -102,12 +103,12 @@ def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
 
 def _table(view: ReviewView, methods: list[Method]) -> Table:
     words, shown = view.words, view.leading()
-    columns = [view.feature_column(3.2)]
+    columns = [text_column(words("feature"))]
     for method in methods:
         group = view.short_method(method)
         columns += [
             Column(words("share"), group=group),
-            Column(words("rank"), width=0.8, group=group),
+            Column(words("rank"), group=group),
         ]
     rows: list[list[str | Badge]] = []
     for item in shown:

@@ -52,11 +52,11 @@ def data(view: ReviewView) -> Section:
     by_name = {column.feature: column for column in summary.columns}
     shown = [by_name[item.name] for item in view.review.evidence[:MOST_COLUMNS]]
     columns = [
-        view.feature_column(2.4),
-        text_column(words("data.kind"), 0.9),
-        Column(words("data.missing"), width=0.8),
-        Column(words("data.distinct"), width=0.9),
-        text_column(words("data.typical"), 2.8),
+        text_column(words("feature")),
+        text_column(words("data.kind")),
+        Column(words("data.missing")),
+        Column(words("data.distinct")),
+        text_column(words("data.typical")),
     ]
     caption = words("data.table", shown=len(shown), total=len(summary.columns))
     blocks: list[Block] = [
@@ -77,7 +77,7 @@ def _classes(view: ReviewView) -> Table:
         if s in largest
     ]
     columns = [
-        text_column(words("performance.class"), 2),
+        text_column(words("performance.class")),
         *(Column(words(f"performance.{key}")) for key in ("rows", "precision", "recall", "auc")),
     ]
     return Table(words("performance.classes"), columns, rows)

@@ -31,7 +31,7 @@ def primer(view: ReviewView) -> Section:
         row(", ".join(filter(str.isalpha, order)), added) for order, added in game.orders.items()
     ]
     columns = [
-        text_column(words("primer.order"), 2),
+        text_column(words("primer.order")),
         *(Column(words("primer.adds", player=player)) for player in players),
         Column(words("primer.total")),
     ]

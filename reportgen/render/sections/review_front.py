@@ -8,7 +8,7 @@ from reportgen.render.numbers import decimals_for, fixed, percent
 from reportgen.render.review_findings import findings
 from reportgen.render.sections.front import front_page
 from reportgen.render.views import ReviewView
-from reportgen.terms import VERDICTS
+from reportgen.terms import VERDICTS, Method
 
 MOST_FEATURES = 10
 
@@ -71,7 +71,7 @@ def _figure(view: ReviewView) -> Figure:
     # Page one must stay one page, so a baseline's paragraph takes rows from the chart.
     items = view.leading(MOST_FEATURES - 4 * bool(view.record.baseline))
     names = [item.name for item in items]
-    methods = view.modes or [view.lead_method]
+    methods: list[Method] = [*view.modes] or [view.lead_method]
     series = [Series([view.share(name, m) for name in names], METHOD_LOOKS[m]) for m in methods]
     key = [(view.method(method), METHOD_LOOKS[method].swatch) for method in methods]
     if noise:

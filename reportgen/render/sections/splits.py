@@ -19,15 +19,13 @@ def splits(view: ReviewView) -> Section | None:
     leading = [item for item in ordered[:5] if item not in notable]
     chosen = (leading + notable)[:MOST_ROWS]
     columns = [
-        view.feature_column(1.8),
-        text_column(words("splits.treatment"), 1.2),
-        Column(words("splits.levels"), width=0.65),
-        Column(words("splits.count"), width=0.65),
-        text_column(words("splits.missing"), 2.4),
-        text_column(words("splits.unseen"), 1.6),
-        text_column(
-            words("splits.never"), 2.2 if any(s.never_separated_levels for s in chosen) else 1.4
-        ),
+        text_column(words("feature")),
+        text_column(words("splits.treatment")),
+        Column(words("splits.levels")),
+        Column(words("splits.count")),
+        text_column(words("splits.missing")),
+        text_column(words("splits.unseen")),
+        text_column(words("splits.never")),
     ]
     rows = [_row(view, item) for item in ordered if item in chosen]
     caption = words("splits.table", shown=len(rows), total=len(ordered))

@@ -12,6 +12,7 @@ from reportgen.render.document import (
     Paragraph,
     Section,
     Table,
+    text_column,
 )
 from reportgen.render.numbers import fixed, percent
 from reportgen.render.review_findings import stability as stability_finding
@@ -79,7 +80,7 @@ def _table(view: ReviewView, result: Stability, items: list[FeatureStability]) -
     ]
     headings += [(gap, "points"), (gap, "above")]
     columns = [
-        view.feature_column(2.3),
+        text_column(words("feature")),
         *(Column(words(f"stability.{title}"), group=group) for group, title in headings),
     ]
     rows: list[list[str | Badge]] = [

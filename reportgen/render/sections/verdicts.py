@@ -71,11 +71,11 @@ def _evidence_columns(view: ReviewView) -> list[Column]:
     words = view.words
     tests = ["shuffled", *(["refitted"] if view.review.refit else [])]
     return [
-        text_column(words("verdicts.verdict"), 1.25),
+        text_column(words("verdicts.verdict")),
         *(
-            Column(words(f"verdicts.{title}"), width=width, group=words(f"verdicts.{test}"))
+            Column(words(f"verdicts.{title}"), group=words(f"verdicts.{test}"))
             for test in tests
-            for title, width in (("loss", 0.95), ("margin", 0.9), ("detectable", 1.15))
+            for title in ("loss", "margin", "detectable")
         ),
     ]
 
@@ -92,10 +92,10 @@ def _evidence_cells(view: ReviewView, item: Evidence) -> list[str | Badge]:
 
 def _feature_table(view: ReviewView, items: list[Evidence]) -> Table:
     words = view.words
-    columns = [view.feature_column(2), *_evidence_columns(view)]
+    columns = [text_column(words("feature")), *_evidence_columns(view)]
     rows: list[list[str | Badge]] = [[item.name, *_evidence_cells(view, item)] for item in items]
     if any(item.stand_ins for item in items):
-        columns.append(text_column(words("verdicts.stand_ins"), 2.2))
+        columns.append(text_column(words("verdicts.stand_ins")))
         for row, item in zip(rows, items, strict=True):
             row.append(words("list.comma").join(item.stand_ins[:2]))
     caption = words(
@@ -114,7 +114,7 @@ def _group_table(view: ReviewView) -> Table:
         members = words.join(group.members)
         named = members if group.association is not None else f"{group.name}: {members}"
         rows.append([named, *_evidence_cells(view, group)])
-    columns = [text_column(words("verdicts.members"), 4.2), *_evidence_columns(view)]
+    columns = [text_column(words("verdicts.members")), *_evidence_columns(view)]
     caption = words("verdicts.groups", shown=len(rows), total=len(groups))
     return Table(caption, columns, rows, dense=True)
 
