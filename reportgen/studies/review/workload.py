@@ -20,7 +20,7 @@ _BACKGROUND_VISITS = 200_000_000
 _INTERACTION_VISITS = 40_000_000
 _CELLS = 20_000_000
 # Without a forest the library does the work, row by row and far more slowly.
-_LIBRARY_EXPLAINED_ROWS = 1_000
+_LIBRARY_EXPLAINED_VISITS = 300_000  # rows times trees
 _LIBRARY_BACKGROUND_ROWS = 100
 _LIBRARY_SHUFFLED_CELLS = 1_000_000
 # Past any of these, one refit takes several seconds.
@@ -44,7 +44,11 @@ class Workload:
         return cls(leaves, forest.n_trees, len(model.columns), model.n_outputs)
 
     def explained_rows(self) -> int:
-        by_time = _EXPLAINED_VISITS // self.leaves if self.leaves else _LIBRARY_EXPLAINED_ROWS
+        by_time = (
+            _EXPLAINED_VISITS // self.leaves
+            if self.leaves
+            else _LIBRARY_EXPLAINED_VISITS // self.trees
+        )
         by_memory = _CELLS // (self.columns * self.outputs)
         return _between(200, min(by_time, by_memory), EXPLAINED_ROWS)
 
