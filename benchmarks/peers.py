@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 PACKAGES = ("shap", "woodelf-explainer", "shapiq", "lightgbm", "xgboost", "scikit-learn", "numba")
 AGREEMENT = 1e-4  # of the largest value; several peers compute in float32
 COMPARED_ROWS = 200
-REPEAT_SECONDS = 0.6  # a call is repeated until this much time has gone, and its best time counts
+REPEAT_SECONDS = 0.6  # calls repeat for this long, or thrice that for a second call; best counts
 SAMPLE_SECONDS = 1.0  # a row-by-row peer gets more rows until they take this long
 PATIENCE_SECONDS = (6.0, 60.0)  # a peer is stopped once it has lost, within these bounds
 
@@ -59,7 +59,7 @@ class Bench:
     def best_of(self, contender: Contender, case: Case, threads: int, rows: int) -> Timing:
         case = case._replace(X=case.X.iloc[:rows])
         times: list[float] = []
-        while sum(times) < REPEAT_SECONDS and len(times) < 30:
+        while len(times) < 30 and sum(times) < REPEAT_SECONDS * (3 if len(times) == 1 else 1):
             start = self.clock()
             answer = contender.run(case, threads)
             times.append(self.clock() - start)

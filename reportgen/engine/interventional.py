@@ -30,10 +30,11 @@ from reportgen.engine.lanes import (
     lowest_bit,
     store,
 )
-from reportgen.engine.plan import Plan
+from reportgen.engine.plan import Plan, pair_cell
 from reportgen.engine.routing import left_bits
 
 _GOLDEN_RATIO = 0x9E3779B1  # multiplicative hashing
+_FEW_ROWS = 16  # so few leave whole subtrees out of reach
 
 
 class _Rows(NamedTuple):
@@ -43,7 +44,7 @@ class _Rows(NamedTuple):
     rows: int
     meets: NDArray[np.uint32]  # (place, word of rows): who meets the conditions on its feature
     patterns: NDArray[np.uint32]  # (word of slots, row)
-    kinds: NDArray[np.uint32]  # the index in `distinct` of each row's pattern
+    kinds: NDArray[np.uint32]  # (1, row): the index of its pattern in `distinct`
     distinct: NDArray[np.uint32]  # (word of slots, kind)
     fails: NDArray[np.uint32]  # set bits in each distinct pattern
     seen: NDArray[np.uint32]  # a kind for each hash
@@ -78,8 +79,8 @@ def _start_rows(columns: Floats, rows: int, places: int, width: int) -> _Rows:
         columns,
         rows,
         np.full((places, stride // WORD), 0xFFFFFFFF, np.uint32),
-        np.zeros((words, stride), np.uint32),
-        np.zeros(stride, np.uint32),
+        np.zeros((words, stride + 64), np.uint32),  # `disjoint` reads 64 at a time
+        np.zeros((1, stride), np.uint32),
         np.zeros((words, stride + 64), np.uint32),
         np.zeros(stride, np.uint32),
         np.zeros(4 << rows.bit_length(), np.uint32),
@@ -127,14 +128,18 @@ def _explain(
         tree = trees[index]
         for component in range(plan.value.shape[1]):
             output = tree.output + component
-            for visit in range(tree.start, tree.stop):
+            visit = tree.start
+            while visit < tree.stop:
                 node = plan.tour[visit]
+                visit += 1
                 for side in sides:
                     _follow(plan, node, side)
                 path = plan.paths[node if node >= 0 else ~node]
                 if node < 0:
                     if path.previous == tree.root:
                         _hand_over(path.slot, explained.rows, pairs, scratch, out, output)
+                elif explained.rows <= _FEW_ROWS and not _in_reach(explained, background):
+                    visit = path.last_visit + 1
                 elif plan.nodes[node].left >= 0:
                     scratch.features[path.slot] = path.feature
                 elif plan.value[node, component] != 0:
@@ -145,26 +150,37 @@ def _explain(
 @step
 def _follow(plan: Plan, node: int, side: _Rows) -> None:
     """Bring the rows' patterns up to date with one visit of the tour."""
-    paths, meets, stride = plan.paths, side.meets, side.columns.shape[1]
+    paths, meets = plan.paths, side.meets
     words = (side.rows + WORD - 1) // WORD
     edge = node if node >= 0 else paths[~node].previous
     slot = paths[paths[node].parent if node >= 0 else ~node].slot
-    start, flag, place = slot // WORD * stride, 1 << slot % WORD, paths[edge].place
+    flag, place = 1 << (slot & 31), paths[edge].place
     for word in range(words):
-        assign_flag(side.patterns, start + word * WORD, flag, ~meets[place, word])
+        assign_flag(side.patterns, (slot >> 5, word * WORD), flag, ~meets[place, word])
     if node < 0 or plan.nodes[node].left < 0:
         return
     split, above, below = plan.nodes[node], paths[paths[node].previous].place, (place | 1) + 1
+    column = split.column
     for word in range(words):
-        values = load_word(side.columns, split.column * stride + word * WORD)
+        values = load_word(side.columns, (column, word * WORD))
         left = left_bits(split, plan.sets, values)
         present = meets[above, word]
         meets[below, word], meets[below + 1, word] = present & left, present & ~left
 
 
 @step
-def _classify(side: _Rows, width: int) -> int:
-    """Give rows with one pattern one kind. Returns the number of kinds.
+def _in_reach(explained: _Rows, background: _Rows) -> bool:
+    """False only if no mix of two rows reaches the current node."""
+    for row in range(explained.rows):
+        for first in range(0, background.rows, 64):
+            if disjoint(background.patterns, (0, first), explained.patterns[0, row]):
+                return True
+    return explained.rows == 0  # the base value is still wanted
+
+
+@step
+def _classify(side: _Rows, width: int) -> tuple[int, NDArray[np.uint32]]:
+    """Give rows with one pattern one kind. Returns the number of kinds, and each row's.
 
     A pattern that loses its place in `seen` to another gets a second kind, which does no harm.
     """
@@ -175,12 +191,11 @@ def _classify(side: _Rows, width: int) -> int:
         count = 1 << width
         for kind in range(count):
             distinct[0, kind] = kind
-        for row in range(side.rows):
-            kinds[row] = patterns[0, row]
+        kinds = patterns
     else:
         shift = 32 - lowest_bit(len(seen))
         for row in range(side.rows):
-            pattern = key = distinct[0, np.uint64(count)] = patterns[0, row]
+            pattern = key = distinct[0, count] = patterns[0, row]
             for word in range(1, more_words + 1):
                 distinct[word, count] = patterns[word, row]
                 key = np.uint32(key * _GOLDEN_RATIO + patterns[word, row])
@@ -190,14 +205,14 @@ def _classify(side: _Rows, width: int) -> int:
             known = (kind < count) & (distinct[0, kind] == pattern)
             for word in range(1, more_words + 1):
                 known &= distinct[word, kind] == patterns[word, row]
-            seen[bucket] = kinds[row] = kind if known else np.uint32(count)
+            seen[bucket] = kinds[0, row] = kind if known else np.uint32(count)
             count += 1 - known
     for kind in range(count):
         side.fails[kind] = count_bits(distinct[0, kind])
     for word in range(1, more_words + 1):
         for kind in range(count):
             side.fails[kind] += count_bits(distinct[word, kind])
-    return count
+    return count, kinds
 
 
 @step
@@ -206,14 +221,15 @@ def _visit_leaf(
 ) -> int:
     """Add a leaf's answers to every row's sums. Returns the background rows that reach it."""
     explained, background = sides
-    answers, counts, stride = scratch.answers, scratch.counts, scratch.answers.shape[1] * LINE
-    kinds, others = _classify(explained, width), _classify(background, width)
+    answers, counts = scratch.answers, scratch.counts
+    kinds, kind_of = _classify(explained, width)
+    others, other_of = _classify(background, width)
     for row in range(background.rows):
-        counts[background.kinds[row]] += 1
+        counts[other_of[0, row]] += 1
     lines = (width + LINE - 1) // LINE if pairs is None else scratch.first_line[width]
     for line in range(lines):
         for kind in range(kinds):
-            store(answers, line * stride + kind * LINE, choose_line(0, 0.0, 0.0))
+            store(answers, (line, kind, 0), choose_line(0, 0.0, 0.0))
 
     reached = 0
     for other in range(others):
@@ -225,8 +241,8 @@ def _visit_leaf(
         for first in range(0, kinds, 64):
             partners = -1 if kinds - first >= 64 else (1 << kinds - first) - 1
             for word in range((width + WORD - 1) // WORD):
-                start = word * explained.distinct.shape[1] + first
-                partners &= disjoint(explained.distinct, start, background.distinct[word, other])
+                pattern = background.distinct[word, other]
+                partners &= disjoint(explained.distinct, (word, first), pattern)
             while partners:
                 kind = first + lowest_bit(partners)
                 partners &= partners - 1
@@ -237,15 +253,15 @@ def _visit_leaf(
 
     for line in range(lines):
         for row in range(explained.rows):
-            answer = load_line(answers, line * stride + explained.kinds[row] * LINE)
-            add_to(scratch.sums, line * stride + row * LINE, answer)
+            answer = load_line(answers, (line, kind_of[0, row], 0))
+            add_to(scratch.sums, (line, row, 0), answer)
     return reached
 
 
 @step
 def _failed(distinct: NDArray[np.uint32], kind: int, slot: int) -> int:
     """A pattern's bits, from `slot` to the end of its word."""
-    return distinct[np.uint64(slot >> 5), np.uint64(kind)] >> (slot & 31)
+    return distinct[slot >> 5, kind] >> (slot & 31)
 
 
 @step
@@ -253,12 +269,12 @@ def _answer(
     kind: int, other: int, lines: int, value: float, sides: tuple[_Rows, _Rows], scratch: _Scratch
 ) -> None:
     explained, background = sides
-    a, b = background.fails[other] + 2, explained.fails[np.uint64(kind)] + 2
+    a, b = background.fails[other] + 2, explained.fails[kind] + 2
     gain, loss = value * scratch.beta[a - 1, b], -value * scratch.beta[a, b - 1]
     for line in range(lines):
         losses = choose_line(_failed(explained.distinct, kind, line * LINE), loss, 0.0)
         answer = choose_line(_failed(background.distinct, other, line * LINE), gain, losses)
-        add_to(scratch.answers, (line * scratch.answers.shape[1] + kind) * LINE, answer)
+        add_to(scratch.answers, (line, kind, 0), answer)
 
 
 @step
@@ -279,7 +295,7 @@ def _answer_pairs(
             loser = -np.int64(_failed(explained.distinct, kind, slot) & 1)
             answer = choose_line(gainer, with_gainer, choose_line(loser, with_loser, 0.0))
             line = scratch.first_line[slot] + part
-            add_to(scratch.answers, (line * scratch.answers.shape[1] + kind) * LINE, answer)
+            add_to(scratch.answers, (line, kind, 0), answer)
 
 
 @step
@@ -296,7 +312,7 @@ def _hand_over(
         return
     for earlier in range(slot):
         line, lane = scratch.first_line[slot] + earlier // LINE, earlier % LINE
-        cell = pairs[feature, scratch.features[earlier]]
+        cell = pair_cell(pairs[feature], pairs[scratch.features[earlier]])
         for row in range(rows):
             out[output, cell, row] += sums[line, row, lane]
             sums[line, row, lane] = 0.0

@@ -8,6 +8,8 @@ from typing import Any
 
 import numba
 
+from reportgen.engine.spans import as_spans
+
 # Kernels allocate nothing, so they do without reference counts, which are slow to run and compile.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -16,14 +18,14 @@ _DIGEST = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    """Compile a function that Python calls. It sees arrays as spans, and releases the GIL."""
     # numba checks only the kernel's own file, so the cache's name must stand for its callees.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     # numba tries the install folder, then the user's cache; it raises if both are read-only.
     with suppress(RuntimeError):
         compiled.enable_caching()
-    return compiled
+    return lambda *arguments: compiled(*map(as_spans, arguments))
 
 
 def step(function: Callable[..., Any]) -> Any:

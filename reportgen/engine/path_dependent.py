@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from reportgen.engine.blocks import Floats, aligned_zeros
 from reportgen.engine.jit import kernel, step
-from reportgen.engine.lanes import WORD, add_to, choose_word, load_word, store
-from reportgen.engine.plan import Plan
+from reportgen.engine.lanes import WORD, add_to, choose_word, load_word, prefetch_word, store
+from reportgen.engine.plan import Plan, pair_cell
 from reportgen.engine.routing import left_bits
 
 # An edge at one quadrature point. A row is kept if it meets every condition on the edge's feature
@@ -30,7 +30,7 @@ _TERMS = np.dtype(
         ("f_lost", np.float64),
         ("g_kept", np.float64),  # the change in g, times the point's weight
         ("g_lost", np.float64),
-        ("g", np.float64),  # of a kept row
+        ("over_f", np.float64),  # 1 / f of a kept row
     ]
 )
 _EDGE = np.dtype(
@@ -43,7 +43,7 @@ _EDGE = np.dtype(
 
 
 class _Scratch(NamedTuple):
-    rules: Floats  # [n, 0] are the n points of a quadrature rule, [n, 1] their weights
+    rules: Floats  # [n] is the quadrature rule of n points: t, the weights, and g where s = 0
     edges: NDArray[Any]  # by node, counted from the root
     terms: NDArray[Any]  # (node, point)
     splits: NDArray[np.int32]  # the tour without its leaves
@@ -55,7 +55,7 @@ class _Scratch(NamedTuple):
 @cache
 def _rule(count: int) -> Floats:
     points, weights = np.polynomial.legendre.leggauss(count)
-    return np.array([(points + 1) / 2, weights / 2])
+    return np.array([(points + 1) / 2, weights / 2, 2 / (points - 1)])
 
 
 def add_path_dependent(
@@ -69,7 +69,7 @@ def add_path_dependent(
     """Add the trees' values to `out`, and return their base values. See `treeshap` for shapes."""
     counts = (trees["width"] + 1) // 2
     most = int(counts.max(initial=0))
-    rules = np.zeros((most + 1, 2, most))
+    rules = np.zeros((most + 1, 3, most))
     for count in set(counts.tolist()) - {0}:
         rules[count, :, :count] = _rule(count)
     visits = int((trees["stop"] - trees["start"]).max(initial=0))
@@ -114,7 +114,11 @@ def _explain(
                 for visit in range(visits):
                     node = scratch.splits[visit]
                     if node >= 0:
-                        values = load_word(columns, plan.nodes[node].column * stride + row)
+                        column = plan.nodes[node].column
+                        prefetch_word(columns, (column, row + WORD))
+                        if pairs is None:
+                            prefetch_word(out, corner + paths[node].feature * stride + WORD)
+                        values = load_word(columns, (column, row))
                         _descend(plan, tree.root, node, points, values, scratch)
                         if pairs is not None and node != tree.root:
                             scratch.slot_edges[paths[paths[node].parent].slot] = node
@@ -134,6 +138,8 @@ def _prepare(
     """Work out what does not depend on the rows. Returns the visits to make, and the mean."""
     edges, terms, root = scratch.edges, scratch.terms, tree.root
     edges[0].p = edges[0].reach = 1.0
+    for point in range(points):
+        terms[point].over_f = 1.0
     visits, mean = 0, 0.0
     for visit in range(tree.start, tree.stop):
         node = plan.tour[visit]
@@ -150,19 +156,20 @@ def _prepare(
             parent = plan.paths[node].parent
             total = plan.cover[plan.nodes[parent].left] + plan.cover[plan.nodes[parent].right]
             ratio = plan.cover[node] / total if total > 0 else 0.5
-            before = edges[plan.paths[parent].previous - root].p
-            edge.p = before * ratio
+            previous = plan.paths[parent].previous - root
+            before = edges[previous].p
+            p = edge.p = before * ratio
             edge.reach = edges[parent - root].reach * ratio
             edge.f_absent = ratio * value
             for point in range(points):
                 t, weight = scratch.rules[points, 0, point], scratch.rules[points, 1, point]
-                over_old, new = 1 / (before + t * (1 - before)), edge.p + t * (1 - edge.p)
+                over_old, f = terms[previous * points + point].over_f, p + t * (1 - p)
                 term = terms[(node - root) * points + point]
-                term.f_kept = value * new * over_old
-                term.f_lost = value * edge.p * (1 - t) * over_old
-                term.g = (1 - edge.p) / new
-                term.g_kept = weight * (term.g - (1 - before) * over_old)
-                term.g_lost = weight * over_old / (t - 1)
+                term.over_f = over_f = 1 / f
+                term.f_kept = value * over_old * f
+                term.f_lost = value * over_old * p * (1 - t)
+                term.g_kept = weight * over_old * (before - p) * over_f
+                term.g_lost = weight * over_old * scratch.rules[points, 2, point]
         if is_leaf:
             mean += edge.reach * value
     return visits, mean
@@ -227,7 +234,7 @@ def _credit_pairs(
     scratch.slot_edges[path.slot] = path.previous
     lost = choose_word(0, 0.0, 0.0)
     for point in range(points):
-        g = 1 / (scratch.rules[points, 0, point] - 1)
+        g = scratch.rules[points, 2, point]
         lost = lost + load_word(scratch.products, credits + point * WORD) * g
     for slot in range(path.width):
         if slot == path.slot:
@@ -235,8 +242,10 @@ def _credit_pairs(
         edge = scratch.slot_edges[slot]
         kept = choose_word(0, 0.0, 0.0)
         for point in range(points):
-            g = scratch.terms[(edge - root) * points + point].g
-            kept = kept + load_word(scratch.products, credits + point * WORD) * g
-        cell = pairs[path.feature, paths[paths[edge].parent].feature]
+            over_f = scratch.terms[(edge - root) * points + point].over_f
+            kept = kept + load_word(scratch.products, credits + point * WORD) * over_f
+        kept = kept * (1 - scratch.edges[edge - root].p)
+        cell = pair_cell(pairs[path.feature], pairs[paths[paths[edge].parent].feature])
         credit = choose_word(scratch.meets[paths[edge].place], kept, lost)
         add_to(out, corner + cell * out.shape[2], credit)
+        prefetch_word(out, corner + cell * out.shape[2] + WORD)

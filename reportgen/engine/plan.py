@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
-from reportgen.engine.jit import kernel
+from reportgen.engine.jit import kernel, step
 from reportgen.engine.routing import pack_nodes
 
 PATH = np.dtype(
@@ -21,6 +21,7 @@ PATH = np.dtype(
         ("feature", np.int32),  # of the node's split
         ("slot", np.int32),  # of that feature
         ("previous", np.int32),  # the last edge above on that feature; the root if there is none
+        ("last_visit", np.int32),  # of the tour to the node or below it
     ]
 )
 TREE = np.dtype(
@@ -58,6 +59,13 @@ def plan_forest(forest: Forest, groups: NDArray[np.int32]) -> tuple[Plan, NDArra
     return plan, trees
 
 
+@step
+def pair_cell(one: int, other: int) -> int:
+    """Where the lower triangle of a matrix, laid out flat, holds a pair of indices."""
+    high = one if one > other else other
+    return (high * (high + 1) >> 1) + one + other - high
+
+
 @kernel
 def _survey(
     nodes: NDArray[Any],
@@ -77,12 +85,12 @@ def _survey(
         while pending:
             pending -= 1
             node = tour[visits] = stack[pending]
+            path = paths[node if node >= 0 else ~node]
+            path.last_visit = visits
             visits += 1
             if node < 0:
-                path = paths[~node]
                 last_edge[path.feature] = -1 if path.previous == tree.root else path.previous
                 continue
-            path = paths[node]
             if node != tree.root:
                 last_edge[paths[path.parent].feature] = node
             if path.width > tree.width:

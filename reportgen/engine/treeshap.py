@@ -1,8 +1,8 @@
 """SHAP values and interaction values of a forest, in either mode.
 
 A kernel adds to `out`, which is (outputs, cells, padded rows). A cell is a feature or, given
-`pairs`, the cell `pairs[i, j]` of two features. A row's values depend neither on the rows around
-it nor on the number of threads.
+`pairs`, the `pair_cell` of two features' entries in it. A row's values depend neither on the rows
+around it nor on the number of threads.
 """
 
 from collections.abc import Callable
@@ -15,15 +15,17 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import Floats, aligned_zeros, by_column, even_slices, in_order
 from reportgen.engine.forest import Forest
 from reportgen.engine.interventional import add_interventional, cells_per_row
+from reportgen.engine.jit import kernel
 from reportgen.engine.lanes import WORD
 from reportgen.engine.path_dependent import add_path_dependent
-from reportgen.engine.plan import plan_forest
+from reportgen.engine.plan import pair_cell, plan_forest
 
 # The (rows, forest columns) matrix of some rows. Asking block by block bounds the memory.
 ReadRows = Callable[[slice], Floats]
 
-_BLOCK_ROWS = 4096
-_BLOCK_CELLS = 2**24
+# A block should fit in the cache, yet share the work that is done once for each tree.
+_BLOCK_ROWS, _LEAST_ROWS = 4096, 512
+_BLOCK_CELLS, _MOST_CELLS = 2**20, 2**25
 
 
 class TreeShap:
@@ -57,7 +59,8 @@ class TreeShap:
         values = np.empty((self._forest.n_outputs, self._n_features, rows))
 
         def work(block: slice) -> Floats:
-            values[..., block], base = self._run(read(block), self._trees[trees], None)
+            found, base = self._run(read(block), self._trees[trees], None)
+            values[..., block] = found[..., : block.stop - block.start]
             return base
 
         *_, base = in_order(work, self._blocks(rows, None), self._threads)
@@ -68,42 +71,38 @@ class TreeShap:
     ) -> tuple[Floats, Floats]:
         """Values (rows, features, features, outputs) and base values, without the offset.
 
-        Each side holds half of a pair's value.
-        The diagonal is what a feature's SHAP value leaves after all its pairs, listed or not.
+        Each side holds half of a pair's value. The diagonal is what a feature's SHAP value leaves
+        after all its pairs, listed or not.
         """
         count = len(features)
-        # Unlisted features share one more index. Both orders of a pair share a cell.
-        index = np.full(self._n_features, count, np.int32)
-        index[features] = np.arange(count)
-        high, low = np.maximum.outer(index, index), np.minimum.outer(index, index)
-        pairs = high * (high + 1) // 2 + low
-        rest = count * (count + 1) // 2 + np.arange(count)
+        pairs = np.full(self._n_features, count, np.int32)  # unlisted features share an entry
+        pairs[features] = np.arange(count)
         matrix = np.empty((self._forest.n_outputs, count, count, rows))
 
         def work(block: slice) -> Floats:
             encoded = read(block)
             values, base = self._run(encoded, self._trees, None)
-            halves, _ = self._run(encoded, self._trees, pairs)
-            halves /= 2
-            for i, feature in enumerate(features):
-                row = matrix[:, i, :, block] = halves[:, pairs[feature, features]]
-                # A running sum keeps its order whatever the block's shape.
-                paired = row.cumsum(axis=1)[:, -1] + halves[:, rest[i]]
-                matrix[:, i, i, block] = values[:, feature] - paired
+            triangle, _ = self._run(encoded, self._trees, pairs)
+            _unfold(values.take(features, axis=1), triangle, block.start, len(encoded), matrix)
             return base
 
         *_, base = in_order(work, self._blocks(rows, pairs), self._threads)
         return matrix.T, base
 
     def _cells(self, pairs: NDArray[np.int32] | None) -> int:
-        return self._n_features if pairs is None else int(pairs.max()) + len(pairs) + 1
+        if pairs is None:
+            return self._n_features
+        entries = int(pairs.max()) + 2  # with one for unlisted features, even if there are none
+        return entries * (entries + 1) // 2
 
     def _blocks(self, rows: int, pairs: NDArray[np.int32] | None) -> list[slice]:
         cells = self._forest.n_columns + self._forest.n_outputs * self._cells(pairs)
         if self._background_rows:
             cells += 2 * cells_per_row(int(self._trees["width"].max(initial=0)), pairs is not None)
         # Every block goes through the whole background, so a block should be no smaller.
-        limit = min(max(_BLOCK_ROWS, self._background_rows), max(WORD, _BLOCK_CELLS // cells))
+        roomy = max(_BLOCK_CELLS // cells, _LEAST_ROWS)
+        limit = max(min(roomy, _BLOCK_ROWS), self._background_rows)
+        limit = max(min(limit, _MOST_CELLS // cells), WORD)
         return even_slices(rows, limit, self._threads if rows > WORD else 1)
 
     def _run(
@@ -112,4 +111,23 @@ class TreeShap:
         columns, rows = by_column(encoded), len(encoded)
         out = aligned_zeros(self._forest.n_outputs, self._cells(pairs), columns.shape[1])
         base = self._add(self._plan, trees, columns, rows, pairs, out)
-        return out[..., :rows], base
+        return out, base
+
+
+@kernel
+def _unfold(values: Floats, triangle: Floats, first: int, rows: int, matrix: Floats) -> None:
+    """Fill some rows of `matrix` from the SHAP values and the pairs' whole values."""
+    count = matrix.shape[1]
+    for output in range(len(matrix)):
+        for i in range(count):
+            for j in range(count + 1):
+                if j == i:
+                    continue
+                cell = pair_cell(i, j)
+                for row in range(rows):
+                    half = triangle[output, cell, row] / 2
+                    values[output, i, row] -= half
+                    if j < count:
+                        matrix[output, i, j, first + row] = half
+            for row in range(rows):
+                matrix[output, i, i, first + row] = values[output, i, row]

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.engine.blocks import even_slices, in_order
-from reportgen.engine.predictions import SHUFFLES, Predictor
+from reportgen.engine.predictions import Predictor
+from reportgen.engine.shuffles import SHUFFLES
 from reportgen.errors import UnsupportedModelError
 from reportgen.measures.metrics import Metric, Score
 from reportgen.models.base import Floats, Model
@@ -104,9 +105,9 @@ class _Engine:
         groups = self._model.groups
         limit = max(1, _BATCH_CELLS // (orders.size * self._model.n_outputs))
         for batch in _disjoint_batches(sets, limit):
-            columns = [np.flatnonzero(np.isin(groups, members, kind="sort")) for members in batch]
+            columns = [np.flatnonzero(np.equal.outer(members, groups).any(0)) for members in batch]
             parts = [
-                self._predictor.shuffled(columns, orders[repeats])[1]
+                self._predictor.shuffled(columns, orders[repeats])
                 for repeats in even_slices(len(orders), SHUFFLES)
             ]
             for index in range(len(batch)):

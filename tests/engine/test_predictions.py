@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from reportgen.engine.predictions import SHUFFLES, Predictor
+from reportgen.engine import predictions
+from reportgen.engine.predictions import Predictor
 from reportgen.engine.routing import goes_left
+from reportgen.engine.shuffles import SHUFFLES
 from tests import oracle
 from tests.engine.forests import CODES, NUMBERS, random_case, random_forest, random_rows
 
@@ -16,18 +18,20 @@ def test_routing_follows_the_rules_of_the_forest():
     assert_array_equal(goes_left(forest, nodes, values), expected)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_shuffled_predictions_equal_predictions_of_shuffled_rows(seed):
+@pytest.mark.parametrize("small_up_to", [0, 256], ids=["walked", "blended"])
+@pytest.mark.parametrize("seed", range(8))
+def test_shuffled_predictions_equal_predictions_of_shuffled_rows(seed, small_up_to, monkeypatch):
+    monkeypatch.setattr(predictions, "MAX_LEAVES", small_up_to)
     forest, groups, features = random_case(seed)
     rng = np.random.default_rng(seed)
-    rows = np.asarray(random_rows(rng, 70, forest.n_columns), order="CF"[seed % 2])
+    rows = np.asarray(random_rows(rng, 70 if seed else 300, forest.n_columns), order="CF"[seed % 2])
     sets = [np.flatnonzero(groups == feature) for feature in range(seed % 2, features)]
     orders = np.array([rng.permutation(len(rows)) for _ in range(1 + seed % SHUFFLES)])
 
     predictor = Predictor(forest, rows)
     assert_allclose(predictor.sums() + forest.offset, oracle.predict(forest, rows), atol=1e-12)
-    for columns, predictions in zip(sets, predictor.shuffled(sets, orders)[1], strict=True):
-        for order, ours in zip(orders, predictions, strict=True):
+    for columns, by_order in zip(sets, predictor.shuffled(sets, orders), strict=True):
+        for order, ours in zip(orders, by_order, strict=True):
             shuffled = rows.copy()
             shuffled[:, columns] = rows[order][:, columns]
             assert_allclose(ours, oracle.predict(forest, shuffled), atol=1e-12)
