@@ -133,7 +133,9 @@ class CatBoostModel(Model):
 
     @cached_property
     def _auditor(self) -> Auditor:
-        return Auditor(self._native, self.forest)
+        # shap reads the trees of a CatBoostRegressor, but not those of a plain CatBoost.
+        blob = self._native._serialize_model()
+        return Auditor(training.library().CatBoostRegressor().load_model(blob=blob), self.forest)
 
     def audit(
         self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None

@@ -147,16 +147,23 @@ class LightGBMModel(Model):
 
     @cached_property
     def _auditor(self) -> Auditor:
+        import lightgbm
+
         booster = self._booster
         if self._rounds != self._stored:
-            booster = type(booster)(model_str=booster.model_to_string(self._rounds))
-        return Auditor(booster, self.forest)
+            booster = lightgbm.Booster(model_str=booster.model_to_string(self._rounds))
+        if self.n_outputs == 1:
+            return Auditor(booster, self.forest)
+        # shap takes the number of classes from an LGBMClassifier, but not from a Booster.
+        wrapper = lightgbm.LGBMClassifier()
+        vars(wrapper).update(_Booster=booster, _n_classes=self.n_outputs, fitted_=True)
+        return Auditor(wrapper, self.forest)
 
     def audit(
         self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
     ) -> Floats | None:
         forest, rows = self.forest, self.encode(frame)
-        if self._text.is_averaged:
+        if self._text.is_averaged or (self.n_outputs == 2 and mode == "interventional"):
             return None
         if mode == "tree_path_dependent":
             return None if is_too_deep(forest) else self._auditor.path_dependent(rows)

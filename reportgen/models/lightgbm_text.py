@@ -47,6 +47,7 @@ class ModelText:
             key, _, numbers = line.partition(b"=")
             if numbers:
                 self._lines[key].append(numbers)
+        self._ints: dict[str, NDArray[np.int64]] = {}
         self.leaves = self.ints("num_leaves")
         self.is_linear = b"1" in self._lines.get(b"is_linear", ())
         trees.check_limits(
@@ -75,7 +76,9 @@ class ModelText:
         return (json.loads(labels) if found else None) or []
 
     def ints(self, key: str) -> NDArray[np.int64]:
-        return self._tokens(key).flatten().cast(pa.int64()).to_numpy()
+        if key not in self._ints:
+            self._ints[key] = self._tokens(key).flatten().cast(pa.int64()).to_numpy()
+        return self._ints[key]
 
     def floats(self, key: str) -> NDArray[np.float64]:
         return self._tokens(key).flatten().cast(pa.float64()).to_numpy()

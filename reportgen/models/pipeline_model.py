@@ -20,6 +20,8 @@ from reportgen.models.pipeline_steps import Derived, Tracer, is_sampler, untrain
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.terms import Mode
 
+# One-hot encoding can make a frame a thousand times wider.
+CELLS_AT_ONCE = 20_000_000
 SHARED = (
     *("package", "objective", "task", "unit", "cover", "classes", "n_outputs"),
     *("rounds", "rounds_stored", "tolerance", "link_function"),
@@ -113,7 +115,9 @@ class PipelineModel(Model):
         return self._final.encode(self._transformed(frame))
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
-        return self._final.raw_predict(self._transformed(frame))
+        rows = max(CELLS_AT_ONCE // len(self._derived), 1)
+        parts = (frame[start : start + rows] for start in range(0, len(frame), rows))
+        return np.concatenate([self._final.raw_predict(self._transformed(p)) for p in parts])
 
     def gain(self) -> Floats:
         return np.bincount(self.groups, self._final.gain(), len(self.columns)).astype(np.float64)

@@ -26,11 +26,10 @@ def check_trees(root: Any) -> None:
         elif kind[1] == "TreePredictor":
             is_category = owner._bin_mapper.is_categorical_.astype(bool)
             check_predictor(obj, n_columns, is_category)
-        elif kind[0].startswith(("sklearn.tree", "sklearn.ensemble")) and "n_features_in_" in dir(
-            obj
-        ):
+        elif kind[0].startswith(("sklearn.tree", "sklearn.ensemble")):
             # An ensemble hands its own rows to its trees, unchecked.
-            n_columns, owner = min(obj.n_features_in_, n_columns or obj.n_features_in_), obj
+            if own := getattr(obj, "n_features_in_", 0):
+                n_columns, owner = min(own, n_columns or own), obj
         pending += [(part, n_columns, owner) for _, part in _parts(obj)]
 
 

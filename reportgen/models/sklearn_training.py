@@ -65,7 +65,8 @@ def for_fit(
     estimator.set_params(**checked(estimator, params))
     if library == "hist_gradient_boosting":
         most = estimator.max_bins if isinstance(estimator.max_bins, int) else MAX_HIST_LEVELS
-        estimator.set_params(categorical_features=[0 < len(c.levels) <= most for c in columns])
+        mask = [0 < len(column.levels) <= most for column in columns]
+        estimator.set_params(categorical_features=mask if any(mask) else None)
     return estimator
 
 
@@ -97,7 +98,10 @@ def for_refit(
     if isinstance(own["max_features"], int | np.integer):
         params["max_features"] = min(own["max_features"], len(columns))
     if (is_set := getattr(fitted, "is_categorical_", None)) is not None:
-        params["categorical_features"] = [bool(is_set[source]) for source in sources]
+        mask = [bool(is_set[source]) for source in sources]
+        params["categorical_features"] = mask if any(mask) else None
+    else:
+        params["categorical_features"] = None
     params["class_weight"] = by_class_index(own.get("class_weight"), classes)
     return clone(fitted).set_params(**{k: v for k, v in params.items() if k in own})
 
@@ -111,7 +115,7 @@ def has_constant_start(fitted: Any) -> bool:
 def set_columns(estimator: Any, count: int) -> list[bool]:
     """Which columns an estimator from `for_fit` or `for_refit` takes as labels."""
     mask = getattr(estimator, "categorical_features", None)
-    return mask if isinstance(mask, list) and any(mask) else [False] * count
+    return mask if isinstance(mask, list) else [False] * count
 
 
 @cache

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -34,10 +34,12 @@ class CutLabels:
 
 
 class Document:
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+    def __init__(self, content: bytes, is_trusted: bool = False) -> None:
+        """Trusted content comes straight from XGBoost, and not from a file."""
+        self.content, self._is_trusted = content, is_trusted
+        records = "trees" if is_trusted else None
         is_json = re.match(rb'\{\s*"', content)
-        root = json.loads(content) if is_json else ubjson.loads(content)
+        root = json.loads(content) if is_json else ubjson.loads(content, records=records)
         root = root.get("Model", root)
         self.version, self.learner = tuple(root["version"]), root["learner"]
         booster = self.learner["gradient_booster"]
@@ -62,13 +64,17 @@ class Document:
         self.round_start = np.array(self.model.get("iteration_indptr", in_step), dtype=np.int64)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Document, (self.content,)
+        return Document, (self.content, self._is_trusted)
 
     def joined(self, key: str, dtype: Any, n_trees: int | None = None) -> NDArray[Any]:
-        arrays = [tree.get(key, ()) for tree in self.trees[:n_trees]]
+        if isinstance(self.trees, ubjson.Records) and key in self.trees:
+            return self.trees.joined(key, n_trees).astype(dtype)
+        arrays = [tree.get(key, ()) for tree in islice(self.trees, n_trees)]
         return np.concatenate(arrays, dtype=dtype, casting="unsafe")
 
     def _lengths(self, key: str) -> NDArray[np.int64]:
+        if isinstance(self.trees, ubjson.Records) and key in self.trees:
+            return self.trees.lengths(key)
         return np.array([len(tree.get(key, ())) for tree in self.trees])
 
     @property

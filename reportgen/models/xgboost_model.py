@@ -254,7 +254,7 @@ def fit(
 
 
 def _document_of(booster: Any) -> Document:
-    return Document(bytes(booster.save_raw("ubj")))
+    return Document(bytes(booster.save_raw("ubj")), is_trusted=True)
 
 
 def _link(objective: str, n_outputs: int) -> Link:
