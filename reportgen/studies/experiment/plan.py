@@ -9,6 +9,7 @@ from reportgen.config import Config, ExperimentConfig
 from reportgen.errors import ConfigError, suggestion
 from reportgen.models.fitting import check_params
 from reportgen.studies.experiment.grid import AXES, conditions_of
+from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import (
     LIBRARIES,
     UNBOOSTED,
@@ -21,7 +22,7 @@ from reportgen.studies.experiment.split import held_out_count
 from reportgen.studies.experiment.truth import cost_of
 
 MAX_CELLS = 500_000_000
-MAX_FITS = 100_000
+MAX_REFITS = 100_000
 MAX_IMPORTANCES = 2_000_000
 MAX_TRUTH_EVALUATIONS = 100_000_000_000
 _PROBE_ROWS = 100
@@ -99,36 +100,38 @@ def _check_models(config: Config, settings: list[Settings], axes: Collection[str
 
 
 def _check_work(settings: list[Settings], seeds: int) -> None:
-    """A small draw for each condition shows its faults, and how many features it has."""
-    features = []
+    """A small draw from each source shows its faults, and how large its trials will be."""
+    by_source: dict[str, list[Settings]] = {}
     for one in settings:
-        probe = one.source.draw(None, 0, _PROBE_ROWS)
-        features.append(probe.features.shape[1])
-        _refuse_above(MAX_CELLS, one.rows * features[-1], "cells in one trial", "rows or features")
-        held_out = held_out_count(one.rows, one.test_size)
-        explained = min(one.explained_rows or held_out, held_out)
-        _refuse_above(
-            MAX_TRUTH_EVALUATIONS,
-            cost_of(probe.terms, explained, one.rows - held_out),
-            "evaluations for one trial's true contributions",
-            "shap.rows, or fewer features in a term",
-        )
-    methods = settings[0].methods
+        by_source.setdefault(repr(one.source), []).append(one)
+    methods, features = settings[0].methods, 0
+    for alike in by_source.values():
+        probe = alike[0].source.draw(None, 0, _PROBE_ROWS)
+        for one in alike:
+            _check_trial(one, probe)
+        features += seeds * len(alike) * probe.features.shape[1]
+        remedy = "conditions, seeds or features"
+        _refuse_above(MAX_IMPORTANCES, features * len(methods), "importance values", remedy)
+        if "drop_column" in methods:
+            _refuse_above(MAX_REFITS, features, "refits for drop_column", remedy)
+
+
+def _check_trial(settings: Settings, probe: CheckedSample) -> None:
+    cells = settings.rows * probe.features.shape[1]
+    _refuse_above(MAX_CELLS, cells, "cells in one trial", "rows or features")
+    held_out = held_out_count(settings.rows, settings.test_size)
+    explained = min(settings.explained_rows or held_out, held_out)
     _refuse_above(
-        MAX_IMPORTANCES,
-        seeds * sum(features) * len(methods),
-        "importance values",
-        "conditions, seeds or features",
+        MAX_TRUTH_EVALUATIONS,
+        cost_of(probe.terms, explained, settings.rows - held_out),
+        "evaluations for one trial's true contributions",
+        "shap.rows, or fewer features in a term",
     )
-    if "drop_column" in methods:
-        _refuse_above(
-            MAX_FITS, seeds * sum(features), "refits for drop_column", "trials or features"
-        )
 
 
 def _refuse_above(limit: int, count: int, what: str, remedy: str) -> None:
     if count > limit:
         raise ConfigError(
-            f"The experiment needs {count:,} {what}, and the limit is {limit:,}. "
+            f"The experiment needs at least {count:,} {what}, and the limit is {limit:,}. "
             f"Use fewer {remedy}."
         )

@@ -45,7 +45,7 @@ def check_sample(sample: object, task: Task) -> CheckedSample:
         )
     features = _frame("features", sample.features, rows)
     scored = features
-    if sample.scored_as:
+    if sample.scored_as is not None:
         _check_names("scored_as", sample.scored_as, features)
         scored = features.copy()
         scored[list(sample.scored_as)] = _frame("scored_as", sample.scored_as, rows)

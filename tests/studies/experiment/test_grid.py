@@ -9,6 +9,7 @@ from reportgen.tasks.runner import Runner
 from tests.studies.experiment.running import run
 
 FORMULA = {"experiment.formula": "a + b", "experiment.features": ["a", "b", "c"]}
+WIDE = {"experiment.params.noise_features": 200}
 EXAMPLES = sorted((Path(__file__).resolve().parents[3] / "examples").glob("*.toml"))
 
 
@@ -59,6 +60,11 @@ def grid(**axes):
         ({"experiment.params": {"sorted_by": "x9"}}, "one of none, x1, x2"),
         ({"experiment.test_size": 0.999}, "each side needs"),
         ({"experiment.rows": 10**7, "experiment.params.noise_features": 500}, "cells"),
+        (WIDE | {"experiment.seeds": list(range(5000))}, "importance values"),
+        (
+            WIDE | {"experiment.seeds": list(range(900)), "experiment.methods": ["drop_column"]},
+            "refits",
+        ),
         ({"experiment.stages": True, "model.library": "random_forest"}, "boosting rounds"),
         ({"experiment.stages": True, "experiment.methods": ["gain"]}, "follows SHAP values"),
         ({"refit.max_features": 3}, "applies only to a review"),
