@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reportgen.errors import DataError, suggestion
 from reportgen.inputs.labels import through_levels
-from reportgen.inputs.names import is_unnamed, match_names
+from reportgen.inputs.names import is_unnamed, match_names, require_distinct, underscored
 from reportgen.inputs.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Table, cells_of, listed, table_of
 from reportgen.inputs.target import class_indices, classes_for, labelled, regression_target
@@ -58,7 +58,12 @@ def locate_features(table: Table, model: Model, candidates: Sequence[int]) -> li
             f"{suggestion(absent[0], spare)} Give the data as the model saw it in training, "
             f"with any derived columns.{table.origin.encoding_hint}"
         )
-    return [index for index in found if index is not None]
+    indices = [index for index in found if index is not None]
+    if model.package == "lightgbm" and not any(" " in name for name in names):
+        stored = set(names)
+        alike = [index for index in candidates if underscored(table.names[index]) in stored]
+        require_distinct(table, alike, underscored)
+    return indices
 
 
 def aligned(table: Table, indices: Sequence[int], model: Model) -> pd.DataFrame:

@@ -115,8 +115,8 @@ def _sums(columns: list[pa.Array], row: int, others: Indices, decimal: str | Non
     totals = parse_numbers(last, decimal).values
     for index in np.flatnonzero(np.isfinite(totals) & (totals != 0))[:10]:
         head = parse_numbers(columns[index].take(others[:100]), decimal).values
-        if (head >= 0).all() and head.sum() > totals[index] * 1.001:
-            continue
+        if (head <= totals[index]).any() and (head >= totals[index]).any():
+            continue  # an ordinary value, which spares reading the column
         values = parse_numbers(columns[index].take(others), decimal).values
         adds_up = np.isclose(np.nansum(values), totals[index], rtol=1e-4, atol=0)
         found += bool(adds_up and np.count_nonzero(np.nan_to_num(values)) > 2)

@@ -8,10 +8,17 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import DataError
-from reportgen.inputs.names import fold, is_unnamed
+from reportgen.inputs.align import aligned
+from reportgen.inputs.labels import through_levels
+from reportgen.inputs.names import is_unnamed
 from reportgen.inputs.numbers import read_numbers
-from reportgen.inputs.table import Cells, Table
+from reportgen.inputs.table import Cells, Table, spell
 from reportgen.models.base import Column, Model
+
+Levels = tuple[Any, ...]
+
+_MISSING_TO_PANDAS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "NULL", "null", "NaN", "nan"}
+_PROBED_ROWS = 500
 
 
 def completed(model: Model, tables: Sequence[tuple[Table, list[int]]]) -> Model:
@@ -20,35 +27,86 @@ def completed(model: Model, tables: Sequence[tuple[Table, list[int]]]) -> Model:
     `tables` are the held-out table and then any training one, each with the model's columns in it.
     """
     (held_out, shown), (train, indices) = tables[0], tables[-1]
-    columns = []
-    for column, at, index in zip(model.columns, shown, indices, strict=True):
-        if held_out.has_names and not is_unnamed(name := held_out.names[at]):
-            column = replace(column, name=_own_name(column, name) if model.has_names else name)
-        if column.kind == "category" and not column.levels:
-            column = replace(column, levels=_levels(train.column(index), model, len(tables) > 1))
-        columns.append(column)
+    columns = list(model.columns)
+    for at, column in enumerate(columns):
+        if held_out.has_names and not is_unnamed(name := held_out.names[shown[at]]):
+            columns[at] = replace(column, name=_own_name(column, name) if model.has_names else name)
+    unlabelled = [at for at, c in enumerate(columns) if c.kind == "category" and not c.levels]
+    if unlabelled and model.package == "catboost":
+        levels = _recognised_levels(model, train, indices, unlabelled)
+    else:
+        levels = [_sorted_levels(train.column(indices[at]), len(tables) > 1) for at in unlabelled]
+    for at, labels in zip(unlabelled, levels, strict=True):
+        columns[at] = replace(columns[at], levels=labels)
     return model.for_columns(columns)
 
 
 def _own_name(column: Column, in_data: str) -> str:
     """The model's spelling, with the spaces that LightGBM stored as `_`."""
-    if len(column.name) != len(in_data) or fold(column.name) == fold(in_data):
+    if len(column.name) != len(in_data):
         return column.name
     pairs = zip(column.name, in_data, strict=True)
     return "".join(theirs if (ours, theirs) == ("_", " ") else ours for ours, theirs in pairs)
 
 
-def _levels(cells: Cells, model: Model, is_training: bool) -> tuple[Any, ...]:
-    """The labels as `pandas.read_csv` and `astype("category")` give them."""
+def _sorted_levels(cells: Cells, is_training: bool) -> Levels:
+    """The labels in the order that `pandas.read_csv` and `astype("category")` give them."""
     if isinstance(cells.values.dtype, pd.CategoricalDtype):
         return tuple(cells.values.cat.categories.tolist())
-    if not is_training and model.package != "catboost":
+    if not is_training:
         raise DataError(
             f"{cells.origin.name}, column {cells.name!r}: the model does not store this column's "
             "labels, and held-out rows may lack some. Give the training rows, or list the labels "
             "in the model's order in model.categories."
         )
-    if cells.origin.saved and not (numbers := read_numbers(cells)).unread.any():
-        values = np.unique(numbers.values[~np.isnan(numbers.values)]).tolist()
-        return tuple(int(value) if value.is_integer() else value for value in values)
-    return tuple(sorted((value for value in cells.distinct()[1] if value != ""), key=str))
+    labels = (label for label in _as_written(cells) if label not in _MISSING_TO_PANDAS)
+    return _as_numbers(cells) or tuple(labels)
+
+
+def _recognised_levels(
+    model: Model, table: Table, indices: list[int], unlabelled: list[int]
+) -> list[Levels]:
+    """CatBoost stores hashes of labels, so " Private" and "Private", or 007 and 7, differ to it.
+
+    The spelling it was trained on is the one that it predicts differently from an unseen label.
+    """
+    rows = np.arange(0, len(table), 1 + len(table) // _PROBED_ROWS)
+    frame = aligned(table.take(rows), indices, model)
+    chosen = []
+    for at in unlabelled:
+        cells = table.column(indices[at])
+        sample, spellings = cells.take(rows), _spellings(cells)
+        unseen = _predict_with(model, frame, at, pd.Categorical(["never seen"] * len(rows)))
+        moved = [
+            np.sum(_predict_with(model, frame, at, through_levels(sample, levels)) != unseen)
+            for levels in spellings
+        ]
+        chosen.append(spellings[int(np.argmax(moved))])
+    return chosen
+
+
+def _predict_with(model: Model, frame: pd.DataFrame, at: int, labels: pd.Categorical) -> np.ndarray:
+    return model.raw_predict(frame.assign(**{frame.columns[at]: labels}))
+
+
+def _spellings(cells: Cells) -> list[Levels]:
+    """The ways in which a file's labels may have reached training, the tidiest first."""
+    written = _as_written(cells)
+    if not cells.origin.saved:
+        return [written]
+    stripped = tuple(sorted({spell(label).strip() for label in written} - {""}))
+    padded = tuple(f" {label}" for label in stripped)
+    return [levels for levels in (stripped, _as_numbers(cells), written, padded) if levels] or [()]
+
+
+def _as_written(cells: Cells) -> Levels:
+    labels = [label for label in cells.distinct()[1] if label != "" or not cells.origin.saved]
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def _as_numbers(cells: Cells) -> Levels:
+    """Empty unless a file's column holds only numbers."""
+    if not cells.origin.saved or (numbers := read_numbers(cells)).unread.any():
+        return ()
+    values = np.unique(numbers.values[~np.isnan(numbers.values)]).tolist()
+    return tuple(int(value) if value.is_integer() else value for value in values)

@@ -20,7 +20,7 @@ _DATE = (
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
 _SECONDS_IN_A_YEAR = 365.2425 * 86_400
-_MOSTLY = 0.9  # of the distinct cells, for the rest to be mistakes in a column of dates
+_MOSTLY = 0.9  # of the cells, for the rest to be mistakes in a column of dates
 
 
 def years_of(cells: Cells) -> Floats | None:
@@ -37,7 +37,7 @@ def years_of(cells: Cells) -> Floats | None:
     readings = [np.append(seconds, np.nan)[rows] for seconds in _readings(encoded.dictionary)]
     seconds, other = sorted(readings, key=lambda reading: np.isnan(reading).sum())
     unread = np.isnan(seconds) & (rows >= 0)
-    if unread.sum() > (rows >= 0).sum() / 2:
+    if unread.sum() > (1 - _MOSTLY) * (rows >= 0).sum():
         return None
     if unread.any():
         row = int(unread.argmax())

@@ -81,11 +81,14 @@ def _decimal_of(columns: list[pa.Array]) -> str | None:
 def _as_utf8(raw: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         # A table is not prose: its punctuation is no mess, and its ASCII words prove no language.
+        # Many short samples keep one rare kanji in the header from deciding.
         match = charset_normalizer.from_bytes(
             raw,
             cp_isolation=ENCODINGS,
             threshold=1.0,
             language_threshold=1.0,
+            steps=30,
+            chunk_size=64,
             preemptive_behaviour=False,
         ).best()
         if match is None:

@@ -47,5 +47,6 @@ def printable_path(given: str, folder: Path) -> str:
                 path = path.relative_to(root)
                 break
     # From above the home folder, even a relative path passes through the user's name.
-    is_private = path.is_absolute() or {"home", "Users", Path.home().name} & set(path.parts[:-1])
-    return path.name if is_private else path.as_posix()
+    folders = set(path.parts[:-1])
+    in_a_home = Path.home().name in folders or (".." in folders and folders & {"home", "Users"})
+    return path.name if path.is_absolute() or in_a_home else path.as_posix()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from reportgen.inputs.align import Values
 from reportgen.inputs.dates import years_of
-from reportgen.inputs.labels import is_zero_padded, own_labels, through_levels
+from reportgen.inputs.labels import own_labels, through_levels
 from reportgen.inputs.names import is_unnamed
 from reportgen.inputs.numbers import (
     MISSING_WORDS,
@@ -27,6 +27,7 @@ Reason = Literal["unnamed", "empty", "identifier"]
 
 _SAMPLE_ROWS = 2000
 _FEW_LEVELS = 20
+_LABEL = r"(?i)^\s*(0\d+|yes|no)\s*$"  # could be read as a number, but is meant as a label
 _TEXT_AMONG_NUMBERS = (
     "Correct the cell, empty it if the value is missing, "
     "or list the column in data.categorical or data.exclude."
@@ -75,7 +76,7 @@ def typed(cells: Cells, words: Collection[str]) -> tuple[Kind, Values]:
 def typed_like(cells: Cells, feature: Feature) -> Values:
     """A held-out column, read as its namesake in the training rows was."""
     if isinstance(feature.values, pd.Categorical):
-        return through_levels(cells, list(feature.values.categories))
+        return through_levels(cells.as_saved(), list(feature.values.categories))
     if feature.kind == "date" and (years := years_of(cells)) is not None:
         return years
     return numbers_of(cells)
@@ -91,8 +92,7 @@ def as_numbers(cells: Cells) -> Numbers | None:
     numbers = read_numbers(sample)
     if numbers.unread.any() and np.isnan(numbers.values).all():
         return None
-    spellings = [text for text in pc.unique(sample.text()).to_pylist() if text]
-    if any(is_zero_padded(text) or text.strip().lower() in ("yes", "no") for text in spellings):
+    if pc.any(pc.match_substring_regex(sample.text(), _LABEL)).as_py():
         return None
     if len(sample.values) < len(cells.values):
         numbers = read_numbers(cells)
@@ -101,10 +101,11 @@ def as_numbers(cells: Cells) -> Numbers | None:
 
 def missing_words(table: Table) -> frozenset[str]:
     """Which of "NA", "None" and the like the table uses for a missing number."""
+    if table.reading.get("format") not in ("text", "xlsx"):
+        return frozenset()  # other tables have a missing value of their own
     words: set[str] = set()
-    for index in range(len(table.names)) if table.reading.get("format") in ("text", "xlsx") else ():
-        cells = table.column(index)
-        sample = _sample(cells)
+    for index in range(len(table.names)):
+        sample = _sample(table.column(index))
         lowered = pc.utf8_lower(pc.utf8_trim_whitespace(sample.text()))
         if found := MISSING_WORDS.intersection(pc.unique(lowered).to_pylist()) - words:
             numbers = read_numbers(sample)
@@ -115,7 +116,7 @@ def missing_words(table: Table) -> frozenset[str]:
 
 def _sample(cells: Cells) -> Cells:
     rows = len(cells.values)
-    return cells.take(np.arange(0, rows, max(1, rows // _SAMPLE_ROWS)))
+    return cells.take(np.arange(0, rows, rows // _SAMPLE_ROWS)) if rows > _SAMPLE_ROWS else cells
 
 
 def _is_declared_category(cells: Cells) -> bool:

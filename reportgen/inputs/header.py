@@ -35,19 +35,16 @@ def find_header(rows: Rows, known: Collection[str], names: list[str] | None) -> 
     usual = _commonest([count for count in filled if count])
     # Titles and notes fill few cells.
     full = [index for index, count in enumerate(filled) if count > usual / 2]
-    keys = {name_key(name) for name in names or known} - {""}
-    hits = {index: len(keys.intersection(map(name_key, rows[index]))) for index in full}
-    best = max(full, key=lambda i: (hits[i], hits[i] > 0 and _as_wide_as_next(rows, i, full)))
-    if names and hits[best] <= len(names) / 2:
+    best, hits = _likeliest(rows, full, {name_key(name) for name in names or known} - {""})
+    if names and hits <= len(names) / 2:
         fitting = [index for index in full if _fits(rows[index], len(names))]
-        return Header(names, (fitting or full)[0], False, 0, len(fitting))
-    if not hits[best]:
-        best = next((index for index in full if _as_wide_as_next(rows, index, full)), best)
+        regular = len(fitting) if len(fitting) > len(full) / 2 else 0
+        return Header(names, (fitting or full)[0], False, 0, regular)
     found = [tidy(cell) for cell in rows[best]]
     while not found[-1]:
         found.pop()
     regular = sum(_fits(rows[index], len(found)) for index in full if index > best)
-    return Header(found, best + 1, True, hits[best], regular)
+    return Header(found, best + 1, True, hits, regular)
 
 
 def require_header(header: Header | None, rows: Rows, source: str) -> Header:
@@ -66,6 +63,19 @@ def usual_width(rows: Rows) -> int:
     return _commonest([len(row) for row in rows if any(map(str.strip, row))] or [0])
 
 
+def _likeliest(rows: Rows, full: list[int], keys: set[str]) -> tuple[int, int]:
+    """The first row with most of the known names, for preference one that heads rows like it."""
+    merits = {}
+    for index, below in zip(full, [*full[1:], full[-1]], strict=True):
+        hits = len(keys.intersection(map(name_key, rows[index])))
+        heads = _fits(rows[below], len(rows[index]))
+        merits[index] = (hits, heads)
+        if heads and hits >= len(keys) * 0.9:
+            break
+    best = max(merits, key=merits.__getitem__)
+    return best, merits[best][0]
+
+
 def _commonest(counts: list[int]) -> int:
     tally = Counter(counts)
     return max(tally, key=lambda count: (tally[count] * count, count))
@@ -73,8 +83,3 @@ def _commonest(counts: list[int]) -> int:
 
 def _fits(row: Sequence[str], width: int) -> bool:
     return len(row) >= width and not "".join(row[width:]).strip()
-
-
-def _as_wide_as_next(rows: Rows, index: int, full: list[int]) -> bool:
-    below = next((other for other in full if other > index), index)
-    return _fits(rows[below], len(rows[index]))

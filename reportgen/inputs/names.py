@@ -17,8 +17,13 @@ def fold(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """What two spellings of a column's name share. LightGBM stores a space as `_`."""
+    """What two spellings of a column's name share."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", fold(name))
+
+
+def underscored(name: str) -> str:
+    """A name as LightGBM stores it."""
+    return name.replace(" ", "_")
 
 
 def is_unnamed(name: str) -> bool:
@@ -28,8 +33,8 @@ def is_unnamed(name: str) -> bool:
 
 _FROM_STRICT_TO_LOOSE: tuple[Callable[[str], str], ...] = (
     str,
-    lambda name: name.strip().replace(" ", "_"),
-    fold,
+    underscored,
+    lambda name: fold(name.replace("_", " ")),
     name_key,
 )
 
@@ -65,10 +70,10 @@ def find_column(table: Table, name: str, setting: str) -> int:
     return index
 
 
-def require_distinct(table: Table, indices: Sequence[int]) -> None:
+def require_distinct(table: Table, indices: Sequence[int], key: Callable[[str], str] = str) -> None:
     by_name = defaultdict(list)
     for index in indices:
-        by_name[table.names[index]].append(index)
+        by_name[key(table.names[index])].append(index)
     for twins in by_name.values():
         _refuse_twins(table, twins)
 

@@ -17,13 +17,13 @@ from reportgen.inputs.table import Origin, Table, text_series
 
 def read_parquet(path: Path, source: str, names: list[str] | None, decimal: str | None) -> Table:
     with _explained(source):
-        metadata = parquet.read_metadata(path)
-        stored = metadata.schema.to_arrow_schema().names
-    limits.require_shape(source, metadata.num_rows, len(stored))
+        file = parquet.ParquetFile(path)  # open for as long as the table is in use
+        rows, stored = file.metadata.num_rows, file.schema_arrow.names
+    limits.require_shape(source, rows, len(stored))
 
     def fetch(index: int) -> pd.Series:
-        with _explained(source), parquet.ParquetFile(path, metadata=metadata) as file:
-            return _series(file.read([stored[index]], use_threads=False).column(0))
+        with _explained(source):
+            return _series(file.reader.read_column(index))
 
     # pandas numbers the columns of a frame that was read with no header.
     numbered = stored == [str(index) for index in range(len(names or ()))]
@@ -31,7 +31,7 @@ def read_parquet(path: Path, source: str, names: list[str] | None, decimal: str 
         names=names if names and numbered else [tidy(name) for name in stored],
         fetch=fetch,
         origin=Origin(source, saved=True, decimal=decimal or "."),
-        places=np.arange(1, metadata.num_rows + 1),
+        places=np.arange(1, rows + 1),
         reading={"format": "parquet"},
     )
 

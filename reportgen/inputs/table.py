@@ -14,6 +14,8 @@ from reportgen.errors import DataError
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+_TEXT = pd.ArrowDtype(pa.large_string())
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -54,10 +56,14 @@ class Cells:
     def take(self, rows: Indices) -> "Cells":
         return replace(self, values=self.values.iloc[rows], places=self.places[rows])
 
+    def as_saved(self) -> "Cells":
+        """These cells, to be read with the allowances that a file's are."""
+        return replace(self, origin=replace(self.origin, saved=True))
+
     def text(self) -> pa.Array:
         """The cells as text, with null where there is no value."""
-        if isinstance(self.values.dtype, pd.StringDtype):
-            text = pa.array(self.values)
+        if self.values.dtype == _TEXT or isinstance(self.values.dtype, pd.StringDtype):
+            text = pa.array(self.values.array)
             return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
         codes, distinct = self.distinct()
         spelled = pa.array([spell(value) for value in distinct], pa.large_string())
@@ -136,7 +142,7 @@ def cells_of(values: Any, name: str, source: str) -> Cells:
 
 
 def text_series(text: pa.Array | pa.ChunkedArray) -> pd.Series:
-    return pd.Series(pd.arrays.ArrowStringArray(text), copy=False)
+    return pd.Series(pd.arrays.ArrowExtensionArray(text.cast(pa.large_string())), copy=False)
 
 
 def spell(value: Any) -> str:

@@ -17,7 +17,7 @@ from reportgen.inputs.labels import (
     through_levels,
 )
 from reportgen.inputs.numbers import MISSING_WORDS, TRUTH_WORDS, numbers_of, read_numbers
-from reportgen.inputs.table import Cells, Indices, Origin, cells_of, listed, spell
+from reportgen.inputs.table import Cells, Indices, cells_of, listed, spell
 from reportgen.models.base import Floats, Model
 
 _NO_AND_YES = ({"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"false", "true"})
@@ -70,12 +70,10 @@ def target_labels(cells: Cells, missing_words: Collection[str] = ()) -> pd.Categ
 
 def labelled(cells: Cells, model: Model, listed_classes: Sequence[Any] = ()) -> pd.Categorical:
     """The target as text labels, spelled as the model or the config spells those it knows."""
-    if known := list(listed_classes or model.classes or ()):
-        labels = through_levels(cells, known)
-        fits = labels.codes.max(initial=0) < len(known)
-        if fits or listed_classes or not _are_indices(known):
-            texts = [spell(label).strip() for label in labels.categories]
-            return categorical(labels.codes.astype(np.intp), texts, list(dict.fromkeys(texts)))
+    if listed_classes or not _are_indices(model.classes or ()):
+        labels = through_levels(cells, listed_classes or model.classes or ())
+        texts = [spell(label).strip() for label in labels.categories]
+        return categorical(labels.codes.astype(np.intp), texts, list(dict.fromkeys(texts)))
     labels = target_labels(cells)
     if len(labels.categories) > _class_count(model):
         labels = target_labels(cells, MISSING_WORDS)
@@ -94,7 +92,8 @@ def classes_for(
                 f"the model has {count} classes. List one for each, in the model's order."
             )
         return Classes([spell(label).strip() for label in listed_classes], "config")
-    seen = seen_labels(parts)
+    if not (seen := seen_labels(parts)):
+        raise DataError(f"{source}: no row has a target. Give rows whose outcome is known.")
     stored = [spell(label).strip() for label in model.classes or ()]
     if stored and (set(seen) <= set(stored) or not _are_indices(model.classes or ())):
         return Classes(stored, "model")
@@ -139,9 +138,7 @@ def positive_index(classes: list[str], asked: str | int | bool | None) -> int | 
         raise ConfigError(
             f"data.positive_class is for two classes, and the target {kind}. Remove it."
         )
-    given = cells_of([asked], "", "")
-    loosely = Cells("", given.values, Origin("data.positive_class", saved=True), given.places)
-    index = int(through_levels(loosely, classes).codes[0])
+    index = int(through_levels(cells_of([asked], "", "").as_saved(), classes).codes[0])
     if index not in (0, 1):
         raise ConfigError(
             f"data.positive_class = {asked!r} is not a class of the target. "
@@ -188,7 +185,10 @@ def _are_indices(classes: Sequence[Any]) -> bool:
 
 def _completions(seen: list[str], count: int) -> list[list[str]]:
     """The classes, if the data lacks some but its labels leave only one way to fill them in."""
-    if not seen or not all(label.removeprefix("-").isdecimal() for label in seen):
+    if len(seen) == 1 and count == 2:
+        pairs = (["No", "Yes"], ["False", "True"], ["0", "1"])
+        return [pair for pair in pairs if seen[0] in pair]
+    if not all(label.removeprefix("-").isdecimal() for label in seen):
         return []
     low, high = int(seen[0]), int(seen[-1])
     start = 0 if low >= 0 and high < count else low

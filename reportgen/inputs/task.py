@@ -34,7 +34,7 @@ def targets_to_fit(
     labels = target_labels(first, words)
     classes = list(labels.categories)
     _require_classes(first, labels, asked)
-    others = [class_indices(c, through_levels(c, classes), classes) for c in parts[1:]]
+    others = [class_indices(c, through_levels(c.as_saved(), classes), classes) for c in parts[1:]]
     task: Task = "binary" if len(classes) == 2 else "multiclass"
     return task, classes, [labels.codes.astype(np.intp), *others]
 
@@ -60,6 +60,15 @@ def _require_classes(cells: Cells, labels: pd.Categorical, asked: Task | None) -
         raise DataError(f"{where}: {held}, so there is nothing to predict. Check data.target.")
     if len(classes) > max((labels.codes >= 0).sum() / 2, 2):
         raise DataError(f"{where}: most of its {len(classes):,} labels occur only once. {remedy}")
+    counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(classes))
+    rare = np.argsort(-counts, kind="stable")[2:]
+    if asked != "multiclass" and 0 < counts[rare].sum() <= 1 + counts.sum() // 1000:
+        row = int(np.isin(labels.codes, rare).argmax())
+        raise cells.fault(
+            row,
+            f"{cells.shown(row)} is neither of the two labels that nearly every row has. Correct "
+            'or empty the cell, or set data.task = "multiclass" if it is a class.',
+        )
     if asked is not None and (asked == "binary") != (len(classes) == 2):
         raise DataError(
             f"{where}: data.task = {asked!r}, and the target has {len(classes)} classes: "

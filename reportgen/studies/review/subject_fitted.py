@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
@@ -47,6 +48,7 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
     known = [target >= 0 if classes else ~np.isnan(target) for target in targets]
     sources = [source.keep(rows) for source, rows in zip(given, known, strict=True)]
     frames, used = _frames(config, sources, words)
+    pa.default_memory_pool().release_unused()  # Arrow would keep as much again as the frames take
     splits = [
         split_of(source, frames.pop(0), target[rows], config)
         for source, target, rows in zip(sources, targets, known, strict=True)

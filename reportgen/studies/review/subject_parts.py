@@ -16,7 +16,7 @@ from reportgen.inputs.features import typed
 from reportgen.inputs.labels import own_labels
 from reportgen.inputs.numbers import is_numeric
 from reportgen.inputs.source import Source
-from reportgen.inputs.table import Cells, text_series
+from reportgen.inputs.table import Cells
 from reportgen.inputs.target import sample_weights
 from reportgen.models.base import Floats, Model
 from reportgen.record.common import Input
@@ -74,7 +74,7 @@ def split_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: 
         target=target,
         weights=source.weights and sample_weights(source.weights),
         positions=source.positions,
-        ids=ids and text_series(pc.utf8_trim_whitespace(ids.text())),
+        ids=ids and pd.Series(pc.utf8_trim_whitespace(ids.text()), dtype="string"),
         fold_column=folds and _fold_column(folds, config.stability.split == "time"),
     )
 

@@ -126,10 +126,12 @@ def _in_the_models_order(
     if are_numbers or (is_no_and_yes(labels) and not asks_for_first):
         return classes, splits
     rows = splits[-1].take(np.arange(0, len(splits[-1]), 1 + len(splits[-1]) // _EVIDENCE_ROWS))
-    order, source = order_shown_by(model.predict(rows.frame), rows.target), "predictions"
+    order = order_shown_by(model.predict(rows.frame), rows.target)
     if order is None and asks_for_first and not is_no_and_yes(labels):
-        order, source = np.array([1, 0]), "config"
-    if order is None or (order == np.arange(len(labels))).all():
+        order, classes = np.array([1, 0]), Classes(labels, "config")
+    elif order is not None and (order != np.arange(len(labels))).any():
+        classes = Classes(labels, "predictions")
+    else:
         return classes, splits
-    reordered = Classes([labels[index] for index in np.argsort(order)], source)  # type: ignore[arg-type]
+    reordered = replace(classes, labels=[labels[index] for index in np.argsort(order)])
     return reordered, [replace(split, target=order[split.target]) for split in splits]
