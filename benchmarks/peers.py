@@ -8,12 +8,13 @@ import multiprocessing
 import os
 import re
 import resource
+import signal
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 import click
@@ -27,6 +28,7 @@ AGREEMENT = 1e-4  # of the largest value; several peers compute in float32
 COMPARED_ROWS = 200
 REPEAT_SECONDS = 0.6  # calls repeat for this long, or thrice that for a second call; best counts
 SAMPLE_SECONDS = 1.0  # a row-by-row peer gets more rows until they take this long
+BATCH_ROWS = (10_000, 100_000)  # other peers start on the first, and only past the second
 PATIENCE_SECONDS = (6.0, 60.0)  # a peer is stopped once it has lost, within these bounds
 
 
@@ -54,6 +56,7 @@ def _peak_megabytes() -> float:
 @dataclass(frozen=True)
 class Bench:
     clock: Callable[[], float]
+    timer: int  # of the same kind; its signal ends the process
     thread_counts: tuple[int, ...]
 
     def best_of(self, contender: Contender, case: Case, threads: int, rows: int) -> Timing:
@@ -67,46 +70,46 @@ class Bench:
         return Timing(min(times), answer=answer)
 
     def scaled(self, contender: Contender, case: Case, threads: int) -> Timing:
-        """The fixed cost is measured on one row for each thread, so only the rest is scaled."""
-        total, few = len(case.X), min(threads, len(case.X))
-        rows, fixed = few, self.best_of(contender, case, threads, few)
-        timing = fixed
-        while rows < total and timing.seconds - fixed.seconds < SAMPLE_SECONDS:
-            growth = 1.5 * SAMPLE_SECONDS / max(timing.seconds - fixed.seconds, 1e-3)
-            rows = min(total, int(rows * np.clip(growth, 2, 16)))
+        """From two numbers of rows, so that the fixed cost is not scaled."""
+        total = len(case.X)
+        few = min(threads if contender.row_by_row else BATCH_ROWS[0], total)
+        rows, first = few, self.best_of(contender, case, threads, few)
+        timing = first
+        while rows < total and timing.seconds - first.seconds < SAMPLE_SECONDS:
+            growth = 1.5 * SAMPLE_SECONDS / max(timing.seconds - first.seconds, 1e-3)
+            rows = min(total, int(rows * np.clip(growth, 2, 16 if contender.row_by_row else 6)))
             timing = self.best_of(contender, case, threads, rows)
         if rows == total:
             return timing
-        rest = (timing.seconds - fixed.seconds) * (total - few) / (rows - few)
-        return Timing(fixed.seconds + rest, "~", answer=timing.answer)
-
-    def in_child(self, pipe: Connection, contender: Contender, case: Case, threads: int) -> None:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the peers' progress bars and warnings
-        before = _peak_megabytes()
-        with threadpool_limits(threads):
-            if contender.row_by_row:
-                timing = self.scaled(contender, case, threads)
-            else:
-                timing = self.best_of(contender, case, threads, len(case.X))
-        pipe.send(Timing(timing.seconds, timing.mark, _peak_megabytes() - before, timing.answer))
+        rest = (timing.seconds - first.seconds) * (total - few) / (rows - few)
+        return Timing(first.seconds + rest, "~", answer=timing.answer)
 
     def measure(self, contender: Contender, case: Case, threads: int, patience: float) -> Timing:
+        is_large = contender.run is not ours and len(case.X) > BATCH_ROWS[1]
+        is_scaled = contender.row_by_row or is_large
         receiver, sender = multiprocessing.Pipe(duplex=False)
-        child = multiprocessing.get_context("fork").Process(
-            target=self.in_child, args=(sender, contender, case, threads)
-        )
+
+        def in_child() -> None:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the peers' progress bars and warnings
+            before = _peak_megabytes()
+            with threadpool_limits(threads):
+                signal.setitimer(self.timer, PATIENCE_SECONDS[1] if is_scaled else patience)
+                if is_scaled:
+                    timing = self.scaled(contender, case, threads)
+                else:
+                    timing = self.best_of(contender, case, threads, len(case.X))
+            sender.send(replace(timing, megabytes=_peak_megabytes() - before))
+
+        child = multiprocessing.get_context("fork").Process(target=in_child)
         child.start()
         sender.close()
-        try:
-            if receiver.poll(patience):
-                return receiver.recv()
-            # A row-by-row peer makes several calls, so its time for one is not known.
-            return Timing(fault="stopped") if contender.row_by_row else Timing(patience, ">")
-        except EOFError:
+        with suppress(EOFError):
+            return receiver.recv()
+        child.join()
+        if child.exitcode not in (-signal.SIGALRM, -signal.SIGPROF):
             return Timing(fault="fails")
-        finally:
-            child.kill()
-            child.join()
+        # Scaling makes several calls, so the time of one is not known.
+        return Timing(fault="stopped") if is_scaled else Timing(patience, ">")
 
     def compare(self, case: Case) -> list[list[str]]:
         """One row of the table for each number of threads."""
@@ -121,8 +124,7 @@ class Bench:
             for peer in peers(case):
                 if peer.has_threads or peer.name not in timings:
                     best = min((t.seconds for t in timings.values()), default=np.inf)
-                    low, high = PATIENCE_SECONDS
-                    patience = high if peer.row_by_row else float(np.clip(best, low, high))
+                    patience = float(np.clip(best, *PATIENCE_SECONDS))
                     timing = self.measure(peer, case, threads, patience)
                     timings[peer.name] = _checked(timing, own.answer)
             rows.append([str(case.job), str(threads), str(own), *_verdict(own, timings)])
@@ -161,7 +163,9 @@ def _case(workload: Workload, job: Job) -> Case:
 @click.option("--threads", type=int, multiple=True, default=(1, 2), show_default=True)
 @click.option("--cpu-time", is_flag=True, help="For one thread on a busy machine.")
 def main(pattern: str, data: Path | None, threads: tuple[int, ...], cpu_time: bool) -> None:
-    bench = Bench(time.process_time if cpu_time else time.perf_counter, threads)
+    bench = Bench(time.perf_counter, signal.ITIMER_REAL, threads)
+    if cpu_time:
+        bench = Bench(time.process_time, signal.ITIMER_PROF, threads)
     print(", ".join(f"{name} {_version(name)}" for name in PACKAGES), end="\n\n")
     print("| Model | Job | Threads | Seconds | Fastest right peer | Ratio | MB, us / it | Others |")
     print("|---|---|--:|--:|---|--:|--:|---|", flush=True)

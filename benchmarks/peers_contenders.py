@@ -106,7 +106,7 @@ def _woodelf(case: Case, threads: int) -> np.ndarray:
 
 
 def _shapiq(case: Case, threads: int) -> np.ndarray:
-    """With its own kernels: left to choose, it hands large jobs to woodelf, which is timed apart."""
+    """With its own kernels: by default it hands large jobs to woodelf, which is timed apart."""
     order = 1 if case.job.kind == "values" else 2
     settings: dict[str, Any] = {"max_order": order, "index": "SV" if order == 1 else "SII"}
     if case.background is not None:

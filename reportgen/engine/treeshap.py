@@ -7,6 +7,7 @@ around it nor on the number of threads.
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ ReadRows = Callable[[slice], Floats]
 # A block should fit in the cache, yet share the work that is done once for each tree.
 _BLOCK_ROWS, _LEAST_ROWS = 4096, 512
 _BLOCK_CELLS, _MOST_CELLS = 2**20, 2**25
+_TREE_PARTS = 8
 
 
 class TreeShap:
@@ -56,14 +58,20 @@ class TreeShap:
         self, read: ReadRows, rows: int, trees: slice | NDArray[np.bool_] = slice(None)
     ) -> tuple[Floats, Floats]:
         """The trees' values (rows, features, outputs) and base values, without the offset."""
-        values = np.empty((self._forest.n_outputs, self._n_features, rows))
+        chosen, threads = self._trees[trees], self._threads
+        parts = [chosen]
+        if self._background_rows > _BLOCK_ROWS:
+            # Threads that shared the rows would each go through this whole background.
+            parts, threads = np.array_split(chosen, _TREE_PARTS), -(-threads // _TREE_PARTS)
+        tasks = list(product(self._blocks(rows, None, threads), parts))
+        results = in_order(lambda task: self._run(read(task[0]), task[1]), tasks, self._threads)
 
-        def work(block: slice) -> Floats:
-            found, base = self._run(read(block), self._trees[trees], None)
-            values[..., block] = found[..., : block.stop - block.start]
-            return base
-
-        *_, base = in_order(work, self._blocks(rows, None), self._threads)
+        values = np.zeros((self._forest.n_outputs, self._n_features, rows))
+        base = np.zeros(self._forest.n_outputs)
+        for (block, _), (found, mean) in zip(tasks, results, strict=True):
+            values[..., block] += found[..., : block.stop - block.start]
+            if block.start == 0:
+                base += mean
         return values.T, base
 
     def interactions(
@@ -81,12 +89,12 @@ class TreeShap:
 
         def work(block: slice) -> Floats:
             encoded = read(block)
-            values, base = self._run(encoded, self._trees, None)
+            values, base = self._run(encoded, self._trees)
             triangle, _ = self._run(encoded, self._trees, pairs)
             _unfold(values.take(features, axis=1), triangle, block.start, len(encoded), matrix)
             return base
 
-        *_, base = in_order(work, self._blocks(rows, pairs), self._threads)
+        *_, base = in_order(work, self._blocks(rows, pairs, self._threads), self._threads)
         return matrix.T, base
 
     def _cells(self, pairs: NDArray[np.int32] | None) -> int:
@@ -95,7 +103,7 @@ class TreeShap:
         entries = int(pairs.max()) + 2  # with one for unlisted features, even if there are none
         return entries * (entries + 1) // 2
 
-    def _blocks(self, rows: int, pairs: NDArray[np.int32] | None) -> list[slice]:
+    def _blocks(self, rows: int, pairs: NDArray[np.int32] | None, threads: int) -> list[slice]:
         cells = self._forest.n_columns + self._forest.n_outputs * self._cells(pairs)
         if self._background_rows:
             cells += 2 * cells_per_row(int(self._trees["width"].max(initial=0)), pairs is not None)
@@ -103,10 +111,10 @@ class TreeShap:
         roomy = max(_BLOCK_CELLS // cells, _LEAST_ROWS)
         limit = max(min(roomy, _BLOCK_ROWS), self._background_rows)
         limit = max(min(limit, _MOST_CELLS // cells), WORD)
-        return even_slices(rows, limit, self._threads if rows > WORD else 1)
+        return even_slices(rows, limit, min(threads, rows // WORD + 1))
 
     def _run(
-        self, encoded: Floats, trees: NDArray[Any], pairs: NDArray[np.int32] | None
+        self, encoded: Floats, trees: NDArray[Any], pairs: NDArray[np.int32] | None = None
     ) -> tuple[Floats, Floats]:
         columns, rows = by_column(encoded), len(encoded)
         out = aligned_zeros(self._forest.n_outputs, self._cells(pairs), columns.shape[1])

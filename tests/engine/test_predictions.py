@@ -35,3 +35,19 @@ def test_shuffled_predictions_equal_predictions_of_shuffled_rows(seed, small_up_
             shuffled = rows.copy()
             shuffled[:, columns] = rows[order][:, columns]
             assert_allclose(ours, oracle.predict(forest, shuffled), atol=1e-12)
+
+
+@pytest.mark.parametrize("splits", [255, 256])
+def test_trees_on_both_sides_of_the_size_limit_predict_alike_on_any_threads(splits):
+    rng = np.random.default_rng(0)
+    forest, rows = random_forest(rng, 5, [splits, 3]), random_rows(rng, 600, 5)
+    order = rng.permutation(600)
+    shuffled = np.where([0, 1, 0, 0, 1], rows[order], rows)
+    one, three = (
+        Predictor(forest, rows, threads).shuffled([np.array([1, 4])], order[None])[0, 0]
+        for threads in (1, 3)
+    )
+    assert_array_equal(one, three)
+    assert_allclose(one, oracle.predict(forest, shuffled), atol=1e-12)
+    # AUC counts ties, so the same leaves must give the very same number by either route.
+    assert_array_equal(one, Predictor(forest, shuffled).sums() + forest.offset)

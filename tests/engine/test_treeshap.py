@@ -1,13 +1,16 @@
+from fractions import Fraction
 from functools import partial
+from math import comb
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
+from reportgen.engine.predictions import Predictor
 from reportgen.engine.treeshap import TreeShap
 from reportgen.terms import MODES
 from tests import oracle
-from tests.engine.forests import random_case, random_rows
+from tests.engine.forests import assemble, random_case, random_forest, random_rows
 
 assert_exact = partial(assert_allclose, rtol=0, atol=1e-9)
 
@@ -37,3 +40,96 @@ def test_values_and_interactions_equal_brute_force(mode, seed):
     for kept in (np.arange(features), rng.permutation(features)[:2]):
         ours, _ = engine.interactions(rows.__getitem__, len(rows), kept)
         assert_exact(ours, matrix[:, kept][:, :, kept])
+
+
+def chain(depth, ratios):
+    """One path through `depth` features. Only the leaf at its end, all the way left, has value."""
+    splits = np.arange(depth)
+    left = [*(splits + 1), *[-1] * (depth + 1)]
+    right = [*(splits + depth + 1), *[-1] * (depth + 1)]
+    reach = np.cumprod([1, *ratios])
+    value = np.zeros((2 * depth + 1, 1))
+    value[depth] = 1
+    column = [*splits, *[-1] * (depth + 1)]
+    cover = np.concatenate([reach, -np.diff(reach)])
+    return assemble(left, right, column, [0, 2 * depth + 1], cover=cover, value=value)
+
+
+def index_of_product(present, absent, players):
+    """The Shapley (interaction) index of `players` in a game that is a product, in fractions."""
+    by_size, change = [Fraction(1)], Fraction(1)
+    for i, (s, p) in enumerate(zip(present.tolist(), absent.tolist(), strict=True)):
+        s, p = Fraction(s), Fraction(p)
+        if i in players:
+            change *= s - p
+        else:
+            by_size = [a * p + b * s for a, b in zip([*by_size, 0], [0, *by_size], strict=True)]
+    n = len(by_size)
+    return float(change * sum(worth / (n * comb(n - 1, k)) for k, worth in enumerate(by_size)))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("depth", [9, 32, 33, 70])
+def test_long_paths_equal_exact_arithmetic(mode, depth):
+    rng = np.random.default_rng(depth)
+    ratios = rng.choice([1 / 2, 7 / 8, 63 / 64], depth)
+    players = [0, depth // 2, depth - 2, depth - 1]
+    rows, background = -np.ones((24, depth)), -np.ones((4, depth))
+    rows[0, [0, depth - 1]] = rows[1, depth - 2] = rows[2, depth - 1] = 1
+    background[0, 1:-2] = background[1, depth - 1] = background[2, [0, depth - 2]] = 1
+    is_path = mode == "tree_path_dependent"
+    engine = TreeShap(
+        chain(depth, ratios), np.arange(depth), depth, None if is_path else background
+    )
+    values, _ = engine.values(rows.__getitem__, len(rows))
+    matrix, _ = engine.interactions(rows.__getitem__, len(rows), np.array(players))
+
+    def expected(row, *among):
+        absences = [ratios] if is_path else background < 0
+        return np.mean([index_of_product(rows[row] < 0, absent, among) for absent in absences])
+
+    for row in range(4):
+        # Relative, because most of these values are tiny.
+        assert_allclose(values[row, players, 0], [expected(row, i) for i in players], rtol=1e-9)
+        pairs = [expected(row, i, players[-1]) / 2 for i in players[:-1]]
+        assert_allclose(matrix[row, -1, :-1, 0], pairs, rtol=1e-9)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_tree_of_more_than_32767_nodes_equals_brute_force(mode):
+    rng = np.random.default_rng(0)
+    forest = random_forest(rng, 2, [16_500])
+    rows, background = random_rows(rng, 2, 2), random_rows(rng, 2, 2)
+    engine, game = engine_and_game(forest, np.arange(2), 2, mode, rows, background)
+    assert_exact(engine.values(rows.__getitem__, 2)[0], oracle.shapley(game, 2)[0])
+
+
+def test_every_row_of_a_large_background_counts():
+    rng = np.random.default_rng(0)
+    forest = random_forest(rng, 4, [12] * 11, outputs=2)
+    rows, background = random_rows(rng, 3, 4), random_rows(rng, 5000, 4)
+    game = oracle.interventional_game(
+        lambda mixed: Predictor(forest, mixed).sums(), rows, background
+    )
+    ours = TreeShap(forest, np.arange(4), 4, background).values(rows.__getitem__, 3)
+    for found, expected in zip(ours, oracle.shapley(game, 4), strict=True):
+        assert_exact(found, expected)
+
+
+@pytest.mark.parametrize("background_rows", [0, 150, 5000])
+def test_a_rows_values_depend_on_neither_threads_nor_other_rows(background_rows):
+    rng = np.random.default_rng(1)
+    forest = random_forest(rng, 14, [200, 40, 5])
+    rows = random_rows(rng, 4500, 14)
+    background = random_rows(rng, background_rows, 14) if background_rows else None
+
+    def explained(threads, rows):
+        engine = TreeShap(forest, np.arange(14), 14, background, threads)
+        values, base = engine.values(rows.__getitem__, len(rows))
+        assert_exact(values.sum(axis=1) + base, Predictor(forest, rows).sums())
+        return values, engine.interactions(rows.__getitem__, min(len(rows), 100), np.arange(3))[0]
+
+    whole = explained(1, rows)
+    for threads, count in [(3, 4500), (2, 70), (1, 1)]:
+        for part, expected in zip(explained(threads, rows[:count]), whole, strict=True):
+            assert_array_equal(part, expected[:count])
