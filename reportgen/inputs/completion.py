@@ -59,8 +59,7 @@ def _sorted_levels(cells: Cells, is_training: bool) -> Levels:
             "labels, and held-out rows may lack some. Give the training rows, or list the labels "
             "in the model's order in model.categories."
         )
-    labels = (label for label in _as_written(cells) if label not in _MISSING_TO_PANDAS)
-    return _as_numbers(cells) or tuple(labels)
+    return _as_numbers(cells) or _present(_as_written(cells))
 
 
 def _recognised_levels(
@@ -96,7 +95,12 @@ def _spellings(cells: Cells) -> list[Levels]:
         return [written]
     stripped = tuple(sorted({spell(label).strip() for label in written} - {""}))
     padded = tuple(f" {label}" for label in stripped)
-    return [levels for levels in (stripped, _as_numbers(cells), written, padded) if levels] or [()]
+    spellings = (_present(stripped), stripped, _as_numbers(cells), written, padded)
+    return list(dict.fromkeys(filter(None, spellings))) or [()]
+
+
+def _present(labels: Levels) -> Levels:
+    return tuple(label for label in labels if label not in _MISSING_TO_PANDAS)
 
 
 def _as_written(cells: Cells) -> Levels:

@@ -23,7 +23,7 @@ from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.table import Indices, Origin, Table, mask_of
 
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
-_SEPARATORS = "\t;|, "  # a tie goes to the earlier, which is less likely to be part of a cell
+_SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is less likely to be part of a cell
 _HEAD_BYTES = 2**22
 _BLOCK_BYTES = 2**25  # no row may be longer
 _SAMPLED_CELLS = 50_000
@@ -113,8 +113,10 @@ def _as_utf8(raw: bytes, source: str, encoding: str | None) -> tuple[bytes, str]
 
 def _separators(settings: DataConfig, lines: list[bytes]) -> list[str]:
     if settings.separator is None:
-        head = b"".join(lines)
-        return [mark for mark in _SEPARATORS if mark.encode() in head] or [","]
+        counts = {mark: sum(mark.encode() in line for line in lines) for mark in _SEPARATORS}
+        present = [mark for mark, count in counts.items() if count]
+        # Spaces separate cells only where nothing else does.
+        return present if max(counts.values()) > len(lines) / 2 else [*present, " "]
     separator = "\t" if settings.separator in ("tab", "\\t") else settings.separator
     if len(separator.encode()) != 1 or separator in '"\r\n\0':
         raise ConfigError(
