@@ -63,7 +63,7 @@ class Design:
 
 
 REFERENCE: Learner = ("lightgbm", {"n_estimators": 300, "learning_rate": 0.05})
-SHORTER: Learner = ("lightgbm", {"n_estimators": 100, "learning_rate": 0.05})
+SHORTER: Learner = ("lightgbm", {"n_estimators": 50, "learning_rate": 0.1})
 SMALL: Learner = ("lightgbm", {"n_estimators": 30, "num_leaves": 8})
 SUBSAMPLING: tuple[Learner, ...] = (
     SMALL,
@@ -72,7 +72,7 @@ SUBSAMPLING: tuple[Learner, ...] = (
 )
 DESIGNS = {
     "reference-regression": Design(reference, "regression", 6000, (REFERENCE,), ("x1", "x2", "w")),
-    "reference-binary": Design(reference, "binary", 6000, (REFERENCE,), ("x1", "x2", "w")),
+    "reference-binary": Design(reference, "binary", 6000, (SHORTER,), ("x1", "x2", "w")),
     "larger-binary": Design(reference, "binary", 30_000, (SHORTER,), ("x1", "x2", "w")),
     "copies-regression": Design(copies, "regression", 1000, SUBSAMPLING, ("a", "b", "a + b")),
     "copies-binary": Design(copies, "binary", 1000, SUBSAMPLING, ("a", "b", "a + b")),

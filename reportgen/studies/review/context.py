@@ -97,7 +97,7 @@ class Context:
 
     @cached_property
     def training(self) -> Split | None:
-        """The training rows that refits learn from."""
+        """The training rows that refits learn from, and that give the training score."""
         train = self.subject.train
         return None if train is None else self._sample(train, self.config.refit.rows, "training")
 

@@ -45,8 +45,8 @@ def predicted(context: Context, split: Split) -> Predicted:
 
 def measure_performance(context: Context) -> Performance:
     subject, model = context.subject, context.model
-    held_out, train = subject.held_out, subject.train
-    known = train or held_out
+    held_out, train = subject.held_out, context.training
+    known = subject.train or held_out
     raw = _raw(context, held_out)
     constant = constant_prediction(
         model.task, len(subject.classes), known.target, known.weights, len(held_out)

@@ -39,10 +39,11 @@ def settings_used(
                 i if config.privacy.show_values else RARE_LABEL for i in config.cases.ids
             ],
         }
+    if context.training:  # they also give the training score
+        used["refit.rows"] = len(context.training)
     if review.refit:
         used |= {
             "refit.max_features": refits.max_features,
-            "refit.rows": review.refit.training_rows,
             "stability.repeats": review.stability.repeats if review.stability else 0,
         }
     if review.stability:

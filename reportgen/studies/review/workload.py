@@ -19,6 +19,7 @@ _EXPLAINED_VISITS = 400_000_000
 _BACKGROUND_VISITS = 200_000_000
 _INTERACTION_VISITS = 40_000_000
 _CELLS = 20_000_000
+_SHUFFLED_CELLS = 5_000_000
 # Without a forest the library does the work, row by row and far more slowly.
 _LIBRARY_EXPLAINED_VISITS = 300_000  # rows times trees
 _LIBRARY_BACKGROUND_ROWS = 100
@@ -64,7 +65,7 @@ class Workload:
         return max(self.background_rows() // 10, 25)
 
     def shuffled_rows(self) -> int:
-        cells = _CELLS if self.leaves else _LIBRARY_SHUFFLED_CELLS
+        cells = _SHUFFLED_CELLS if self.leaves else _LIBRARY_SHUFFLED_CELLS
         return _between(2_000, cells // self.columns, SHUFFLED_ROWS)
 
     def interaction_rows(self, features: int, most: int) -> int:
