@@ -199,12 +199,18 @@ def from_object(obj: Any, options: Options) -> Model:
 def from_bytes(content: bytes, options: Options) -> Model:
     native = training.library().CatBoost()
     if content.startswith(b"CBM1"):
+        _check_sizes(content)
         native.load_model(blob=content)
     else:
-        json.loads(content)  # CatBoost's own parser takes a cut file for a shorter model.
+        # CatBoost's own parser takes a cut file for a shorter model.
+        document = json.loads(content)
+        # It also complains aloud about these where they name columns. It stores them twice.
+        asked = document.get("model_info", {}).get("params", {}).get("flat_params", {})
+        for name in training.BY_COLUMN:
+            asked.pop(name, None)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.json")
-            path.write_bytes(content)
+            path.write_text(json.dumps(document, ensure_ascii=False), encoding="utf-8")
             native.load_model(str(path), format="json")
     model = CatBoostModel(native, training.checked(options.params))
     if not native.get_cat_feature_indices():
@@ -215,6 +221,25 @@ def from_bytes(content: bytes, options: Options) -> Model:
         trees.check_numbers(forest.threshold, np.append(forest.value, forest.offset), forest.cover)
         trees.require(forest.n_outputs == model.n_outputs, "its class count is wrong")
     return model
+
+
+def _check_sizes(content: bytes) -> None:
+    """CatBoost reads on past the end of a cut file.
+
+    A cbm file is the trees and then, if there are any, a count of tables and the tables. Each part
+    starts with its size.
+    """
+
+    def number(at: int) -> int:
+        trees.require(at + 4 <= len(content), "it is cut short")
+        return int.from_bytes(content[at : at + 4], "little")
+
+    end = 8 + number(4)
+    if b"static_provider_v1" in content[:end]:
+        count, end = number(end), end + 4
+        for _ in range(count):
+            end += 4 + number(end)
+    trees.require(end <= len(content), "it is cut short")
 
 
 def fit(

@@ -76,7 +76,7 @@ def stored_params(native: Any) -> dict[str, Any]:
     """Those that were asked for, and those that CatBoost chose, in its own normal form."""
     asked = json.loads(native.get_metadata()["params"]).get("flat_params", {})
     resolved = native.get_all_params()
-    wanted = {*asked, *CHOSEN} - NOT_OF_THE_FIT - {*STOPPING}
+    wanted = {*asked, *CHOSEN, *BY_COLUMN} - NOT_OF_THE_FIT - {*STOPPING}
     params = {name: value for name, value in resolved.items() if name in wanted}
     if "auto_class_weights" in params:
         params.pop("class_weights", None)

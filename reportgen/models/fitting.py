@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ def fit_model(
     `n_estimators`, `learning_rate` and `max_depth` are understood for every library, and ignored
     by one that has no such notion.
     """
+    _check_common(params)
     sample, held_out = Sample(frame, target, weights), validation and Sample(*validation)
     if library in ("lightgbm", "xgboost", "catboost"):
         reader = import_module(f"reportgen.models.{library}_model")
@@ -55,6 +57,18 @@ def check_params(library: Library, task: Task, params: Mapping[str, Any]) -> Non
     index = np.arange(60)
     target = index % classes + (1.0 if task == "regression" else 0)
     fit_model(library, task, pd.DataFrame({"x": index / 60}), target, params=simple, seed=0)
+
+
+def _check_common(params: Mapping[str, Any]) -> None:
+    """Libraries differ in what they let through, and in how loudly they refuse it."""
+    for name, kind, above, wanted in (
+        ("n_estimators", Integral, 0, "a whole number above 0"),
+        ("learning_rate", Real, 0, "a number above 0"),
+        ("max_depth", Integral, -2, "a whole number, or -1 for no limit"),
+    ):
+        value = params.get(name)
+        if value is not None and not (isinstance(value, kind) and float(value) > above):
+            raise ConfigError(f"model.params: {name} = {value!r} must be {wanted}.")
 
 
 def _is_per_column(value: Any) -> bool:

@@ -202,8 +202,14 @@ class ModelText:
         sizes = [str(len(block) + len("\nTree=")) for block in blocks]
         stated = header.get("tree_sizes", " ".join(sizes)).split(" ")
         require(sizes == stated and len(sizes) == n_trees, "its trees are not of the stated sizes")
-        block_form = re.compile(rb"\d+\nnum_leaves=\d+\nnum_cat=\d+\n(?:[a-z_]+=.*\n)+\n+")
+        block_form = re.compile(
+            rb"\d+\nnum_leaves=\d+\nnum_cat=\d+\n(?:[a-z_]+=[-+.0-9a-z ]*\n)+\n+"
+        )
         require(all(block_form.fullmatch(block) for block in blocks), "a tree is garbled")
+        too_large = rb"e[-+]?(?:\d{4}|[4-9]\d\d|3[1-9]\d|30[89])"
+        require(
+            not any(re.search(too_large, block) for block in blocks), "a number is out of range"
+        )
         require({key.decode() for key in self._lines} <= TREE_KEYS, "a tree is garbled")
         ending = (
             r"\nparameters:\n(\[\w+: .*\]\n)*\nend of parameters\n(\npandas_categorical:.+\s*)?"

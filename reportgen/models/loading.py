@@ -19,7 +19,7 @@ from reportgen.errors import (
 from reportgen.models.base import Column, Model
 from reportgen.models.options import Options, declined_kind
 from reportgen.models.plumbing import first_line, quiet
-from reportgen.models.trees import DamageError
+from reportgen.models.trees import DamageError, require
 from reportgen.models.trial import check_by_trial
 
 MAX_FILE_BYTES = 8 * 2**30
@@ -41,7 +41,7 @@ FORMATS = (
     (rb"PK\x03\x04", "skops", "skops_file"),
     # Plain, or compressed in one of joblib's ways: zlib, gzip, bz2, xz, lzma, lz4.
     (
-        rb"\x80[\x02-\x05]|cc?opy_?reg\n|\x78|\x1f\x8b|BZh|\xfd7zXZ|\]\x00|\x04\x22M",
+        rb"\x80[\x02-\x05]|cc?opy_?reg\n|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\]\x00|\x04\x22M",
         "pickle",
         "pickle_file",
     ),
@@ -122,7 +122,12 @@ def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
         if reader not in SELF_CHECKED:
             check_by_trial(path, reader)
         with quiet():
-            return reader_named(reader).from_bytes(content, options)
+            model = reader_named(reader).from_bytes(content, options)
+        for column in model.columns:
+            require(len(set(column.levels)) == len(column.levels), "a label occurs twice")
+        names = {column.name for column in model.columns}
+        require(len(names) == len(model.columns), "a column's name occurs twice")
+        return model
     except ReportgenError:
         raise
     except Exception as error:  # A parser meets damage in more ways than can be listed.

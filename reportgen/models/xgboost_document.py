@@ -201,9 +201,13 @@ class Document:
         weights = self.tree_weights
         require(weights is None or len(weights) in (0, n_trees), "its dart weights are cut short")
         for key in ("feature_names", "feature_types"):
+            require(key in self.learner or self.version < (1, 4), f"it lacks {key}")
             require(len(self.learner.get(key, ())) in (0, self.n_columns), f"{key} is cut short")
         self._check_nodes()
         forest = self.forest(len(self._round_sizes), self.base_score)
+        is_set = np.array(self.learner.get("feature_types") or ["c"] * self.n_columns) == "c"
+        set_columns = forest.column[np.diff(forest.category_start) > 0]
+        require(is_set[set_columns].all(), "a number is split as a category")
         trees.check_numbers(forest.threshold, np.append(forest.value, forest.offset), forest.cover)
         require(np.isfinite(self.joined("loss_changes", np.float32)).all(), "a gain is not finite")
 

@@ -1,0 +1,98 @@
+"""Pipelines are explained on their original columns, or declined."""
+
+import numpy as np
+import pytest
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.impute import KNNImputer
+from sklearn.inspection import permutation_importance
+from sklearn.pipeline import make_pipeline
+
+import reportgen
+from reportgen.errors import DataError, UnsupportedModelError
+from reportgen.inputs.align import align
+from reportgen.measures.attribution import explain
+from reportgen.models.loading import from_object
+from tests import oracle
+from tests.models.zoo import assert_close, assert_reads, case, lgb, piped, table
+
+
+def test_a_one_hot_column_gets_its_shapley_value_and_not_the_sum_of_its_parts():
+    found = case("pipeline-one-hot")
+    rows, background = found.X[:15], found.X[15:30]
+    expected, _ = oracle.shapley(
+        oracle.interventional_game(found.estimator.predict, rows, background), 4
+    )
+    actual = reportgen.shap_values(
+        found.estimator, rows, mode="interventional", background=background
+    )
+    assert_close(actual.values, expected[..., 0], 1e-9)
+    assert found.model.audit(found.frame[:15], "interventional", found.frame[15:30]) is None
+
+
+def doubled(values):
+    return values * 2
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        PCA(3),
+        pre.Normalizer(),
+        pre.PolynomialFeatures(),
+        KNNImputer(),
+        pre.FunctionTransformer(doubled),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_a_step_that_may_mix_columns_is_declined_for_shap_but_shuffled_and_refitted(step):
+    X, y = table("plain")
+    estimator = make_pipeline(step, lgb()).fit(X, y)
+    model = from_object(estimator)
+    with pytest.raises(UnsupportedModelError, match=type(step).__name__):
+        explain(model, X, "tree_path_dependent", None)
+    options = {"n_repeats": 1, "random_state": 0}
+    actual = reportgen.permutation_importance(estimator, X, y, **options).importances
+    assert_close(actual, permutation_importance(estimator, X, y, **options).importances, 1e-9)
+    assert_close(model.refit(X, y, None, None).predict(X), estimator.predict(X), 1e-9)
+    fewer = X.drop(columns="a")
+    assert np.std(model.refit(fewer, y, None, 0).predict(fewer) - y) > np.std(model.predict(X) - y)
+
+
+def test_any_step_on_a_single_column_is_traced_to_it():
+    X, y = table("plain")
+    steps = make_column_transformer(
+        (pre.FunctionTransformer(doubled), ["b"]), (pre.SplineTransformer(), ["c", "a"])
+    )
+    estimator = make_pipeline(steps, lgb()).fit(X, y)
+    model = from_object(estimator)
+    assert [column.name for column in model.columns] == ["a", "b", "c"]
+    assert model.groups.tolist() == [1] + [2] * 7 + [0] * 7
+    assert_reads(model, X.assign(kind="never read"), estimator.predict(X))
+
+
+def test_a_pipeline_trained_on_an_array_matches_by_position():
+    X, y = table("plain")
+    steps = make_column_transformer((pre.OneHotEncoder(), [1]), (pre.StandardScaler(), [3, 0]))
+    estimator = make_pipeline(steps, make_pipeline(pre.MaxAbsScaler(), lgb())).fit(X.to_numpy(), y)
+    model = from_object(estimator)
+    assert not model.has_names
+    assert_reads(model, X.to_numpy(), estimator.predict(X.to_numpy()))
+
+
+def test_an_encoder_that_refuses_a_label_gives_a_message_but_its_refits_do_not():
+    X, y = table("filled")
+    model = from_object(piped(pre.OneHotEncoder(), lgb()).fit(X, y))
+    with pytest.raises(DataError, match="unknown categories"):
+        model.predict(align(X.assign(kind="new"), model))
+    frame, kept = align(X, model), (X["kind"] != "L02").to_numpy()
+    assert np.isfinite(model.refit(frame[kept], y[kept], None, 0).predict(frame)).all()
+
+
+def test_the_fingerprint_covers_the_steps():
+    X, y = table("plain")
+    estimator = make_pipeline(pre.StandardScaler(), lgb()).fit(X, y)
+    before = from_object(estimator).fingerprint()
+    estimator[0].mean_[0] += 1
+    assert from_object(estimator).fingerprint() != before
