@@ -9,7 +9,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pydantic import JsonValue
@@ -47,7 +47,7 @@ def connect(address: str) -> Iterator["Cluster"]:
             ) from error
         try:
             cluster = Cluster(client, address)
-            cluster.check_workers()
+            cluster.check()
             yield cluster
         finally:
             client.close()
@@ -60,17 +60,20 @@ class Cluster:
         self._environment = environment()
         self._sent: dict[bytes, Any] = {}
 
-    def check_workers(self) -> None:
+    def check(self) -> None:
+        # `environment` travels by name. Bytecode would crash a worker with another Python.
         with self._explaining_failure():
+            try:
+                self._client.run_on_scheduler(environment)  # it has to unpickle our tasks
+            except ImportError as error:
+                raise _cannot_run(f"scheduler at {self._address}", error) from error
             self._wait_for_a_worker()
-            reports = self._client.run(_environment_reporter(), on_error="ignore")
+            reports = self._client.run(environment, on_error="return")
         for worker, found in sorted(reports.items()):
-            if isinstance(found, str):
-                raise InputError(
-                    f"The Dask worker {worker} cannot import reportgen ({found}). "
-                    f"Install it on every worker and restart them, {_OR_LOCALLY}"
-                )
-            refuse_other_environment(f"The Dask worker {worker}", found, self._environment)
+            if isinstance(found, dict):
+                refuse_other_environment(f"The Dask worker {worker}", found, self._environment)
+            elif not isinstance(found, OSError):  # one that has just died runs nothing
+                raise _cannot_run(f"worker {worker}", found)
 
     def run(
         self,
@@ -155,28 +158,19 @@ class Cluster:
             ) from error
 
 
-def _environment_reporter() -> Callable[[], dict[str, str] | str]:
-    # A nested function travels whole, so it also runs on a worker that lacks reportgen.
-    def report() -> dict[str, str] | str:
-        try:
-            from reportgen.tasks.environment import environment
-
-            return environment()
-        except ImportError as error:
-            return str(error)
-
-    return report
+def _cannot_run(who: str, error: Exception) -> InputError:
+    return InputError(
+        f"The Dask {who} cannot run reportgen ({error}). "
+        f"Install it on the scheduler and every worker and restart them, {_OR_LOCALLY}"
+    )
 
 
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """We say in one message what Dask would say in warnings, logs and tracebacks."""
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="distributed")
-            yield
-    finally:
-        log.setLevel(level)
+    with warnings.catch_warnings(), ExitStack() as restore:
+        warnings.filterwarnings("ignore", module="distributed")
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            restore.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
+        yield

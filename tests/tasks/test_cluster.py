@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -33,11 +34,13 @@ class Dask:
     """Processes that each have a working folder of their own."""
 
     def __init__(self, folder):
-        self.folder, self.processes = folder, []
+        self.folder, self.processes, self.hides_reportgen = folder, [], False
 
     def start(self, *arguments):
         home = self.folder / str(len(self.processes))
         home.mkdir()
+        if self.hides_reportgen:
+            (home / "reportgen.py").write_text("raise ImportError('not installed')")
         paths = {"PYTHONPATH": str(Path(__file__).parents[2]), "TMPDIR": str(home)}
         with (home / "log").open("w") as log:
             command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
@@ -125,6 +128,19 @@ def test_workers_with_other_code_are_refused_before_the_work(cluster, monkeypatc
         pass
 
 
+def test_no_bytecode_is_sent_before_the_workers_python_is_known(cluster, monkeypatch):
+    cluster.have_workers(2)
+    sent, run = [], distributed.Client.run
+
+    def watched(client, function, **options):
+        sent.append(pickle.dumps(function))  # fails for what cannot travel by name
+        return run(client, function, **options)
+
+    monkeypatch.setattr(distributed.Client, "run", watched)
+    with cluster.runner():
+        assert sent
+
+
 def test_every_task_checks_its_worker_again(cluster):
     cluster.have_workers(2)
     with pytest.raises(InputError, match=r"shap \S+ \(here 99\)"), cluster.runner() as runner:
@@ -161,6 +177,28 @@ def test_losing_or_lacking_all_workers_is_reported(cluster, monkeypatch):
         runner.map("", whereabouts, Stamped(), range(200), fingerprint=None)
     with pytest.raises(BuildError, match="has had no workers"), cluster.runner():
         pass
+
+
+def test_a_worker_without_reportgen_is_refused(cluster, monkeypatch):
+    monkeypatch.setattr(cluster, "hides_reportgen", True)
+    cluster.have_workers(len(cluster.workers) + 1)
+    try:
+        with pytest.raises(InputError, match=r"worker \S+ cannot run reportgen"), cluster.runner():
+            pass
+    finally:
+        kill(cluster.workers[-1])
+
+
+def test_a_lost_scheduler_is_reported(tmp_path):
+    dask = Dask(tmp_path)
+    try:
+        dask.start_scheduler()
+        dask.have_workers(1)
+        with pytest.raises(BuildError, match="was lost"), dask.runner() as runner:
+            after_results(runner, 2, lambda: kill(dask.processes[0]))
+            runner.map("", whereabouts, Stamped(), range(200), fingerprint=None)
+    finally:
+        kill(*dask.processes)
 
 
 def test_an_unreachable_scheduler_is_reported(monkeypatch):
