@@ -54,6 +54,7 @@ class Sample(NamedTuple):
     frame: pd.DataFrame
     target: NDArray[Any]
     weights: Floats | None = None
+    was_sparse: bool = False  # scikit-learn's trees draw other random numbers for sparse rows
 
 
 class Model(ABC):

@@ -110,10 +110,13 @@ class CatBoostModel(Model):
         return raw.reshape(len(frame), self.n_outputs)
 
     def gain(self) -> Floats:
+        native = self._native
+        scale, bias = native.get_scale_and_bias()
+        if scale != 1:  # CatBoost refuses a scale, which would not change these percentages.
+            native = native.copy()
+            native.set_scale_and_bias(1.0, bias)
         with library_errors(UnsupportedModelError, "CatBoost has no importance to give", ""):
-            gain = self._native.get_feature_importance(
-                type="PredictionValuesChange", thread_count=1
-            )
+            gain = native.get_feature_importance(type="PredictionValuesChange", thread_count=1)
         return np.nan_to_num(gain)
 
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
@@ -127,9 +130,13 @@ class CatBoostModel(Model):
         return CatBoostModel(native, {}).changed(columns=columns, has_names=True)
 
     def fingerprint(self) -> str:
+        return digest(self._trees_digest, self.params, self.columns, self.classes)
+
+    @cached_property
+    def _trees_digest(self) -> str:
         content = self._document()
         del content["model_info"]  # It holds the time of training and a random id.
-        return digest(content, self.params, self.columns, self.classes)
+        return digest(content)
 
     @cached_property
     def _auditor(self) -> Auditor:
@@ -141,15 +148,13 @@ class CatBoostModel(Model):
         self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
     ) -> Floats | None:
         # shap can crash the process on several outputs, and reads only symmetric trees.
-        if self._labelled or self.n_outputs > 1 or not self._is_symmetric:
+        is_scaled = self._native.get_scale_and_bias()[0] != 1
+        if self._labelled or self.n_outputs > 1 or is_scaled or not self._is_symmetric:
             return None
         if mode == "tree_path_dependent":
             return self._auditor.path_dependent(self._pool(frame))
         forest = self.forest
-        if (
-            self._native.get_scale_and_bias()[0] != 1
-            or not forest.missing_left[forest.left >= 0].all()
-        ):
+        if not forest.missing_left[forest.left >= 0].all():
             return None
         return self._auditor.interventional(self.encode(frame), self.encode(background))
 
@@ -213,7 +218,9 @@ def from_bytes(content: bytes, options: Options) -> Model:
             path.write_text(json.dumps(document, ensure_ascii=False), encoding="utf-8")
             native.load_model(str(path), format="json")
     model = CatBoostModel(native, training.checked(options.params))
-    if not native.get_cat_feature_indices():
+    if native.get_cat_feature_indices():
+        model.fingerprint()  # It reads every table, so damage shows now.
+    else:
         forest = model.forest
         trees.check_nodes(
             forest.left, forest.right, forest.column, forest.tree_start, len(model.columns)

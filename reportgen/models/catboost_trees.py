@@ -100,7 +100,8 @@ def _symmetric(stored: Sequence[Mapping[str, Any]]) -> Nodes:
 def _nested(roots: Sequence[Mapping[str, Any]]) -> Nodes:
     """Depthwise and Lossguide trees, level by level, so that siblings are neighbours."""
     nodes: list[Mapping[str, Any]] = []
-    tree_start, left = [0], []
+    left: list[int] = []
+    tree_start = [0]
     for root in roots:
         nodes.append(root)
         while len(left) < len(nodes):

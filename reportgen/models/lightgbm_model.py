@@ -155,7 +155,7 @@ class LightGBMModel(Model):
         if self.n_outputs == 1:
             return Auditor(booster, self.forest)
         # shap takes the number of classes from an LGBMClassifier, but not from a Booster.
-        wrapper = lightgbm.LGBMClassifier()
+        wrapper: Any = lightgbm.LGBMClassifier()
         vars(wrapper).update(_Booster=booster, _n_classes=self.n_outputs, fitted_=True)
         return Auditor(wrapper, self.forest)
 

@@ -229,8 +229,8 @@ class ModelText:
             require(np.array_equal(self._lengths(key), counts), f"a tree's {key} is cut short")
             self.floats(key)
         for key in ("leaf_weight", "leaf_count"):
-            counts = self._lengths(key)
-            require(np.array_equal(counts[counts > 1], leaves[leaves > 1]), f"{key} is cut short")
+            found = self._lengths(key)
+            require(np.array_equal(found[found > 1], leaves[leaves > 1]), f"{key} is cut short")
             self.floats(key)
         flags = set(self._lines.get(b"is_linear", ()))
         require(flags <= {b"0"} or flags == {b"1"}, "a tree is garbled")

@@ -111,7 +111,10 @@ def notable(params: Mapping[str, Any]) -> dict[str, Any]:
         name: value
         for name, value in params.items()
         if name in ALWAYS_SHOWN
-        or (name not in STOPPING + DERIVED_SEEDS and not np.array_equal(value, defaults.get(name)))
+        or (
+            name not in STOPPING + DERIVED_SEEDS
+            and not np.array_equal(value, defaults.get(name, ()))
+        )
     }
 
 

@@ -90,8 +90,8 @@ def with_every_class(sample: Sample, n_classes: int) -> Sample:
         return sample
     rows = len(sample.target)
     weights = np.ones(rows) if sample.weights is None else sample.weights
-    return Sample(
-        sample.frame.iloc[np.append(np.arange(rows), np.zeros_like(absent))],
-        np.append(sample.target, absent),
-        np.append(weights, np.full(len(absent), 1e-9 * weights.mean())),
+    return sample._replace(
+        frame=sample.frame.iloc[np.append(np.arange(rows), np.zeros_like(absent))],
+        target=np.append(sample.target, absent),
+        weights=np.append(weights, np.full(len(absent), 1e-9 * weights.mean())),
     )

@@ -1,23 +1,25 @@
 """A scikit-learn Pipeline that ends in a tree model, seen from its original columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, ModelError, UnsupportedModelError
 from reportgen.models.base import Column, ColumnRoutes, Floats, Model, Sample
-from reportgen.models.columns import known_levels, labels_of, missing_label, numbered_names
+from reportgen.models.columns import known_levels, numbered_names
 from reportgen.models.loading import read_object
 from reportgen.models.options import Options
-from reportgen.models.saved_objects import state_digest
+from reportgen.models.pipeline_branches import Branch, Inlet, final_frame
 from reportgen.models.pipeline_steps import Derived, Tracer, is_sampler, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
+from reportgen.models.saved_objects import state_digest
 from reportgen.terms import Mode
 
 # One-hot encoding can make a frame a thousand times wider.
@@ -26,43 +28,6 @@ SHARED = (
     *("package", "objective", "task", "unit", "cover", "classes", "n_outputs"),
     *("rounds", "rounds_stored", "tolerance", "link_function"),
 )
-
-
-@dataclass(frozen=True)
-class Inlet:
-    """One input of the steps. Without a `column` of the model to feed it, it gets a constant."""
-
-    name: Any
-    column: int | None
-    labels: Any = None  # an encoder's categories, if one reads this input
-
-
-@dataclass(frozen=True)
-class Branch:
-    """Fitted steps, what feeds them, and which of their outputs reach the trees."""
-
-    steps: Pipeline
-    inlets: tuple[Inlet, ...]
-    kept: Sequence[int]
-
-    def table(self, frame: pd.DataFrame) -> pd.DataFrame:
-        table = {}
-        for inlet in self.inlets:
-            if inlet.column is None:
-                constant = 1.0 if inlet.labels is None else inlet.labels[0]
-                table[inlet.name] = pd.Series(constant, index=range(len(frame)))
-                continue
-            values = frame.iloc[:, inlet.column]
-            if isinstance(values.dtype, pd.CategoricalDtype):
-                missing = np.nan if inlet.labels is None else missing_label(inlet.labels)
-                table[inlet.name] = pd.Series(labels_of(values, missing), dtype=object)
-            else:
-                table[inlet.name] = pd.Series(values.to_numpy())
-        return pd.DataFrame(table)
-
-    def input(self, frame: pd.DataFrame) -> Any:
-        table = self.table(frame)
-        return table if isinstance(self.inlets[0].name, str) else table.to_numpy()
 
 
 class PipelineModel(Model):
@@ -107,9 +72,7 @@ class PipelineModel(Model):
         remedy = "Give rows like those that it was trained on."
         with library_errors(DataError, "The Pipeline refused the rows", remedy):
             outputs = [branch.steps.transform(branch.input(frame)) for branch in self._branches]
-            return _final_frame(
-                outputs, self._branches, self._final.columns, self._final.sparse_gap
-            )
+            return final_frame(outputs, self._branches, self._final.columns, self._final.sparse_gap)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return self._final.encode(self._transformed(frame))
@@ -124,7 +87,7 @@ class PipelineModel(Model):
 
     def routes(self, column_index: int) -> ColumnRoutes:
         is_number = self.columns[column_index].kind == "number"
-        for index in np.flatnonzero(self.groups == column_index):
+        for index in np.flatnonzero(self.groups == column_index).tolist():
             routes, derived = self._final.routes(index), self._derived[index]
             if routes.treatment == "unused":
                 continue
@@ -139,8 +102,8 @@ class PipelineModel(Model):
         return self.changed(_final=self._final.all_rounds(), rounds=self.rounds_stored)
 
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
-        """The steps are fitted again too, and never see a dropped column: they get a constant in
-        its place, and what derives from it alone is left out. Copies pass through steps of their own.
+        """The steps are fitted again too. They get a constant in place of a dropped column, and
+        what derives from it alone is left out. Copies pass through steps of their own.
         """
         steps = self._branches[0].steps
         if len(self._branches) > 1 or any(is_sampler(step) for _, step in steps.steps):
@@ -148,14 +111,15 @@ class PipelineModel(Model):
         branches, outputs, derived, like = [], [], [], []
         with library_errors(UnsupportedModelError, "The Pipeline could not be refitted", ""):
             for feed in _feeds(sources):
-                branch, output, columns, own = self._refit_branch(sample, feed, seed)
+                branch, output, traced, own = self._refit_branch(sample, feed, seed)
                 branches.append(branch)
                 outputs.append(output)
-                derived += columns
+                derived += traced
                 like += own
             named = [replace(self._final.columns[j], name=str(i)) for i, j in enumerate(like)]
-            frame = _final_frame(outputs, branches, named, self._final.sparse_gap)
-        final = self._final.retrain(sample._replace(frame=frame), like, seed)
+            frame = final_frame(outputs, branches, named, self._final.sparse_gap)
+        rows = sample._replace(frame=frame, was_sparse=any(map(issparse, outputs)))
+        final = self._final.retrain(rows, like, seed)
         names = sample.frame.columns
         columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
         model = PipelineModel(final.changed(classes=self.classes), branches, derived, (*columns,))
@@ -308,39 +272,3 @@ def _counterparts(new: Sequence[Derived], old: Sequence[Derived]) -> list[int]:
     # A selector may now keep a column that it left out before.
     waiting = (queues.get(column.sources, [0]) for column in new)
     return [queue.pop(0) if len(queue) > 1 else queue[0] for queue in waiting]
-
-
-def _final_frame(
-    outputs: Sequence[Any], branches: Sequence[Branch], columns: Sequence[Column], gap: float
-) -> pd.DataFrame:
-    """What the steps gave, as an aligned frame for the final model."""
-    tables = [
-        _dense(out, gap).iloc[:, list(b.kept)] for out, b in zip(outputs, branches, strict=True)
-    ]
-    table = pd.concat(tables, axis=1).set_axis([column.name for column in columns], axis=1)
-    if all(column.kind != "category" for column in columns):
-        return table.astype(np.float64)
-    return pd.DataFrame(
-        {
-            column.name: _categorical(values, column)
-            if column.kind == "category"
-            else values.astype(float)
-            for column, (_, values) in zip(columns, table.items(), strict=True)
-        }
-    )
-
-
-def _categorical(values: pd.Series, column: Column) -> pd.Categorical:
-    known = set(column.levels)
-    unseen = sorted((label for label in values.dropna().unique() if label not in known), key=str)
-    return pd.Categorical(values.astype(object), pd.Index([*column.levels, *unseen], dtype=object))
-
-
-def _dense(output: Any, gap: float) -> pd.DataFrame:
-    if isinstance(output, pd.DataFrame):
-        return output.reset_index(drop=True)
-    if not hasattr(output, "tocoo"):
-        return pd.DataFrame(np.asarray(output), copy=False)
-    entries, matrix = output.tocoo(), np.full(output.shape, gap)
-    matrix[entries.row, entries.col] = entries.data
-    return pd.DataFrame(matrix, copy=False)

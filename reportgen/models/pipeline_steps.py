@@ -53,9 +53,9 @@ class Tracer:
             parts = [self.trace(p, inputs, None) for _, p in step.transformer_list if p != "drop"]
             if all(part is not None for part in parts):
                 return [column for part in parts for column in part or ()]
-        elif type(step).__module__.startswith("sklearn."):
-            if (outputs := self._known(step, inputs)) is not None:
-                return outputs
+        is_builtin = type(step).__module__.startswith("sklearn.")
+        if is_builtin and (outputs := self._known(step, inputs)) is not None:
+            return outputs
         return _opaque(step, inputs, width)
 
     def _chain(self, steps: list[Any], inputs: list[Derived], width: int | None) -> Any:
@@ -180,7 +180,7 @@ def untrained(step: Any, seed: int | None) -> Any:
         fresh.remainder = parts.pop("remainder", (None, "drop"))[1]
         fresh.transformers = list(parts.values())
     own = fresh.get_params(deep=False)
-    changes = {"memory": None, "n_jobs": None, "verbose": False}
+    changes: dict[str, Any] = {"memory": None, "n_jobs": None, "verbose": False}
     if "random_state" in own and (seed is not None or not isinstance(own["random_state"], int)):
         changes["random_state"] = seed or 0
     if type(step).__name__ in ENCODERS and own.get("handle_unknown") == "error":

@@ -8,6 +8,8 @@ import numpy as np
 
 from reportgen.models.plumbing import digest, json_value
 
+TREE_MODULES = ("sklearn.tree", "sklearn.ensemble")
+
 
 def check_trees(root: Any) -> None:
     """Check the node indices of every scikit-learn tree in an object that came from a file."""
@@ -26,10 +28,9 @@ def check_trees(root: Any) -> None:
         elif kind[1] == "TreePredictor":
             is_category = owner._bin_mapper.is_categorical_.astype(bool)
             check_predictor(obj, n_columns, is_category)
-        elif kind[0].startswith(("sklearn.tree", "sklearn.ensemble")):
+        elif kind[0].startswith(TREE_MODULES) and (own := getattr(obj, "n_features_in_", 0)):
             # An ensemble hands its own rows to its trees, unchecked.
-            if own := getattr(obj, "n_features_in_", 0):
-                n_columns, owner = min(own, n_columns or own), obj
+            n_columns, owner = min(own, n_columns or own), obj
         pending += [(part, n_columns, owner) for _, part in _parts(obj)]
 
 

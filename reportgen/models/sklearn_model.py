@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix
 from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.tree import BaseDecisionTree
@@ -63,7 +64,7 @@ class SklearnModel(Model):
     tolerance = FLOAT64_TOLERANCE
 
     def __init__(self, fitted: Any, fill: Floats | None = None) -> None:
-        """`fill` replaces missing values, for an estimator that we trained and that refuses them."""
+        """`fill` replaces missing values, for an estimator of ours that refuses them."""
         self._fitted, self._fill = fitted, fill
         self._is_hist = isinstance(fitted, HIST)
         self.estimator, self.cover = type(fitted).__name__, "rows" if self._is_hist else "weight"
@@ -256,6 +257,8 @@ def _trained(
 
     def native(rows: Sample) -> Sample:
         matrix = _numbers(rows.frame, columns, fill, exact=isinstance(estimator, HIST))
+        if rows.was_sparse and not missing:
+            return rows._replace(frame=csr_matrix(matrix))
         return rows._replace(frame=_with_labels(matrix, rows.frame, missing, estimator))
 
     best = training.train(estimator, native(sample), validation and native(validation))

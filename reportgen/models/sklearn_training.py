@@ -80,7 +80,7 @@ def for_refit(
 ) -> Any:
     own = fitted.get_params(deep=False)
     if seed is None:
-        seed = own["random_state"] if isinstance(own["random_state"], int | np.integer) else 0
+        seed = int(own["random_state"]) if isinstance(own["random_state"], int | np.integer) else 0
     params: dict[str, Any] = {"random_state": seed}
     if rounds is not None:
         params[rounds_key(fitted)] = rounds
@@ -107,7 +107,7 @@ def for_refit(
 
 
 def has_constant_start(fitted: Any) -> bool:
-    start = getattr(fitted, "init_", "zero")
+    start: Any = getattr(fitted, "init_", "zero")
     is_dummy = type(start).__module__ == "sklearn.dummy" and start.strategy != "stratified"
     return is_dummy or start == "zero"
 

@@ -75,7 +75,7 @@ def _classic_sets(
 
 def _mixed(numbers: trees.Ints) -> NDArray[np.uint32]:
     """The lowbias32 hash, as in scikit-learn's `mix_uint32`."""
-    x = numbers.astype(np.uint32)
+    x: Any = numbers.astype(np.uint32)
     x = (x ^ x >> 16) * np.uint32(0x7FEB352D)
     x = (x ^ x >> 15) * np.uint32(0x846CA68B)
     return x ^ x >> 16

@@ -104,7 +104,7 @@ def _solve(terms: Floats, known: Floats) -> Floats | None:
         kept = error <= np.quantile(error, 0.6)
         solution = np.linalg.lstsq(terms[kept], known[kept])[0]
         error = np.abs(terms @ solution - known)
-    return solution if np.median(error) < EXACT else None
+    return solution.astype(np.float64) if np.median(error) < EXACT else None
 
 
 def _shortest(value: float, error: float) -> float:

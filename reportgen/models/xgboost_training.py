@@ -166,7 +166,7 @@ def train(
 ) -> Any:
     """The Booster. It gets a bare matrix, since XGBoost refuses many column names."""
     xgboost = library()
-    settings = by_position(params, columns) | {"nthread": 1, "verbosity": 0}
+    settings: dict[str, Any] = by_position(params, columns) | {"nthread": 1, "verbosity": 0}
     rounds, patience = settings.pop("n_estimators"), settings.pop("early_stopping_rounds", None)
     feature_weights = settings.pop("feature_weights", None)
     if "monotone_constraints" in settings:

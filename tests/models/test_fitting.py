@@ -79,7 +79,7 @@ def test_bad_parameters_are_config_errors(library):
     check_params(library, "multiclass", COMMON)
     with pytest.raises(ConfigError, match="Did you mean 'max_depth'"):
         check_params(library, "regression", {"max_dept": 3})
-    with pytest.raises(ConfigError, match="model.params"):
+    with pytest.raises(ConfigError, match=r"model\.params"):
         check_params(library, "regression", {"max_depth": "deep"})
 
 
@@ -88,7 +88,7 @@ def test_bad_parameters_are_config_errors(library):
     "params", [{"n_estimators": 0}, {"n_estimators": 2.5}, {"learning_rate": -1}], ids=str
 )
 def test_impossible_values_are_config_errors_and_print_nothing(library, params, capfd):
-    with pytest.raises(ConfigError, match="model.params"):
+    with pytest.raises(ConfigError, match=r"model\.params"):
         check_params(library, "regression", params)
     assert capfd.readouterr() == ("", "")
 

@@ -282,8 +282,10 @@ def test_none_is_a_missing_label_to_hist_gradient_boosting():
 def test_catboost_scale_and_bias_are_applied():
     X, y = table("gaps")
     estimator = cat().fit(X, y)
+    gain = estimator.get_feature_importance()
     estimator.set_scale_and_bias(0.5, 3.0)
     model = from_object(estimator)
+    assert_close(model.gain(), gain, 1e-9)
     assert_reads(model, X, estimator.predict(X))
     frame = align(X[:10], model)
     for mode in MODES:

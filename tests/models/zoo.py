@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
 from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble as ens
@@ -142,7 +141,9 @@ def kinds():
         "xgboost-classes": Kind(xgb(XGBClassifier), target="three"),
         "xgboost-dart": Kind(xgb(booster="dart", rate_drop=0.5)),
         "xgboost-missing": Kind(xgb(missing=-1.0)),
-        "xgboost-parallel": Kind(xgb(XGBClassifier, num_parallel_tree=2, subsample=0.7), target="three"),
+        "xgboost-parallel": Kind(
+            xgb(XGBClassifier, num_parallel_tree=2, subsample=0.7), target="three"
+        ),
         "xgboost-vectors": Kind(
             xgb(XGBClassifier, multi_strategy="multi_output_tree"), target="three"
         ),
@@ -157,7 +158,9 @@ def kinds():
         "catboost": Kind(cat(), weighted=True),
         "catboost-nan-max": Kind(cat(nan_mode="Max", depth=6)),
         "catboost-depthwise": Kind(cat(grow_policy="Depthwise")),
-        "catboost-lossguide": Kind(cat(CatBoostClassifier, grow_policy="Lossguide"), target="three"),
+        "catboost-lossguide": Kind(
+            cat(CatBoostClassifier, grow_policy="Lossguide"), target="three"
+        ),
         "catboost-binary": Kind(cat(CatBoostClassifier, scale_pos_weight=2), target="two"),
         "catboost-classes": Kind(cat(CatBoostClassifier), target="words"),
         "catboost-one-vs-all": Kind(
@@ -177,7 +180,10 @@ def kinds():
         "forest": Kind(skl(ens.RandomForestRegressor, max_features=4, n_jobs=2)),
         "forest-binary": Kind(skl(ens.RandomForestClassifier), target="two", weighted=True),
         "forest-never-missing": Kind(skl(ens.RandomForestRegressor, monotonic_cst=signs), "plain"),
-        "extra": Kind(skl(ens.ExtraTreesClassifier, class_weight={"mid": 3, "low": 1, "high": 1}), target="words"),
+        "extra": Kind(
+            skl(ens.ExtraTreesClassifier, class_weight={"mid": 3, "low": 1, "high": 1}),
+            target="words",
+        ),
         "boosting": Kind(skl(boost, subsample=0.8), "plain"),
         "boosting-stopped": Kind(skl(boost, n_estimators=50, n_iter_no_change=1, tol=0.1), "plain"),
         "boosting-zero": Kind(skl(boost, init="zero", loss="quantile"), "plain"),
@@ -189,7 +195,7 @@ def kinds():
         "hist-poisson": Kind(skl(hist, loss="poisson"), target="positive"),
         "hist-binary": Kind(skl(hist_classes), target="two"),
         "hist-classes": Kind(skl(hist_classes), "labels", "words"),
-        "pipeline-one-hot": Kind(piped(one_hot(), skl(boost), imputed, sparse_threshold=0), "text"),
+        "pipeline-one-hot": Kind(piped(one_hot(), skl(boost), imputed), "text"),
         "pipeline-sparse-xgboost": Kind(piped(one_hot(), xgb(), sparse_threshold=1), "text"),
         "pipeline-by-dtype": Kind(make_pipeline(by_dtype, lgb(LGBMClassifier)), "text", "words"),
         "pipeline-ordinal": Kind(
@@ -197,10 +203,12 @@ def kinds():
         ),
         "pipeline-target": Kind(piped(pre.TargetEncoder(cv=KFold(3)), cat()), "text"),
         "pipeline-passed": Kind(make_pipeline(passed, lgb()), "labels"),
-        "pipeline-scaled": Kind(make_pipeline(pre.RobustScaler(), xgb(monotone_constraints="(1,0,0,-1)"))),
+        "pipeline-scaled": Kind(
+            make_pipeline(pre.RobustScaler(), xgb(monotone_constraints="(1,0,0,-1)"))
+        ),
         "pipeline-selected": Kind(make_pipeline(SelectKBest(f_regression, k=2), lgb()), "plain"),
         "pipeline-union": Kind(make_pipeline(union, skl(ens.ExtraTreesRegressor)), "plain"),
-    }  # fmt: skip
+    }
     if HAS_SET_SPLITS:
         sets = {"categorical_features": ["kind"]}
         found["tree-sets"] = Kind(skl(DecisionTreeRegressor, **sets), "labels")
