@@ -154,7 +154,7 @@ def _describe_columns(
     draft.examples["data.task"] = task
     draft.remarks["data.task"] = f"Here that is {task}."
     # A column that cannot be read is for the build to report, once there is a config to edit.
-    left_out = {}
+    left_out: dict[int, str] = {}
     for index in others:
         with suppress(DataError):
             left_out |= infer_features(table, [index], (), words)[1]

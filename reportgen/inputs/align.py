@@ -1,7 +1,7 @@
 """From a table to the frame that a model takes: its columns, in its order, with its levels."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from reportgen.inputs.table import Cells, Table, cells_of, listed, table_of
 from reportgen.inputs.target import class_indices, classes_for, labelled, regression_target
 from reportgen.models.base import Column, Floats, Model
 
-Values = Floats | pd.Categorical
+Values: TypeAlias = Floats | pd.Categorical
 
 
 def align(data: pd.DataFrame | np.ndarray, model: Model, *, source: str = "X") -> pd.DataFrame:
@@ -31,6 +31,7 @@ def align(data: pd.DataFrame | np.ndarray, model: Model, *, source: str = "X") -
 def encode_target(values: Any, model: Model) -> NDArray[Any]:
     """float64 for a regression, or else the index of each row's class."""
     cells = cells_of(values, str(getattr(values, "name", None) or "y"), "y")
+    target: NDArray[Any]
     if model.task == "regression":
         target = regression_target(cells)
         absent = np.isnan(target)

@@ -15,6 +15,10 @@ _TOTAL = (
     r"(?i)^\s*((grand |sub-? ?)?totals?|sum|summe|gesamt(ergebnis|summe)?|totale|totaal|somme"
     r"|average|mean|合計|総計|小計|計|平均)\s*[:：]?\s*$"
 )
+_NOTE = re.compile(
+    r"^\s*(#|//|\*|※|```|---|===|\(\d+ rows?|END$|EOF$)"
+    r"|[^\W\d][ :：]|[^\x00-\x7f]{3}"  # words, with or without spaces between them
+)
 _LABEL_COLUMNS = 3  # the word "Total" stands in one of the first columns
 
 
@@ -42,9 +46,7 @@ def body_table(
 
 def is_note(text: str) -> bool:
     """Whether a lone cell under the table is a remark, and not what is left of a cut row."""
-    return (
-        re.search(r"^\s*(#|//|\*|※|```|-{3}|={3})|[^\W\d][ :：]|[^\x00-\x7f]{3}", text) is not None
-    )
+    return _NOTE.search(text) is not None
 
 
 def _is_empty(text: pa.Array) -> Mask:

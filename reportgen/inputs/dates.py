@@ -69,7 +69,7 @@ def _years(seconds: Floats) -> Floats:
 def _are_dates(text: pa.Array) -> bool:
     dated = mask_of(pc.match_substring_regex(pc.utf8_normalize(text, "NFKC"), _DATE))
     versions = mask_of(pc.match_substring_regex(text, r"^(\d\.\d+|\d\d\.\d)\.\d\d?$"))
-    return len(text) > 0 and (dated & ~versions).mean() >= _MOSTLY
+    return len(text) > 0 and bool((dated & ~versions).mean() >= _MOSTLY)
 
 
 def _readings(text: pa.Array) -> tuple[Floats, Floats]:

@@ -218,12 +218,14 @@ def _refuse_open_quotes(
     columns: list[pa.Array], places: Indices, separator: str, source: str
 ) -> None:
     """A stray quote swallows the rows below it into one cell."""
-    whole_row = rf"\n([^\n]*\x{ord(separator):02x}){{{min(max(len(columns) - 1, 1), 200)}}}"
+    mark = rf"\x{ord(separator):02x}"
+    whole_row = rf"\n([^\n]*{mark}){{{min(max(len(columns) - 1, 1), 200)}}}"
     for index, column in enumerate(columns):
         if _has_line_breaks(column):
             swallowed = mask_of(pc.match_substring_regex(column, whole_row))
+            # Prose has commas too, but spaces after them, and other cells that span lines.
+            swallowed &= mask_of(pc.match_substring_regex(column, rf"{mark}\S"))
             broken = mask_of(pc.match_substring(column, "\n"))
-            # Prose has commas too, but then it is not the only cell that spans lines.
             if swallowed.any() and (swallowed == broken).all():
                 raise DataError(
                     f"{source}, line {places[swallowed.argmax()]}, column {index + 1}: a quote "

@@ -52,9 +52,11 @@ def infer_features(
             left_out[index] = "unnamed"
             continue
         cells = table.column(index)
-        kind, values = (
-            ("category", own_labels(cells, words)) if index in categorical else typed(cells, words)
-        )
+        kind: Kind
+        if index in categorical:
+            kind, values = "category", own_labels(cells, words)
+        else:
+            kind, values = typed(cells, words)
         if pd.isna(values).all():
             left_out[index] = "empty"
         elif kind == "category" and index not in categorical and _is_identifier(values):

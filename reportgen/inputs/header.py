@@ -29,7 +29,7 @@ class Header:
 
 def find_header(rows: Rows, known: Collection[str], names: list[str] | None) -> Header | None:
     """The row with most of the `known` names, or where data starts if the config has `names`."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(bool(cell.replace("\0", "").strip()) for cell in row) for row in rows]
     if not any(filled):
         return None
     usual = _commonest([count for count in filled if count])

@@ -17,8 +17,8 @@ def fold(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """What two spellings of a column's name share."""
-    return re.sub(r"[\s_\-\ufeff\u200b]+", "", fold(name))
+    """What two spellings of a column's name share. NumPy puts `# ` before a header."""
+    return re.sub(r"^# |[\s_\-\ufeff\u200b]+", "", fold(name))
 
 
 def underscored(name: str) -> str:

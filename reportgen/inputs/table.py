@@ -147,7 +147,7 @@ def text_series(text: pa.Array | pa.ChunkedArray) -> pd.Series:
 
 def spell(value: Any) -> str:
     """A value as text, the same whether a file stored it as 3, 3.0 or "3"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e18:
+    if isinstance(value, float | np.floating) and value.is_integer() and -1e18 < value < 1e18:
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")

@@ -59,6 +59,8 @@ FORMS = {
     "full stops": HEADER + BODY.replace("Yes\n", "Yes.\n", 3),
     "question marks": text(na_rep="?"),
     "a space for missing": text(na_rep=" "),
+    "row count": CSV + "(200 rows)\n",
+    "prose": CSV.replace("C-0003", '"a\n' + "b, " * 9 + '"'),
     "row numbers": TABLE.to_csv(),
     "a cell of two lines": CSV.replace("C-0003", '"C-\n0003"'),
 }
@@ -176,6 +178,7 @@ FAULTS = {
         "line 2, column 'income'.*data.decimal",
     ),
     "empty": ("", "empty"),
+    "zeros": (bytes(500), "empty"),
     "header alone": (HEADER, "no rows"),
     "cut gzip": (FORMS["gzip"][:200], "gzip file is damaged"),
     "cut Parquet": (TABLE.to_parquet()[:900], "Parquet file is damaged"),

@@ -72,7 +72,7 @@ def split_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: 
     return Split(
         frame=frame,
         target=target,
-        weights=source.weights and sample_weights(source.weights),
+        weights=None if source.weights is None else sample_weights(source.weights),
         positions=source.positions,
         ids=ids and pd.Series(pc.utf8_trim_whitespace(ids.text()), dtype="string"),
         fold_column=folds and _fold_column(folds, config.stability.split == "time"),
