@@ -34,7 +34,7 @@ def timed(*arguments: str | Path, **variables: str) -> Timing:
         process = subprocess.Popen(
             [sys.executable, *arguments],
             cwd=REPOSITORY,
-            env=os.environ | variables,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables,
             stdout=output,
             stderr=output,
         )
@@ -66,6 +66,8 @@ def time_reportgen(folder: Path, repeats: int) -> dict[str, Timing]:
             "build", "--config", "article.toml", "--no-cache", "--output", folder / name
         )
 
+    # An installed package has its bytecode, and a checkout may not.
+    timed("-m", "compileall", "-q", "reportgen")
     first, warm = folder / "first", folder / "warm0"
     return {
         "build, first run": build("first"),
