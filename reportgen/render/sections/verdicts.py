@@ -39,7 +39,7 @@ def verdicts(view: ReviewView) -> Section:
     if review.groups:
         blocks.append(_group_table(view))
     blocks.append(Paragraph(_about_refits(view)))
-    guide = words("verdicts.guide", level=1 - review.alpha)
+    guide = words("verdicts.guide", level=100 * (1 - review.alpha))
     return Section("verdicts", words("verdicts.title"), guide, blocks)
 
 
@@ -61,7 +61,7 @@ def _figure(view: ReviewView, items: list[Evidence]) -> Figure:
             panel("verdicts.refitted_model", "drop_column", [item.refit for item in items])
         )
         facts.append(words("stamp.refits", rows=refit.training_rows))
-    stamp = view.stamp(*facts, words("stamp.intervals", level=1 - view.review.alpha))
+    stamp = view.stamp(*facts, words("stamp.intervals", level=100 * (1 - view.review.alpha)))
     svg = feature_rows(Caption("verdicts", stamp), [item.name for item in items], panels)
     caption = words("verdicts.figure" if len(panels) == 1 else "verdicts.figure_both")
     return Figure("verdicts", caption, stamp, words.sentences(caption, words("see_table")), svg)
