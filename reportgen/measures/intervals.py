@@ -26,7 +26,7 @@ def degrees_of_freedom(metric: MetricName, target: NDArray, weights: Floats | No
     weights = np.ones(len(target)) if weights is None else weights
     parts = [weights[target == k] for k in np.unique(target)] if metric == "auc" else [weights]
     effective = min(part.sum() ** 2 / np.square(part).sum() for part in parts if part.any())
-    return max(float(effective) - 1, 1.0)
+    return float(effective) - 1
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,19 @@ class Family:
     size: int
     alpha: float
     freedom: float
+    scale: float = 1.0  # of the metric
 
     def effect(self, loss: float, error: float, spread: float | None = None) -> Effect:
-        if abs(loss) < ROUNDING and error < ROUNDING:
+        if max(abs(loss), error) < ROUNDING * self.scale:
             loss = error = 0.0
-        critical = -float(stdtrit(self.freedom, self.alpha / max(self.size, 1)))
+        if self.freedom < 1:  # one row has no spread, which does not make it certain
+            error = max(error, abs(loss))
+        freedom = max(self.freedom, 1.0)
+        critical = -float(stdtrit(freedom, self.alpha / max(self.size, 1)))
         return Effect(
             value=loss,
             low=loss - critical * error,
             high=loss + critical * error,
-            detectable=(critical + float(stdtrit(self.freedom, POWER))) * error,
+            detectable=(critical + float(stdtrit(freedom, POWER))) * error,
             spread=spread,
         )

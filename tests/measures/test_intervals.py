@@ -29,6 +29,14 @@ def test_rounding_error_is_no_finding():
     assert Family(1, 0.05, 99).effect(1e-16, 1e-19).low == 0
 
 
+def test_a_tiny_loss_in_tiny_units_is_still_a_finding():
+    assert Family(1, 0.05, 99, scale=1e-15).effect(1e-16, 1e-19).low > 0
+
+
+def test_one_row_is_no_finding():
+    assert Family(1, 0.05, 0).effect(5.0, standard_error(np.array([5.0]))).low < 0
+
+
 def test_rare_classes_and_uneven_weights_lower_the_degrees_of_freedom():
     target = (np.arange(100) < 5).astype(int)
     assert degrees_of_freedom("log_loss", target, None) == 99

@@ -7,26 +7,27 @@ from reportgen.models.base import Floats
 from reportgen.record.common import Check
 from reportgen.studies.review.checks import BEYOND_CHANCE, Facts, by_feature, judged, skipped
 from reportgen.studies.review.checks_leaks import identifiers, target_leak, train_overlap
-from reportgen.studies.review.context import Context
+from reportgen.studies.review.context import LEADING, Context
 from reportgen.studies.review.subject import Split
 
 _LEAST_ROWS = 200
 _LEAST_CLASS_ROWS = 20
 _LEAST_UNSEEN_ROWS = 3
 _LEAST_UNSEEN_SHARE = 0.005
+_CODED_FEATURES = 200  # among thousands, some would differ by chance
 _MOST_CODES = 100
 _LEAST_CODE_ROWS = 10
 _LEAST_DISTANCE = 0.2
 
 
-def data_checks(context: Context, leading: list[int]) -> list[Check]:
+def data_checks(context: Context, order: list[int]) -> list[Check]:
     identifying = identifiers(context)
     return [
         train_overlap(context),
         *identifying,
-        *target_leak(context, leading),
+        *target_leak(context, order[:LEADING]),
         *unseen_categories(context, ignored={check.feature for check in identifying}),
-        *code_mismatch(context),
+        *code_mismatch(context, order[:_CODED_FEATURES]),
         *new_missing(context),
         few_rows(context),
     ]
@@ -78,13 +79,13 @@ def new_missing(context: Context) -> list[Check]:
     return by_feature("new_missing", offenders)
 
 
-def code_mismatch(context: Context) -> list[Check]:
+def code_mismatch(context: Context, columns: list[int]) -> list[Check]:
     if context.training is None:
         return [skipped("code_mismatch", "no_training_data")]
     splits = (context.training, context.tested)
     targets = [_centred_targets(split, len(context.subject.classes)) for split in splits]
     offenders: dict[str, Facts | None] = {}
-    for feature in context.features:
+    for feature in (context.features[column] for column in columns):
         codes = _codes([split.frame[feature] for split in splits])
         if codes is not None:
             distance = max(_frequency_distance(codes), _target_distance(codes, targets))

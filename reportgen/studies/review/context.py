@@ -90,6 +90,14 @@ class Context:
         return np.bincount(self.model.groups[tested], minlength=len(self.features))
 
     @cached_property
+    def gain(self) -> Floats | None:
+        """None for a pipeline that mixes its columns."""
+        try:
+            return self.model.gain()
+        except UnsupportedModelError:
+            return None
+
+    @cached_property
     def tested(self) -> Split:
         """The held-out rows on which shuffles and refits are scored."""
         rows = self.config.permutation.rows or self.workload.shuffled_rows()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from reportgen.errors import UnsupportedModelError
+from reportgen.models.base import copy_name
 from reportgen.record.review import NoiseLine
 from reportgen.studies.review.context import Context
 from reportgen.studies.review.explained import Explained
@@ -14,13 +15,14 @@ _FEATURES_PER_COPY = 10
 _MOST_COPIES = 4
 
 
-def choose_copies(order: list[int]) -> list[list[int]]:
+def choose_copies(features: list[str], order: list[int]) -> list[list[int]]:
     """The leading columns, dealt out to a few refits.
 
     Copies compete for the same spare splits, so many in one refit would set the line too low.
     """
     per_refit = min(-(-len(order) // _FEATURES_PER_COPY), _MOST_COPIES)
-    leading = order[: _REFITS * per_refit]
+    taken = set(features)
+    leading = [c for c in order if copy_name(features[c]) not in taken][: _REFITS * per_refit]
     return [leading[refit::_REFITS] for refit in range(min(_REFITS, len(leading)))]
 
 

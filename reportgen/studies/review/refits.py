@@ -11,7 +11,7 @@ from reportgen.studies.review.explained import Explained
 from reportgen.studies.review.folds import Kind, cut_folds
 from reportgen.studies.review.grouping import Grouping
 from reportgen.studies.review.noise import choose_copies, noise_line
-from reportgen.studies.review.performance import Predicted, predicted
+from reportgen.studies.review.performance import Predicted, predicted, target_varies
 from reportgen.studies.review.shuffles import Columns, Shuffles
 from reportgen.studies.review.skips import Skips
 from reportgen.studies.review.stability import stability
@@ -46,6 +46,8 @@ class Refitter:
             self.skips.add(*_ANALYSES, reason="disabled")
         elif training is None:
             self.skips.add(*_ANALYSES, reason="no_training_data")
+        elif not target_varies(training):
+            self.skips.add(*_ANALYSES, reason="too_few_rows")
         else:
             with self.skips.if_unsupported(*_ANALYSES), quiet():
                 return self._run(training)
@@ -56,7 +58,7 @@ class Refitter:
         roles = cut_folds(context, training, self.kind)
         dropper = Dropper(context, training, self.grouping)
         sets = choose_drops(context, self.shuffles, self.grouping)
-        copies = choose_copies(self.order) if explained else []
+        copies = choose_copies(context.features, self.order) if explained else []
         folds = len(roles) if explained and len(roles) > 1 else 0
         count = len(dropper.refitted(sets)) + len(copies) + folds
         self._announce(count, dropper.seconds)

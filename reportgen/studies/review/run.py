@@ -1,11 +1,8 @@
 """A review of one model, step by step."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from reportgen.config import Config
-from reportgen.errors import UnsupportedModelError
 from reportgen.measures.exactness import exactness_checks
 from reportgen.measures.game import PRIMER_PAYOFFS, solve_game
 from reportgen.measures.shares import importance_rows
@@ -97,7 +94,7 @@ def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
         checks=[
             *exactness_checks(exactness),
             *model_checks(context, performance, explained, refits),
-            *data_checks(context, leading),
+            *data_checks(context, order),
         ],
         rows=chart_rows(context, explained, leading, paired),
         inputs=subject.inputs,
@@ -119,8 +116,8 @@ def _importance(
     if dropped := sorted(columns for columns in refits.drops if len(columns) == 1):
         losses = np.array([refits.drops[columns].loss for columns in dropped])
         rows += importance_rows("drop_column", [features[c] for (c,) in dropped], losses)
-    with suppress(UnsupportedModelError):  # a pipeline that mixes its columns has no gain for them
-        rows += importance_rows("gain", features, context.model.gain())
+    if context.gain is not None:
+        rows += importance_rows("gain", features, context.gain)
     return rows
 
 

@@ -27,7 +27,9 @@ class Shuffles:
 def family(context: Context, size: int) -> Family:
     tested = context.tested
     freedom = degrees_of_freedom(context.verdict_metric.name, tested.target, tested.weights)
-    return Family(size, context.config.verdicts.alpha, freedom)
+    in_target_units = context.verdict_metric.name in ("rmse", "mae")
+    scale = float(tested.target.std()) if in_target_units else 1.0
+    return Family(size, context.config.verdicts.alpha, freedom, scale)
 
 
 def shuffle(context: Context, grouping: Grouping) -> Shuffles:
@@ -69,8 +71,7 @@ def _losses(context: Context, metric: Metric, sets: list[Columns]) -> Shuffled:
 def _effects(context: Context, sets: list[Columns], shuffled: Shuffled) -> dict[Columns, Effect]:
     errors = np.asarray(shuffled.standard_errors)
     used = np.ones(len(sets), dtype=bool)
-    if context.forest is None:
-        gain = context.model.gain()
+    if context.forest is None and (gain := context.gain) is not None:
         has_gain = [gain[list(columns)].any() for columns in sets]
         used = np.logical_or(shuffled.losses.any(axis=1), has_gain)
     together = family(context, int(used.sum()))

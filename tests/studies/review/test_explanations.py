@@ -2,8 +2,11 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import precision_score, r2_score, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
 
 from reportgen.errors import ConfigError
 from reportgen.record import rows as names
@@ -172,6 +175,14 @@ def test_linear_trees_get_verdicts_without_shap(table):
     assert skips(review) == dict.fromkeys(
         ["shap", "noise_line", "stability", "interactions", "splits", "stages"], "unsupported"
     )
+
+
+def test_a_pipeline_that_mixes_columns_gets_verdicts_without_gain(table):
+    review = review_of(
+        *table, make_pipeline(PCA(), DecisionTreeRegressor(max_depth=5, random_state=0))
+    )
+    assert evidence(review)["up"].verdict == "needed"
+    assert not importance(review, "gain")
 
 
 def test_a_model_that_never_splits_uses_nothing(table):
