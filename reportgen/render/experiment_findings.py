@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from reportgen.record.experiment import TrialStage
 from reportgen.render.numbers import percent
 from reportgen.render.trials import Floats, best_stage, closest_stage
 from reportgen.render.values import written
@@ -34,7 +35,10 @@ def leader(view: ExperimentView) -> str:
     name, count = named[0]
     sentences = [words("finding.leader", feature=name, count=count, total=total)]
     if len(named) > 1:
-        sentences.append(words("finding.runner_up", feature=named[1][0], count=named[1][1]))
+        rival, wins = named[1]
+        under = [view.inline_method(m) for m, names in trials.leaders.items() if rival in names]
+        key = "runner_up" if len(under) == len(trials.leaders) else "runner_up_under"
+        sentences.append(words(f"finding.{key}", feature=rival, count=wins, methods=under))
     if idle := [name for name, _ in named if not np.nanmax(trials.share(None, [name]))]:
         sentences.append(words("finding.false_leader", features=idle))
     if trials.has_both_modes:
@@ -134,28 +138,48 @@ def against_truth(view: ExperimentView) -> str:
     )
 
 
+def telling_error(view: ExperimentView) -> str:
+    """The error against the truth that the grid moves by the larger factor."""
+
+    def factor(name: str) -> float:
+        means = view.trials.by_condition(view.trials.truth_score(view.lead_method, name))
+        return float(means.max() / max(means.min(), VISIBLE_SHARE))
+
+    return max(view.error_names, key=factor)
+
+
 def strongest_axis(view: ExperimentView) -> str | None:
-    """The axis along which a method's distance from the truth moves most."""
-    swings = []
-    for axis in view.experiment.axes:
-        levels, positions = view.trials.levels(axis)
-        for method in view.modes or view.experiment.methods:
-            errors = view.trials.truth_score(method, "share_error")
-            means = np.bincount(positions, errors) / np.bincount(positions)
-            swings.append((np.ptp(means), axis, method, levels, means))
-    if not swings:
+    """The axis along which the distance from the truth moves most."""
+    words, trials, method = view.words, view.trials, view.lead_method
+
+    def by_level(axis: str, name: str) -> Floats:
+        positions = trials.levels(axis)[1]
+        return np.bincount(positions, trials.truth_score(method, name)) / np.bincount(positions)
+
+    axes = [axis for axis in view.experiment.axes if len(trials.levels(axis)[0]) > 1]
+    if not axes:
         return None
-    swing, axis, method, levels, means = max(swings, key=lambda entry: entry[0])
-    if swing < VISIBLE_SHARE:
-        return view.words("finding.no_axis", axes=list(map(view.axis, view.experiment.axes)))
-    return view.words(
-        "finding.axis",
+    telling = telling_error(view)
+    axis = max(axes, key=lambda axis: np.ptp(by_level(axis, telling)))
+    means, levels = by_level(axis, telling), trials.levels(axis)[0]
+    if np.ptp(means) < VISIBLE_SHARE:
+        return words("finding.no_axis", axes=list(map(view.axis, axes)))
+    best, worst = int(means.argmin()), int(means.argmax())
+    moves = [
+        words(
+            f"finding.moves.{name}",
+            start=by_level(axis, name)[best],
+            end=by_level(axis, name)[worst],
+        )
+        for name in view.error_names
+    ]
+    return words(
+        "finding.axis" if len(axes) > 1 else "finding.only_axis",
         axis=view.axis(axis),
         method=view.inline_method(method),
-        low=means.min(),
-        best=written(levels[means.argmin()]),
-        high=means.max(),
-        worst=written(levels[means.argmax()]),
+        best=written(levels[best]),
+        worst=written(levels[worst]),
+        moves=moves,
     )
 
 
@@ -163,15 +187,20 @@ def stages(view: ExperimentView) -> str | None:
     staged = [trial for trial in view.trials.all if trial.stages]
     if not staged:
         return None
-    best = list(map(best_stage, staged))
-    pairs = list(zip(map(closest_stage, staged), best, strict=True))
+    best, closest = list(map(best_stage, staged)), list(map(closest_stage, staged))
+    last = [trial.stages[-1] for trial in staged]
+
+    def mean(checkpoints: list[TrialStage], name: str) -> float:
+        return float(np.mean([getattr(stage.truth, name) for stage in checkpoints]))
+
     return view.words(
         "finding.stages",
-        at_best=np.mean([stage.truth.misattribution for stage in best]),
-        at_last=np.mean([trial.stages[-1].truth.misattribution for trial in staged]),
-        before=sum(low.round < top.round for low, top in pairs),
-        at=sum(low.round == top.round for low, top in pairs),
-        after=sum(low.round > top.round for low, top in pairs),
+        at_best=mean(best, "misattribution"),
+        at_last=mean(last, "misattribution"),
+        error_best=mean(best, "row_error"),
+        error_last=mean(last, "row_error"),
+        error_closest=mean(closest, "row_error"),
+        before=sum(low.round < top.round for low, top in zip(closest, best, strict=True)),
         trials=len(staged),
     )
 

@@ -67,6 +67,15 @@ class ExperimentView(View):
     def modes(self) -> list[Mode]:
         return [mode for mode in MODES if mode in self.experiment.methods]
 
+    @property
+    def lead_method(self) -> Method:
+        return self.modes[-1] if self.modes else self.experiment.methods[0]
+
+    @property
+    def error_names(self) -> list[str]:
+        """The distances from the truth that the lead method has."""
+        return ["share_error", "row_error"] if self.modes else ["share_error"]
+
     @cached_property
     def noise(self) -> Tracked | None:
         features = self.trials.with_role("noise")

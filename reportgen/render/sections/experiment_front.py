@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.render.document import Figure, Front
-from reportgen.render.experiment_findings import findings
+from reportgen.render.experiment_findings import findings, telling_error
 from reportgen.render.sections.experiment_charts import (
     condition_figures,
     share_measure,
@@ -60,8 +60,8 @@ def _figure(view: ExperimentView) -> Figure:
     if shows_every_share(view):
         return share_figures(view)[0]
     methods: list[Method] = [*view.modes] or view.experiment.methods
-    measure = truth_measure(view, "share_error", methods)
-    caption, tall = view.words("experiment.summary"), not view.record.baseline
+    measure = truth_measure(view, name := telling_error(view), methods)
+    caption, tall = view.words(f"experiment.summary.{name}"), not view.record.baseline
     return condition_figures(view, "summary", caption, [measure], methods, tall=tall)[0]
 
 
