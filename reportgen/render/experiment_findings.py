@@ -21,7 +21,7 @@ def findings(view: ExperimentView) -> list[str]:
     found += [against_truth(view), strongest_axis(view)]
     if not view.noise or not view.trials.with_role("proxy") or len(view.experiment.axes) > 1:
         # With no proxy to follow along one axis, the effect of the axes is the news.
-        found.insert(1, found.pop())
+        found.insert(2, found.pop())
     return list(filter(None, found))[:MOST_FINDINGS]
 
 
@@ -37,7 +37,7 @@ def leader(view: ExperimentView) -> str:
     if len(named) > 1:
         rival, wins = named[1]
         under = [view.inline_method(m) for m, names in trials.leaders.items() if rival in names]
-        key = "runner_up" if len(under) == len(trials.leaders) else "runner_up_under"
+        key = "runner_up_under" if 2 * len(under) <= len(trials.leaders) else "runner_up"
         sentences.append(words(f"finding.{key}", feature=rival, count=wins, methods=under))
     if idle := [name for name, _ in named if not np.nanmax(trials.share(None, [name]))]:
         sentences.append(words("finding.false_leader", features=idle))

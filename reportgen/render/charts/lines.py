@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -147,11 +148,14 @@ def _with_zero_if_near(limits: tuple[float, float]) -> tuple[float, float]:
 def _name_ticks(axes: Axes, ticks: list[str], width: float) -> None:
     every = -(-len(ticks) // MOST_TICKS)
     room = width / len(ticks) * every - 0.03
-    if widest(ticks, SMALL_SIZE) > room:
+    widths = [widest([tick], SMALL_SIZE) for tick in ticks[::every]]
+    if max(widths[0], widths[-1]) > room + 0.25 or any(
+        a + b > 2 * room for a, b in pairwise(widths)
+    ):
         # Alternate labels drop a line, which doubles the room for each.
         ticks = [
             "\n" * (index // every % 2) + tick
-            for index, tick in enumerate(told_apart(ticks, 2 * room, SMALL_SIZE))
+            for index, tick in enumerate(told_apart(ticks, min(2 * room, room + 0.25), SMALL_SIZE))
         ]
         axes.xaxis.labelpad = 0
     axes.set_xticks(range(0, len(ticks), every), ticks[::every], linespacing=1.0)

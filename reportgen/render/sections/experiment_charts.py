@@ -85,9 +85,10 @@ def condition_figures(
             tall=tall and len(facets) == 1,
         )
         description = words("experiment.panels", titles=[measure.title for measure in batch])
-        figures.append(
-            Figure(file_name, caption, stamp, words.sentences(caption, description), svg)
-        )
+        titled = caption
+        if len(batches) > 1:
+            titled = words("experiment.one_of_many", title=batch[0].title, caption=caption)
+        figures.append(Figure(file_name, titled, stamp, words.sentences(titled, description), svg))
     return figures
 
 

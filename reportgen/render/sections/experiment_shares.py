@@ -25,7 +25,7 @@ from reportgen.render.views import ExperimentView, Tracked
 from reportgen.terms import Method
 
 MOST_TRIALS = 120
-MOST_NUMBERS_ACROSS = 15
+CHARACTERS_ACROSS = 115
 
 
 def set_up(view: ExperimentView) -> Section:
@@ -70,7 +70,9 @@ def all_trials(view: ExperimentView) -> Section:
     words, methods = view.words, view.experiment.methods
     # A total is left out where its parts are listed.
     items = view.columns[:-1] if len(view.columns) > len(view.tracked) else view.columns
-    together = max(MOST_NUMBERS_ACROSS // len(items), 1)
+    labels = (view.condition(index) for index in range(len(view.experiment.conditions)))
+    room = CHARACTERS_ACROSS - max(map(len, labels))
+    together = max(room // (len("0.0000 ") * len(items)), 1)
     blocks: list[Block] = [
         _trial_table(view, methods[start : start + together], items)
         for start in range(0, len(methods), together)
