@@ -1,14 +1,16 @@
 """The tasks that train the model again. They run on workers, and their results are cached."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import wraps
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportgen.errors import UnsupportedModelError
+from reportgen.errors import InputError, UnsupportedModelError
 from reportgen.measures.attribution import explain
 from reportgen.measures.metrics import constant_prediction, metric_for
 from reportgen.measures.weighted import mean_size
@@ -22,6 +24,8 @@ from reportgen.studies.review.sampling import Indices, background_rows, generato
 from reportgen.studies.review.subject import Split
 from reportgen.tasks.runner import Result
 from reportgen.terms import MODES, MetricName
+
+Task = Callable[[Any, Any], Result]
 
 
 @dataclass(frozen=True)
@@ -67,17 +71,29 @@ class FoldJob(Job):
     seed: int
 
 
-def refit_without(job: DropJob, dropped: list[int]) -> Result:
-    """Score a refit that lacks some columns. With none dropped, add its predictions and time."""
-    model, train, tested = job.model, job.train, job.tested
-    kept = np.setdiff1d(np.arange(len(model.columns)), dropped)
-    result: Result = {}
-    started = time.perf_counter()
-    if len(kept):
+def _may_decline(task: Task) -> Task:
+    """A refit that cannot be made, or used, costs the review that refit and no more."""
+
+    @wraps(task)
+    def declining(job: Any, item: Any) -> Result:
         try:
-            refitted = job.refit(train.frame.iloc[:, kept], train)
+            return task(job, item)
         except UnsupportedModelError as error:
             return {"unsupported": str(error)}
+        except InputError:  # its words may quote a rare label, so they stay out of the record
+            return {"unsupported": "A refit refused values that its own training rows lacked."}
+
+    return declining
+
+
+@_may_decline
+def refit_without(job: DropJob, dropped: list[int]) -> Result:
+    """Score a refit that lacks some columns. With none dropped, add its predictions and time."""
+    model, train, tested, started = job.model, job.train, job.tested, time.perf_counter()
+    kept = np.setdiff1d(np.arange(len(model.columns)), dropped)
+    result: Result = {}
+    if len(kept):
+        refitted = job.refit(train.frame.iloc[:, kept], train)
         predictions = refitted.predict(tested.frame.iloc[:, kept])
         result |= _traces(job, refitted, kept)
     else:
@@ -86,10 +102,8 @@ def refit_without(job: DropJob, dropped: list[int]) -> Result:
         )
     if not dropped:
         result |= {"predictions": predictions, "seconds": time.perf_counter() - started}
-    outcome, verdict_metric = (
-        Predicted(tested, predictions),
-        metric_for(model.task, job.verdict_metric),
-    )
+    outcome = Predicted(tested, predictions)
+    verdict_metric = metric_for(model.task, job.verdict_metric)
     return result | {
         "score": outcome.score(metric_for(model.task, job.metric)),
         "verdict_score": outcome.score(verdict_metric),
@@ -108,6 +122,7 @@ def _traces(job: DropJob, refitted: Model, kept: Indices) -> Result:
     return {"traces": traces}
 
 
+@_may_decline
 def refit_with_noise(job: NoiseJob, copied: list[int]) -> Result:
     """What shuffled copies of some columns earn, each as a part of the real columns' total."""
     rng = generator(job.seed, "noise", *copied)
@@ -119,18 +134,16 @@ def refit_with_noise(job: NoiseJob, copied: list[int]) -> Result:
         }
         return pd.concat([frame, pd.DataFrame(copies, index=frame.index)], axis=1)
 
-    try:
-        refitted = job.refit(with_copies(job.train.frame), job.train)
-        found = explain(
-            refitted, with_copies(job.explained.frame), LEADING_MODE, with_copies(job.background)
-        )
-    except UnsupportedModelError as error:
-        return {"unsupported": str(error)}
+    refitted = job.refit(with_copies(job.train.frame), job.train)
+    found = explain(
+        refitted, with_copies(job.explained.frame), LEADING_MODE, with_copies(job.background)
+    )
     sizes = mean_size(job.view.of(found.values), job.explained.weights).sum(axis=1)
     real = len(job.model.columns)
     return {"shares": sizes[real:] / (sizes[:real].sum() or 1.0)}
 
 
+@_may_decline
 def refit_fold(job: FoldJob, index: int) -> Result:
     """Train on one fold's rows; score, and explain in both modes, the rows it leaves out."""
     roles, rng = job.roles[index], generator(job.seed, "folds", 0, index)
@@ -140,21 +153,15 @@ def refit_fold(job: FoldJob, index: int) -> Result:
     background = learned.frame.iloc[
         background_rows(len(learned), learned.weights, job.background_rows, rng)
     ]
-    try:
-        refitted = job.refit(learned.frame, learned, seed=int(rng.integers(2**31)))
-        result: Result = {
-            mode: job.view.of(
-                explain(refitted, frame, mode, reference_for(mode, background)).values
-            )
-            for mode in MODES
-        }
-    except UnsupportedModelError as error:
-        return {"unsupported": str(error)}
-    outcome, metric = (
-        Predicted(scored, refitted.predict(scored.frame)),
-        metric_for(job.model.task, job.metric),
-    )
-    return result | {"score": outcome.score(metric) if target_varies(scored) else None}
+    refitted = job.refit(learned.frame, learned, seed=int(rng.integers(2**31)))
+    result: Result = {"score": None}
+    for mode in MODES:
+        found = explain(refitted, frame, mode, reference_for(mode, background))
+        result[mode] = job.view.of(found.values)
+    if target_varies(scored):
+        outcome = Predicted(scored, refitted.predict(scored.frame))
+        result["score"] = outcome.score(metric_for(job.model.task, job.metric))
+    return result
 
 
 def _digest(value: Any) -> str:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reportgen.errors import DataError
 from reportgen.record import rows as names
+from reportgen.studies.review.refit_tasks import Job
 from reportgen.tasks.cache import Cache
 from reportgen.tasks.runner import Runner
-from tests.studies.review.planted import NO_REFITS, fit, halves, normal, outcome_of
+from tests.studies.review.planted import NO_REFITS, fit, halves, normal, outcome_of, skips
 
 ASKED = {"data": {"id": "person"}, "cases": {"ids": ["SECRET-ID-900"]}}
 
@@ -39,6 +41,16 @@ def test_no_id_rare_label_or_cell_is_recorded(people):
     case = outcome.study.cases[-1]
     bands = {each.feature: each.band for each in case.contributions}
     assert (case.position, bands["a"], bands["town"]) == (301, "top_10", "rare_level")
+
+
+def test_a_refit_that_refuses_rows_is_skipped_without_quoting_them(people, monkeypatch):
+    def refuse(*_, **__):
+        raise DataError("Found the unknown label 'SECRET-TOWN'.")
+
+    monkeypatch.setattr(Job, "refit", refuse)
+    outcome = outcome_of(*people)
+    assert skips(outcome.study)["drop_column"] == "unsupported"
+    assert "SECRET" not in text_of(outcome)
 
 
 def test_values_are_shown_when_the_config_asks(people):
