@@ -2,6 +2,7 @@
 
 import codecs
 import pickle
+import re
 import sys
 
 import joblib
@@ -109,6 +110,14 @@ def test_a_lightgbm_file_with_linear_leaves_predicts(tmp_path):
     assert_close(
         load_model(saved(estimator, tmp_path, "txt")).predict(X), estimator.predict(X), 1e-9
     )
+
+
+def test_a_lightgbm_number_past_the_range_of_a_float_is_refused(tmp_path):
+    path = saved(case("lightgbm").estimator, tmp_path, "txt")
+    content = re.sub(rb"(threshold=)\S{8}", rb"\g<1>1e99999 ", path.read_bytes(), count=1)
+    path.write_bytes(content)
+    with pytest.raises(ModelError, match="out of range"):
+        load_model(path)
 
 
 CHECKED = [("lightgbm-sets", "txt"), ("xgboost-sets", "json"), ("xgboost-sets", "ubj")]

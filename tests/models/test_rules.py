@@ -366,3 +366,17 @@ def test_a_parameter_search_is_read_as_its_best_estimator():
     X, y = table("plain")
     search = GridSearchCV(DecisionTreeRegressor(), {"max_depth": [1, 3]}, cv=2).fit(X, y)
     assert_reads(from_object(search), X, search.predict(X))
+
+
+def squared_error(truth, raw):
+    return raw - truth, np.ones_like(raw)
+
+
+@pytest.mark.parametrize("make", [lgb, xgb])
+def test_a_regressor_with_a_custom_objective_is_explained_but_not_refitted(make):
+    X, y = table("plain")
+    estimator = make(objective=squared_error).fit(X, y)
+    model = from_object(estimator)
+    assert_reads(model, X, estimator.predict(X))
+    with pytest.raises(UnsupportedModelError, match="custom objective"):
+        model.refit(X, y, None, 0)
