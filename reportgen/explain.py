@@ -50,14 +50,15 @@ class ShapValues:
         import shap
 
         table = table_of(self.data, "X")
-        cells = [table.fetch(index) for index in range(len(table.names))]
-        # shap's plots calculate with `data`, and print `display_data`.
-        has_labels = not all(map(pd.api.types.is_numeric_dtype, cells))
+        numbers, shown = zip(
+            *(_for_plots(table.fetch(i)) for i in range(len(table.names))), strict=True
+        )
+        has_labels = any(column.dtype == object for column in shown)
         return shap.Explanation(
             self.values,
             base_values=self.base_values,
-            data=np.column_stack([_as_numbers(column) for column in cells]),
-            display_data=pd.concat(cells, axis=1).to_numpy(object) if has_labels else None,
+            data=np.column_stack(numbers),
+            display_data=np.column_stack(shown) if has_labels else None,
             feature_names=self.feature_names,
         )
 
@@ -219,8 +220,11 @@ def _threads(n_jobs: int | None) -> int:
     return int(effective_n_jobs(n_jobs or -1))
 
 
-def _as_numbers(column: pd.Series) -> NDArray[np.float64]:
+def _for_plots(column: pd.Series) -> tuple[Floats, NDArray[Any]]:
+    """What shap's plots calculate with, and what they print."""
     if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(np.float64, na_value=np.nan)
-    codes = pd.Categorical(column).codes
-    return np.where(codes < 0, np.nan, codes)
+        numbers = column.to_numpy(np.float64, na_value=np.nan)
+        return numbers, numbers
+    labels = pd.Categorical(column)
+    texts = np.array([*map(str, labels.categories), "missing"], dtype=object)
+    return labels.codes.astype(np.float64), texts[labels.codes]

@@ -7,11 +7,12 @@ fused or reordered, so results do not depend on the CPU.
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from reportgen.engine.spans import Span, element_address
 
@@ -34,40 +35,29 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(_DOUBLE, lanes.count))
 
 
-def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make `emit(builder, *values)` callable in kernels, with the type `result(*types)`.
+def _operation(result: types.Type) -> Callable[[Callable[..., Any]], Any]:
+    """Make `emit(builder, *values)` callable in kernels.
 
-    A leading span and index arrive as one pointer, and integers as int64.
+    A span and the index after it arrive as one pointer, and integers as int64.
     """
 
     def define(emit: Callable[..., Any]) -> Any:
-        def stub(*arguments: Any) -> None:
-            raise TypeError(f"{emit.__name__} runs only inside a compiled kernel")
-
-        def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
-            return result(*(kind for kind in (a, b, c, d) if kind is not None))
-
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            values = [
-                context.cast(builder, value, kind, _widened(kind))
-                for kind, value in zip(signature.args, arguments, strict=True)
-            ]
-            if isinstance(signature.args[0], Span):
-                values[:2] = [element_address(context, builder, signature.args, arguments)]
+            kinds, values = signature.args[0], []
+            given = ((kind, builder.extract_value(arguments[0], i)) for i, kind in enumerate(kinds))
+            for kind, value in given:
+                if isinstance(kind, Span):
+                    index_kind, index = next(given)
+                    value = element_address(context, builder, (kind, index_kind), (value, index))
+                elif isinstance(kind, types.Integer):
+                    value = context.cast(builder, value, kind, types.int64)
+                values.append(value)
             emitted = emit(builder, *values)
-            return context.get_dummy_value() if signature.return_type == types.none else emitted
+            return context.get_dummy_value() if result == types.none else emitted
 
-        type_callable(stub)(lambda context: typer)
-        lower_builtin(stub, types.VarArg(types.Any))(lower)
-        return stub
+        return intrinsic(lambda context, *kinds: (result(types.StarArgTuple(kinds)), lower))
 
     return define
-
-
-def _widened(kind: Any) -> Any:
-    if isinstance(kind, types.BaseTuple):
-        return types.UniTuple(types.int64, len(kind))
-    return types.int64 if isinstance(kind, types.Integer) else kind
 
 
 def _spread(builder: Any, value: Any, count: int) -> Any:
@@ -79,8 +69,21 @@ def _spread(builder: Any, value: Any, count: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, count), None))
 
 
-def _address(builder: Any, first: Any, count: int) -> Any:
-    return builder.bitcast(first, ir.VectorType(first.type.pointee, count).as_pointer())
+def _after(builder: Any, first: Any, elements: int) -> Any:
+    return builder.gep(first, [_INT64(elements)])
+
+
+def _load(builder: Any, first: Any, count: int) -> Any:
+    vector = ir.VectorType(first.type.pointee, count)
+    return builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+
+
+def _store(builder: Any, first: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(first, vector.type.as_pointer()), align=1)
+
+
+def _add(builder: Any, first: Any, lanes: Any) -> None:
+    _store(builder, first, builder.fadd(_load(builder, first, lanes.type.count), lanes))
 
 
 def _to_bits(builder: Any, flags: Any) -> Any:
@@ -93,11 +96,11 @@ def _to_flags(builder: Any, bits: Any, count: int) -> Any:
 
 
 def _of_width(count: int) -> tuple[Any, Any]:
-    @_operation(lambda *_: Lanes(count))
+    @_operation(Lanes(count))
     def load(builder: Any, first: Any) -> Any:
-        return builder.load(_address(builder, first, count), align=8)
+        return _load(builder, first, count)
 
-    @_operation(lambda *_: Lanes(count))
+    @_operation(Lanes(count))
     def choose(builder: Any, bits: Any, if_set: Any, if_clear: Any) -> Any:
         options = (_spread(builder, option, count) for option in (if_set, if_clear))
         return builder.select(_to_flags(builder, bits, count), *options)
@@ -108,32 +111,23 @@ def _of_width(count: int) -> tuple[Any, Any]:
 # load(span, index) reads lanes. choose(bits, if_set, if_clear) picks from lanes or scalars.
 load_line, choose_line = _of_width(LINE)
 load_word, choose_word = _of_width(WORD)
+# store(span, index, lanes) and add_to(span, index, lanes) write them.
+store, add_to = _operation(types.none)(_store), _operation(types.none)(_add)
 
 
-@_operation(lambda *_: types.none)
-def store(builder: Any, first: Any, lanes: Any) -> None:
-    builder.store(lanes, _address(builder, first, lanes.type.count), align=8)
-
-
-@_operation(lambda *_: types.none)
-def add_to(builder: Any, first: Any, lanes: Any) -> None:
-    address = _address(builder, first, lanes.type.count)
-    builder.store(builder.fadd(builder.load(address, align=8), lanes), address, align=8)
-
-
-@_operation(lambda *_: types.int64)
+@_operation(types.int64)
 def at_most(builder: Any, lanes: Any, limit: Any) -> Any:
     """The bits of the lanes that are at most `limit`, which NaN is not."""
     limits = _spread(builder, limit, lanes.type.count)
     return _to_bits(builder, builder.fcmp_ordered("<=", lanes, limits))
 
 
-@_operation(lambda *_: types.int64)
+@_operation(types.int64)
 def are_nan(builder: Any, lanes: Any) -> Any:
     return _to_bits(builder, builder.fcmp_unordered("uno", lanes, lanes))
 
 
-@_operation(lambda *_: types.int64)
+@_operation(types.int64)
 def in_word(builder: Any, lanes: Any, word: Any, first_code: Any) -> Any:
     """The bits of the lanes whose integer part, less `first_code`, is a set bit of `word`."""
     count = lanes.type.count
@@ -154,74 +148,101 @@ def in_word(builder: Any, lanes: Any, word: Any, first_code: Any) -> Any:
     return _to_bits(builder, builder.and_(inside, is_set))
 
 
-@_operation(lambda *_: types.none)
+@_operation(types.none)
 def assign_flag(builder: Any, first: Any, flag: Any, bits: Any) -> None:
     """In each of 32 uint32 words, set `flag` if its bit of `bits` is set, or else clear it."""
-    address = _address(builder, first, WORD)
-    old = builder.load(address, align=4)
+    old = _load(builder, first, WORD)
     on, off = (_spread(builder, builder.trunc(f, _INT32), WORD) for f in (flag, builder.not_(flag)))
     chosen = _to_flags(builder, bits, WORD)
     new = builder.select(chosen, builder.or_(old, on), builder.and_(old, off))
-    builder.store(new, address, align=4)
+    _store(builder, first, new)
 
 
-@_operation(lambda *_: types.int64)
+@_operation(types.int64)
 def disjoint(builder: Any, first: Any, word: Any) -> Any:
     """Which of 64 uint32 words share no bit with `word`."""
-    loaded = builder.load(_address(builder, first, 64), align=4)
+    loaded = _load(builder, first, 64)
     shared = builder.and_(loaded, _spread(builder, builder.trunc(word, _INT32), 64))
     return _to_bits(builder, builder.icmp_unsigned("==", shared, ir.Constant(shared.type, None)))
 
 
-@_operation(lambda *_: types.none)
+@_operation(types.none)
 def fill_tile(builder: Any, first: Any, byte: Any) -> None:
-    filled = _spread(builder, builder.trunc(byte, first.type.pointee), TILE)
-    builder.store(filled, _address(builder, first, TILE), align=1)
+    _store(builder, first, _spread(builder, builder.trunc(byte, first.type.pointee), TILE))
 
 
-@_operation(lambda *_: types.none)
-def blend_tile(builder: Any, bits: Any, tiles: Any, lines: Any) -> None:
-    """Of three lines of `tiles`, the first takes bytes of the second where a bit is set, and
-    bytes of the third elsewhere."""
-    start = builder.bitcast(builder.extract_value(tiles, 0), ir.IntType(8).as_pointer())
-    places = (builder.mul(builder.extract_value(lines, i), _INT64(TILE)) for i in range(3))
-    target, if_set, if_clear = (builder.gep(start, [place]) for place in places)
+@_operation(types.none)
+def blend_tile(builder: Any, target: Any, bits: Any, if_set: Any, if_clear: Any) -> None:
+    """Fill a tile with bytes of two others, as one bit for each says."""
     words = builder.bitcast(bits, _INT64.as_pointer())
     for word in range(TILE // 64):
-        flags = _to_flags(builder, builder.load(builder.gep(words, [_INT64(word)]), align=4), 64)
-        to, one, other = (
-            _address(builder, builder.gep(line, [_INT64(64 * word)]), 64)
-            for line in (target, if_set, if_clear)
-        )
-        chosen = builder.select(flags, builder.load(one, align=1), builder.load(other, align=1))
-        builder.store(chosen, to, align=1)
+        flags = _to_flags(builder, builder.load(_after(builder, words, word), align=4), 64)
+        one, other = (_load(builder, _after(builder, t, 64 * word), 64) for t in (if_set, if_clear))
+        _store(builder, _after(builder, target, 64 * word), builder.select(flags, one, other))
 
 
-@_operation(lambda *_: types.int64)
-def differing(builder: Any, first: Any, distance: Any) -> Any:
-    """Which of 64 bytes differ from the byte `distance` further on."""
-    one, other = (_address(builder, at, 64) for at in (first, builder.gep(first, [distance])))
-    loaded = builder.load(one, align=1), builder.load(other, align=1)
-    return _to_bits(builder, builder.icmp_unsigned("!=", *loaded))
+@_operation(types.int64)
+def differing(builder: Any, one: Any, other: Any) -> Any:
+    """Which of 64 pairs of bytes differ."""
+    both = _load(builder, one, 64), _load(builder, other, 64)
+    return _to_bits(builder, builder.icmp_unsigned("!=", *both))
 
 
-@_operation(lambda *_: types.none)
+@_operation(types.none)
+def add_lines(builder: Any, sums: Any, table: Any, indices: Any) -> None:
+    """To each of eight lines, add the line of `table` that its uint32 index names."""
+    for line in range(LINE):
+        index = builder.zext(builder.load(_after(builder, indices, line)), _INT64)
+        entry = _load(builder, builder.gep(table, [builder.mul(index, _INT64(LINE))]), LINE)
+        _add(builder, _after(builder, sums, line * LINE), entry)
+
+
+@_operation(types.none)
+def tally(builder: Any, counts: Any, indices: Any) -> None:
+    """Count eight indices into lines of integers. Each has its own lane, so that none waits."""
+    for lane in range(LINE):
+        index = builder.zext(builder.load(_after(builder, indices, lane)), _INT64)
+        place = _after(builder, builder.gep(counts, [builder.mul(index, _INT64(LINE))]), lane)
+        builder.store(builder.add(builder.load(place), _INT32(1)), place)
+
+
+@_operation(types.int64)
+def take_tally(builder: Any, first: Any) -> Any:
+    """The sum of a line of counts, which is left at 0."""
+    counts = _load(builder, first, LINE)
+    _store(builder, first, ir.Constant(counts.type, None))
+    lanes = (builder.extract_element(counts, _INT32(lane)) for lane in range(LINE))
+    return builder.zext(reduce(builder.add, lanes), _INT64)
+
+
+@_operation(Lanes(LINE))
+def take_lane(builder: Any, first: Any) -> Any:
+    """One lane of eight consecutive lines, which is left at 0."""
+    taken = ir.Constant(ir.VectorType(_DOUBLE, LINE), ir.Undefined)
+    for line in range(LINE):
+        place = _after(builder, first, line * LINE)
+        taken = builder.insert_element(taken, builder.load(place), _INT32(line))
+        builder.store(_DOUBLE(0), place)
+    return taken
+
+
+@_operation(types.none)
 def prefetch_word(builder: Any, first: Any) -> None:
     """Start to fetch a word's worth of floats into the cache."""
     pointer = ir.IntType(8).as_pointer()
     kind = ir.FunctionType(ir.VoidType(), [pointer, _INT32, _INT32, _INT32])
     prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
     for line in range(0, WORD, LINE):
-        address = builder.bitcast(builder.gep(first, [_INT64(line)]), pointer)
+        address = builder.bitcast(_after(builder, first, line), pointer)
         builder.call(prefetch, [address, _INT32(0), _INT32(3), _INT32(1)])
 
 
-@_operation(lambda *_: types.int64)
+@_operation(types.int64)
 def count_bits(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
 
 
-@_operation(lambda *_: types.int64)
+@_operation(types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
 

@@ -124,9 +124,7 @@ def _decide(
             for word in range((rows + WORD - 1) >> 5):
                 values = load_word(scratch.values, (variant, column, word * WORD))
                 scratch.decisions[here, variant, word] = left_bits(rule, plan.sets, values)
-        blend_tile(
-            scratch.decisions, (here, 0, 0), scratch.outcomes, (here, split.left, split.right)
-        )
+        _blend(scratch, here, here, 0, split.left, split.right)
     return splits, sets
 
 
@@ -147,9 +145,14 @@ def _find_changed(splits: int, number: int, scratch: _Scratch) -> int:
 def _blend_changed(count: int, number: int, variant: int, scratch: _Scratch) -> None:
     for index in range(count):
         split = scratch.changed[index]
-        decisions = (split.node, variant * (split.set == number), 0)
-        lines = (split.node + _NODES, split.left, split.right)
-        blend_tile(scratch.decisions, decisions, scratch.outcomes, lines)
+        own = variant * (split.set == number)
+        _blend(scratch, split.node + _NODES, split.node, own, split.left, split.right)
+
+
+@step
+def _blend(scratch: _Scratch, line: int, node: int, variant: int, left: int, right: int) -> None:
+    lines, bits = scratch.outcomes, scratch.decisions
+    blend_tile(lines, (line, 0), bits, (node, variant, 0), lines, (left, 0), lines, (right, 0))
 
 
 @step
@@ -160,7 +163,7 @@ def _add_changes(
     outcomes, leaf_values = scratch.outcomes, scratch.leaf_values
     for component in range(len(leaf_values)):
         for start in range(0, rows, 64):
-            moved = differing(outcomes, (0, start), _NODES * TILE)
+            moved = differing(outcomes, (0, start), outcomes, (_NODES, start))
             moved &= -1 if rows - start >= 64 else (1 << rows - start) - 1
             while moved:
                 row = start + lowest_bit(moved)

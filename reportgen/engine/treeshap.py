@@ -25,8 +25,8 @@ from reportgen.engine.plan import pair_cell, plan_forest
 ReadRows = Callable[[slice], Floats]
 
 # A block should fit in the cache, yet share the work that is done once for each tree.
-_BLOCK_ROWS, _LEAST_ROWS = 4096, 512
-_BLOCK_CELLS, _MOST_CELLS = 2**20, 2**25
+_LEAST_ROWS, _BLOCK_ROWS, _PATTERN_ROWS = 512, 4096, 32768
+_CACHED_CELLS, _MOST_CELLS = 2**20, 2**24
 _TREE_PARTS = 8
 
 
@@ -105,11 +105,13 @@ class TreeShap:
 
     def _blocks(self, rows: int, pairs: NDArray[np.int32] | None, threads: int) -> list[slice]:
         cells = self._forest.n_columns + self._forest.n_outputs * self._cells(pairs)
+        limit = int(np.clip(_CACHED_CELLS // cells, _LEAST_ROWS, _BLOCK_ROWS))
         if self._background_rows:
-            cells += 2 * cells_per_row(int(self._trees["width"].max(initial=0)), pairs is not None)
-        # Every block goes through the whole background, so a block should be no smaller.
-        roomy = max(_BLOCK_CELLS // cells, _LEAST_ROWS)
-        limit = max(min(roomy, _BLOCK_ROWS), self._background_rows)
+            # A block goes through the whole background, and through every pattern that it holds.
+            width = int(self._trees["width"].max(initial=0))
+            cells += 2 * cells_per_row(width, pairs is not None)
+            patterns = min(8 << width, _PATTERN_ROWS) if pairs is None else 0
+            limit = max(limit, patterns, self._background_rows)
         limit = max(min(limit, _MOST_CELLS // cells), WORD)
         return even_slices(rows, limit, min(threads, rows // WORD + 1))
 
