@@ -27,7 +27,7 @@ class Predictor:
         self._kernel = predict_small if is_small else predict_large
         order: Any = "F" if matrix.flags.f_contiguous else "C"
         self._cells = np.asarray(matrix, np.float64).ravel(order)
-        self._steps = (1, self._rows) if order == "F" else (matrix.shape[1], 1)
+        self._steps: tuple[int, int] = (1, self._rows) if order == "F" else (matrix.shape[1], 1)
 
     def sums(self, trees: slice | NDArray[np.bool_] = slice(None)) -> Floats:
         """The trees' output (rows, outputs), without the offset."""

@@ -83,7 +83,7 @@ def element_address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     (span_type, index_type), (span, index) = kinds[:2], values[:2]
     keep_loops_plain(builder)
     parts = [(index_type, index)]
-    if isinstance(index_type, types.BaseTuple):
+    if not isinstance(index_type, types.Integer):
         parts = [(kind, builder.extract_value(index, axis)) for axis, kind in enumerate(index_type)]
     flat, *rest = (context.cast(builder, part, kind, types.int64) for kind, part in parts)
     for axis, part in enumerate(rest, start=1):

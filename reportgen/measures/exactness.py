@@ -31,8 +31,8 @@ def check_exactness(
     errors = np.abs(totals - raw)
     # Rounding follows the size of the terms, which may cancel in the prediction.
     terms = (raw, explanation.base_values, explanation.values)
-    scale = max(max(part.max(), -part.min()) for part in terms)
-    scale = float(scale if model.unit == "target" else max(scale, 1.0))
+    least = 0.0 if model.unit == "target" else 1.0
+    scale = max(least, *(float(max(part.max(), -part.min())) for part in terms))
     if not errors.max() <= model.tolerance * scale:
         row, output = np.unravel_index(errors.argmax(), errors.shape)
         raise BuildError(

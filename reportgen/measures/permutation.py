@@ -59,7 +59,7 @@ def shuffle_losses(
     influence = None
     if with_errors and isinstance(metric, Metric):
         influence = partial(metric.influence, target, weights=weights)
-    unshuffled = influence(plain) if influence else None
+    unshuffled = influence(plain) if influence else 0.0
     orders = _draw_orders(len(frame), repeats, seed)
 
     def judge(shuffles: Iterator[Floats]) -> tuple[list[float], float]:
