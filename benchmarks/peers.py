@@ -165,7 +165,7 @@ def _case(workload: Workload, job: Job) -> Case:
 def main(pattern: str, data: Path | None, threads: tuple[int, ...], cpu_time: bool) -> None:
     bench = Bench(time.perf_counter, signal.ITIMER_REAL, threads)
     if cpu_time:
-        bench = Bench(time.process_time, signal.ITIMER_PROF, threads)
+        bench = Bench(time.thread_time, signal.ITIMER_PROF, threads)
     print(", ".join(f"{name} {_version(name)}" for name in PACKAGES), end="\n\n")
     print("| Model | Job | Threads | Seconds | Fastest right peer | Ratio | MB, us / it | Others |")
     print("|---|---|--:|--:|---|--:|--:|---|", flush=True)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
+from types import FunctionType
 from typing import Any, cast
 
 import numba
@@ -19,14 +20,27 @@ _DIGEST = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It sees arrays as spans, and releases the GIL."""
-    # numba checks only the kernel's own file, so the cache's name must stand for its callees.
-    function.__qualname__ += f"_{_DIGEST}"
-    compiled = _compiler(nogil=True)(function)
-    # numba tries the install folder, then the user's cache; it raises if both are read-only.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-    return lambda *arguments: compiled(*map(as_spans, arguments))
+    """Compile a function that Python calls. It sees arrays as spans, and releases the GIL.
+
+    Branches on an argument being None are compiled away, which gives the kernel two variants.
+    """
+
+    @cache
+    def compiled(absent: int) -> Any:
+        """One cache file for each variant: processes that share one can mix up its entries."""
+        variant = FunctionType(function.__code__, function.__globals__)
+        # numba checks only the kernel's own file, so the name must stand for its callees.
+        variant.__qualname__ += f"_{absent}_{_DIGEST}"
+        dispatcher = _compiler(nogil=True)(variant)
+        # numba tries the install folder, then the user's cache; it raises if both are read-only.
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+        return dispatcher
+
+    def call(*arguments: Any) -> None:
+        compiled(sum(argument is None for argument in arguments))(*map(as_spans, arguments))
+
+    return call
 
 
 def step(function: Callable[..., Any]) -> Any:
