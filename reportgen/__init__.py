@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from reportgen.api import build, review
     from reportgen.errors import ReportgenError
     from reportgen.explain import permutation_importance, shap_interaction_values, shap_values
+    from reportgen.models.loading import read_model
     from reportgen.record.compare import compare
     from reportgen.record.loading import load
     from reportgen.record.schema import Record
@@ -21,6 +22,7 @@ __all__ = [
     "compare",
     "load",
     "permutation_importance",
+    "read_model",
     "review",
     "shap_interaction_values",
     "shap_values",
@@ -35,6 +37,7 @@ _HOMES = {
     "compare": "record.compare",
     "load": "record.loading",
     "permutation_importance": "explain",
+    "read_model": "models.loading",
     "review": "api",
     "shap_interaction_values": "explain",
     "shap_values": "explain",

@@ -11,6 +11,7 @@ from reportgen.config import Config
 from reportgen.config_file import flatten
 from reportgen.errors import ConfigError
 from reportgen.record.common import Input, Presentation, Setting
+from reportgen.record.review import Review
 from reportgen.record.schema import Record
 from reportgen.studies.outcome import Outcome
 from reportgen.versions import versions_of
@@ -23,13 +24,16 @@ def record_of(
     outcome: Outcome, config: Config, presentation: Presentation, command: str | None
 ) -> Record:
     tables = _tables_that_affect_results(config, outcome.inputs)
+    settings = _settings(tables, outcome.used)
+    if config.cases.ids and not config.privacy.show_values:
+        _withhold_ids(tables, settings, outcome)
     record = Record(
         id="",
         created=build_date(),
         command=command,
         config=tables,
         presentation=presentation,
-        settings=_settings(tables, outcome.used),
+        settings=settings,
         versions=versions_of(outcome.packages),
         inputs=outcome.inputs,
         exactness=outcome.exactness,
@@ -79,6 +83,15 @@ def _tables_that_affect_results(config: Config, inputs: list[Input]) -> dict[str
         if tables.get(table, {}).pop(key, None) and paths.get(role):  # type: ignore[call-overload]
             tables[table][key] = paths[role]  # type: ignore[index]
     return tables
+
+
+def _withhold_ids(tables: dict[str, Any], settings: list[Setting], outcome: Outcome) -> None:
+    """An id names an individual. Positions pick the same rows if the study is run again."""
+    cases = outcome.study.cases if isinstance(outcome.study, Review) else []
+    tables["cases"] = {"rows": [case.position for case in cases if case.reason == "chosen"]}
+    for setting in settings:
+        if setting.key == "cases.ids":
+            setting.asked = setting.used
 
 
 def _settings(tables: dict[str, Any], used: dict[str, JsonValue]) -> list[Setting]:

@@ -182,6 +182,15 @@ def test_no_file_of_a_report_holds_the_folder_that_it_was_built_in(tmp_path):
         assert tmp_path.name.encode() not in path.read_bytes(), path
 
 
+def test_a_row_chosen_by_id_is_recorded_by_position_only():
+    table = pd.read_csv("test.csv")
+    table.assign(customer=[f"C-{n:04}" for n in table.index]).to_csv("test.csv", index=False)
+    Path("ids.toml").write_text('[data]\nid = "customer"\n[cases]\nids = ["C-0016"]')
+    run(f"{REVIEW} --config ids.toml --output out")
+    assert reportgen.load("out").config["cases"] == {"rows": [17]}
+    assert [p for p in Path("out").rglob("*.*") if b"C-0016" in p.read_bytes()] == []
+
+
 def test_builds_are_identical_to_the_byte_anywhere():
     Path("elsewhere").mkdir()
     fixed = {"SOURCE_DATE_EPOCH": "1700000000"}

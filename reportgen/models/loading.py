@@ -74,6 +74,14 @@ def from_object(
         raise ModelError(f"The model is damaged: {error}. Train or load it again.") from error
 
 
+def read_model(model: Any) -> Model:
+    """Convert a fitted model once, to pass to `shap_values` and the like in its place.
+
+    It is a snapshot: read the model again after training it further.
+    """
+    return from_object(model)
+
+
 def load_model(
     path: Path,
     *,
