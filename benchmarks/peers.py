@@ -26,10 +26,10 @@ from threadpoolctl import threadpool_limits
 PACKAGES = ("shap", "woodelf-explainer", "shapiq", "lightgbm", "xgboost", "scikit-learn", "numba")
 AGREEMENT = 1e-4  # of the largest value; several peers compute in float32
 COMPARED_ROWS = 200
-REPEAT_SECONDS = 0.6  # calls repeat for this long, or thrice that for a second call; best counts
-SAMPLE_SECONDS = 1.0  # a row-by-row peer gets more rows until they take this long
+REPEAT_SECONDS = 0.4  # calls repeat for this long, or thrice that for a second call
+SAMPLE_SECONDS = 0.6  # a row-by-row peer gets more rows until they take this long
 BATCH_ROWS = (10_000, 100_000)  # other peers start on the first, and only past the second
-PATIENCE_SECONDS = (6.0, 60.0)  # a peer is stopped once it has lost, within these bounds
+PATIENCE_SECONDS = (5.0, 60.0)  # a peer is stopped once it has lost, within these bounds
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Bench:
         rows, first = few, self.best_of(contender, case, threads, few)
         timing = first
         while rows < total and timing.seconds - first.seconds < SAMPLE_SECONDS:
-            growth = 1.5 * SAMPLE_SECONDS / max(timing.seconds - first.seconds, 1e-3)
-            rows = min(total, int(rows * np.clip(growth, 2, 16 if contender.row_by_row else 6)))
+            growth = np.clip(1.5 * SAMPLE_SECONDS / timing.seconds, 2, 16)
+            rows = min(total, int(rows * (growth if contender.row_by_row else 6)))
             timing = self.best_of(contender, case, threads, rows)
         if rows == total:
             return timing

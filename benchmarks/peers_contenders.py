@@ -12,6 +12,7 @@ import woodelf
 import xgboost
 from lightgbm import LGBMModel
 from peers_workloads import Job
+from woodelf.core.trees.parse_models import load_decision_tree_ensemble_model
 
 from reportgen import explain
 
@@ -98,11 +99,21 @@ def _shap(case: Case, threads: int) -> np.ndarray:
     return explainer.shap_interaction_values(case.X)
 
 
+def _class_indices(model: Any) -> list[int | None]:
+    """For the libraries that explain one output at a time."""
+    classes = getattr(model, "n_classes_", 0)
+    return list(range(classes)) if classes > 2 else [None]
+
+
 def _woodelf(case: Case, threads: int) -> np.ndarray:
-    explainer = woodelf.WoodelfExplainer(case.model, _coded(case.background))
-    if case.job.kind == "values":
-        return explainer.shap_values(_coded(case.X), verbose=False)
-    return explainer.shap_interaction_values(_coded(case.X), verbose=False)
+    found = []
+    for label in _class_indices(case.model):
+        trees = load_decision_tree_ensemble_model(case.model, list(case.X), class_index=label)
+        explainer = woodelf.WoodelfExplainer(trees, _coded(case.background))
+        is_values = case.job.kind == "values"
+        function = explainer.shap_values if is_values else explainer.shap_interaction_values
+        found.append(function(_coded(case.X), verbose=False))
+    return np.stack(found, axis=-1)
 
 
 def _shapiq(case: Case, threads: int) -> np.ndarray:
@@ -112,10 +123,10 @@ def _shapiq(case: Case, threads: int) -> np.ndarray:
     if case.background is not None:
         reference = _coded(case.background).to_numpy(float)
         settings |= {"mode": "interventional", "reference_dataset": reference}
-    classes = getattr(case.model, "n_classes_", 0)
+    labels = _class_indices(case.model)
     rows, features = case.X.shape
-    found = np.zeros((rows, *[features] * order, classes if classes > 2 else 1))
-    for output, label in enumerate(range(classes) if classes > 2 else [None]):
+    found = np.zeros((rows, *[features] * order, len(labels)))
+    for output, label in enumerate(labels):
         explainer = shapiq.TreeExplainer(
             case.model, class_index=label, backend="shapiq", **settings
         )

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line: a vector that straddles two lines is twice as slow."""
     size = prod(shape)
-    spare = np.zeros(size + LINE)
+    spare = np.full(size + LINE, 0.0)  # adding to the lazy pages of np.zeros faults twice
     start = -spare.ctypes.data // spare.itemsize % LINE
     return spare[start : start + size].reshape(shape)
 

@@ -38,10 +38,7 @@ class Predictor:
 
         The sets must not overlap. Row i takes a set's values from row `order[i]`.
         """
-        plain, shuffled = self._predict(self._trees, sets, orders)
-        shuffled += plain
-        shuffled += self._forest.offset
-        return shuffled
+        return self._predict(self._trees, sets, orders)[1]
 
     def _predict(
         self, trees: NDArray[Any], sets: Sequence[NDArray[np.intp]], orders: NDArray[np.int64]
@@ -51,14 +48,18 @@ class Predictor:
             set_of[columns] = number
         table = Table(self._cells, *self._steps, orders, set_of)
         plain = np.zeros((self._rows, self._forest.n_outputs))
-        changes = np.zeros((len(sets), len(orders), *plain.shape))
+        shuffled = np.empty((len(sets), len(orders), *plain.shape))
 
         def work(rows: slice) -> None:
-            self._kernel(self._plan, trees, table, rows, plain, changes)
+            own = shuffled[:, :, rows]
+            own[...] = 0.0
+            self._kernel(self._plan, trees, table, rows, plain, shuffled)
+            own += plain[rows]
+            own += self._forest.offset
 
         for _ in in_order(work, even_slices(self._rows, _BLOCK_ROWS, self._threads), self._threads):
             pass
-        return plain, changes
+        return plain, shuffled
 
 
 def _summable(forest: Forest) -> Floats:

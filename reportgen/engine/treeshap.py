@@ -66,7 +66,7 @@ class TreeShap:
         tasks = list(product(self._blocks(rows, None, threads), parts))
         results = in_order(lambda task: self._run(read(task[0]), task[1]), tasks, self._threads)
 
-        values = np.zeros((self._forest.n_outputs, self._n_features, rows))
+        values = aligned_zeros(self._forest.n_outputs, self._n_features, rows)
         base = np.zeros(self._forest.n_outputs)
         for (block, _), (found, mean) in zip(tasks, results, strict=True):
             values[..., block] += found[..., : block.stop - block.start]
