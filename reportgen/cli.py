@@ -1,5 +1,6 @@
 """The commands. Each imports its work late, so that `--help` answers at once."""
 
+import atexit
 import functools
 import gc
 import logging
@@ -86,6 +87,7 @@ def main() -> None:
     """
     # Imports and page layout make millions of objects that live on; scanning them is wasted.
     gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
 
 
 @main.command()
