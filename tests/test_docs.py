@@ -36,6 +36,7 @@ def users_folder(tmp_path, monkeypatch):
     small.write_churn_files(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy(ROOT / "article.toml", ".")
+    shutil.copytree(ROOT / "tests/record/format-1/experiment", "output/article")
 
 
 @pages_with("console")
