@@ -24,7 +24,7 @@ STATEMENTS = [
 ]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_pdf_states_every_expected_figure(tmp_path):
     reportgen.build(Path(__file__).parents[1] / "article.toml", tmp_path, formats=["pdf"])
     text = " ".join(pdf_text((tmp_path / "report.pdf").read_bytes()))

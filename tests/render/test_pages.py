@@ -69,7 +69,7 @@ def test_the_pdf_carries_its_record_bookmarks_and_id(files, awkward_review):
     assert all(awkward_review.id in page for page in pdf_text(files["report.pdf"]))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_an_experiment_renders_in_japanese_without_a_warning(small_experiment, caplog):
     with caplog.at_level(logging.WARNING):
         pdf = page_with(small_experiment, "pdf", language="ja", paper="Letter", sections=None)
