@@ -25,7 +25,7 @@ class Job(NamedTuple):
         if self.kind == "permutation":
             return f"permutation {self.scoring}, {self.rows:,} rows"
         mode = "interventional" if self.background else "path"
-        against = f" × {self.background:,}" if self.background else " rows"
+        against = f" × {self.background:,}" if self.background else " row" + "s" * (self.rows > 1)
         return f"{mode} {self.kind}, {self.rows:,}{against}"
 
 

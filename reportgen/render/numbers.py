@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 MINUS = "\N{MINUS SIGN}"
+MOST_DECIMALS = 15
 ABSENT = "\N{EN DASH}"
 
 
@@ -23,13 +24,13 @@ def significant(value: float, digits: int = 3) -> str:
         return "0"
     if abs(value) < 1e-5:
         return f"{value:.1e}".replace("-", MINUS)
-    return fixed(value, decimals_for([value], digits, most=9))
+    return fixed(value, decimals_for([value], digits))
 
 
-def decimals_for(values: Iterable[float | None], digits: int = 4, most: int = 8) -> int:
+def decimals_for(values: Iterable[float | None], digits: int = 4) -> int:
     """The decimals that give the largest value so many digits; a column shares them, to align."""
     largest = max((abs(value) for value in values if value and not math.isnan(value)), default=1)
-    return min(max(digits - 1 - math.floor(math.log10(largest)), 0), most)
+    return min(max(digits - 1 - math.floor(math.log10(largest)), 0), MOST_DECIMALS)
 
 
 def compact(value: float) -> str:

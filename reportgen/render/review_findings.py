@@ -50,26 +50,33 @@ def _needed_by_loss(evidence: list[Evidence]) -> list[tuple[Evidence, float]]:
 
 
 def replaceable(view: ReviewView) -> str | None:
-    items = [item for item in view.review.evidence if item.verdict == "replaceable"]
-    if not items:
+    found = [(e, e.refit) for e in view.review.evidence if e.refit and e.verdict == "replaceable"]
+    if not found:
         return None
-    words, first = view.words, max(items, key=lambda item: item.shuffle.value)
+    words, names = view.words, [item.name for item, _ in found]
+    first, refit = max(found, key=lambda pair: pair[0].shuffle.value)
+    improved, sequel = refit.high < 0, None
+    if first.stand_ins:
+        sequel = words("finding.stand_ins", features=first.stand_ins)
+    elif refit.detectable and not improved:
+        sequel = words("finding.no_stand_ins", loss=_missable(view, refit.detectable))
     return words.sentences(
-        words("finding.replaceable", count=len(items), features=[item.name for item in items]),
+        words("finding.replaceable", count=len(names), features=names),
         words(
-            "finding.replaceable_example",
+            "finding.better_without" if improved else "finding.replaceable_example",
             feature=first.name,
             metric=view.verdict_metric,
             shuffled=view.loss(first.shuffle.value),
-            refitted=view.loss(first.refit.value if first.refit else None),
+            refitted=view.loss(-refit.value if improved else refit.value),
         ),
-        words("finding.stand_ins", features=first.stand_ins)
-        if first.stand_ins
-        else words(
-            "finding.no_stand_ins", loss=view.loss(first.refit.detectable if first.refit else None)
-        ),
-        words("finding.not_together") if len(items) > 1 else None,
+        sequel,
+        words("finding.not_together") if len(names) > 1 else None,
     )
+
+
+def _missable(view: ReviewView, detectable: float) -> str:
+    """On a handful of rows, the bound can exceed all the AUC that there is to lose."""
+    return view.loss(min(detectable, 1) if view.review.verdict_metric == "auc" else detectable)
 
 
 def relied_on(view: ReviewView) -> str | None:
@@ -90,7 +97,7 @@ def without_evidence(view: ReviewView) -> str | None:
                 count=len(items),
                 share=sum(view.share(item.name) for item in items),
                 metric=view.verdict_metric,
-                detectable=view.loss(max(item.shuffle.detectable for item in items)),
+                detectable=_missable(view, max(item.shuffle.detectable for item in items)),
             )
         )
         hidden = [

@@ -9,7 +9,8 @@ from reportgen.render.fonts import TEXT_BLOCK, text_width
 # The type size in points and a cell's padding in inches, as report.css has them.
 ROOMY, DENSE = (7.83, 0.11), (7.2, 0.065)
 AFTER_NUMBER = 0.07
-LONGEST_WORD = 1.35
+COMFORT = 0.05
+LONGEST_WORD, LONGEST_PHRASE = 1.35, 1.5
 _WORDS = re.compile(r"[^\s\-\u3000-\uffff]+-?|[\u3000-\uffff]{1,4}")
 
 
@@ -20,7 +21,7 @@ class Layout:
 
 
 def layout_of(table: Table) -> Layout:
-    """Every word whole if it can be; then cells on one line; then headings too."""
+    """Every word whole if it can be; then short cells on one line, long ones, and headings."""
     dense = table.dense
     tiers = _tiers(table, *(DENSE if dense else ROOMY))
     if not dense and sum(tiers[0]) > 0.92 * TEXT_BLOCK:
@@ -38,7 +39,7 @@ def _with_weight(cell: str | Badge) -> tuple[str, int]:
 
 
 def _tiers(table: Table, points: float, padding: float) -> list[list[float]]:
-    words, cells, headings = [], [], []
+    words, phrases, cells, headings = [], [], [], []
     for index, column in enumerate(table.columns):
         texts = {_with_weight(row[index]) for row in table.rows}
         pieces = {
@@ -54,6 +55,8 @@ def _tiers(table: Table, points: float, padding: float) -> list[list[float]]:
         margin = padding + AFTER_NUMBER * follows_number
         # A short cell, such as a number or "3 of 30", is never broken.
         words.append((cell if cell < 0.75 else max(word, 0.75)) + margin)
+        margin += COMFORT
+        phrases.append(min(cell, max(word, LONGEST_PHRASE)) + margin)
         cells.append(cell + margin)
         headings.append(max(cell, text_width(column.title, points, 700)) + margin)
-    return [words, cells, headings]
+    return [words, phrases, cells, headings]

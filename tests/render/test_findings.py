@@ -39,6 +39,14 @@ def test_replaceable_features_are_never_said_to_go_together(awkward_review):
     assert any("does not mean that they can all go at once" in text for text in record.findings)
 
 
+def test_a_refit_that_is_clearly_better_is_not_called_indistinguishable(awkward_review):
+    record = awkward_review.model_copy(deep=True)
+    strongest = max(record.study.evidence, key=lambda item: item.shuffle.value)
+    strongest.verdict = "replaceable"
+    strongest.refit = Effect(value=-0.25, low=-0.3, high=-0.2, detectable=0.07)
+    assert any("improved the score by 0.25" in text for text in record.findings)
+
+
 def test_no_evidence_comes_with_the_loss_that_could_have_been_missed(awkward_review):
     record = awkward_review.model_copy(deep=True)
     last = record.study.evidence[-1]

@@ -95,7 +95,7 @@ def curves_by_round(
     x_label: str,
     best_round: int | None = None,
 ) -> str:
-    sheet = Sheet(caption, height=1.45, panels=len(panels), key=key, gap=0.48)
+    sheet = Sheet(caption, height=1.25, panels=len(panels), key=key, gap=0.48)
     for axes, panel in zip(sheet.axes, panels, strict=True):
         for curve in panel.curves:
             marks = None if curve.marked is None else [curve.marked]

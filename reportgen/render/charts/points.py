@@ -54,7 +54,7 @@ def beeswarm(
 ) -> str:
     sheet = Sheet(
         caption,
-        height=max(len(names) * (0.2 if len(swarms) == 1 else 0.15), 0.9),
+        height=max(len(names) * (0.175 if len(swarms) == 1 else 0.15), 0.9),
         panels=len(swarms),
         columns=min(len(swarms), 3),
         names=names,
@@ -83,7 +83,7 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
     """A cloud for a number, and one box for each level of a category."""
     sheet = Sheet(
         caption,
-        height=1.3,
+        height=1.25,
         panels=len(panels),
         columns=2,
         left=0.52,

@@ -53,7 +53,7 @@ class Sheet:
         right: float = 0.12,
         gap: float = 0.25,
         top: float = 0.2,
-        bottom: float = 0.36,
+        bottom: float = 0.32,
         suffixes: Sequence[str] = (),
     ) -> None:
         """`names` label the rows, from the top, on the leftmost panels. `suffixes` are not cut."""

@@ -35,7 +35,10 @@ def importance(view: ReviewView) -> Section:
         below = sum(0 < view.share(item.name) <= noise.share for item in review.evidence)
         notes.append(words("importance.noise", copies=noise.copies, share=noise.share, below=below))
     if review.attribution:
-        notes.append(words("importance.sampling", points=100 * review.attribution.sampling_error))
+        error = review.attribution.sampling_error
+        notes.append(
+            words("importance.sampling" if error else "importance.unsampled", points=100 * error)
+        )
     blocks += [Paragraph(words.sentences(*notes))] if notes else []
     blocks.append(_table(view, methods))
     if review.class_importance:
