@@ -9,6 +9,7 @@ from reportgen.render.values import written
 from reportgen.render.wording import Words
 
 MOST_MOVEMENTS = 25
+MOST_WITHIN_TOLERANCE = 5
 
 
 def summary(comparison: Comparison, words: Words) -> list[str]:
@@ -40,7 +41,8 @@ def tables(comparison: Comparison, words: Words) -> list[Table]:
         columns = [words("change.kind"), words("change.subject"), old, new]
         rows = [_change_row(change, words) for change in comparison.changes]
         found.append(Table(words("change.inputs"), [text_column(title) for title in columns], rows))
-    if movements := comparison.movements[:MOST_MOVEMENTS]:
+    counted = sum(movement.counts for movement in comparison.movements)
+    if movements := comparison.movements[: min(counted + MOST_WITHIN_TOLERANCE, MOST_MOVEMENTS)]:
         caption = words("change.results", shown=len(movements), total=len(comparison.movements))
         headings = [
             text_column(words("change.kind")),

@@ -8,6 +8,9 @@ def message_of(check: Check, words: Words) -> str:
     if check.status == "skipped":
         return words(f"skipped.{check.reason}")
     facts = {**check.facts, "feature": check.feature}
+    if facts.get("metric") == "r2" and "baseline" in facts:
+        # A constant's R² misses 0 by a hair, which is not worth an exponent.
+        facts["baseline"] = round(float(check.facts["baseline"]), 4)
     if "metric" in facts:
         facts["metric"] = words(f"metric.{facts['metric']}")
     key = f"check.{check.code}.{check.status}"

@@ -5,7 +5,7 @@ A phrase is a format string. Besides Python's own, its fields take these specs:
     name       the user's text, set apart from the sentence; a list is joined
     list       a list of phrases, joined
     n          a count
-    sig        three significant digits; `sig2` and `sig4` for two and four
+    sig        three significant digits; `sig2` for two, and so on
     pct        a percentage with two significant digits
     a|b        `a` if the number is 1, otherwise `b`, with `#` for the number
 """

@@ -74,6 +74,8 @@ def test_no_label_is_clipped_or_overlaps_another(visit, name):
     page = visit(name)
     page.evaluate("document.fonts.ready")
     assert page.evaluate(LABEL_FAULTS) == []
+    page.add_style_tag(content="svg text { font-size: 30px !important }")
+    assert {fault.split(":")[0] for fault in page.evaluate(LABEL_FAULTS)} == {"clipped", "overlap"}
 
 
 def test_tables_sort_by_number_and_filter(visit):

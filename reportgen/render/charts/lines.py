@@ -74,7 +74,7 @@ def trials_by_condition(
         key=key,
         gap=0.48,
         top=0.33 if noted else 0.2,
-        bottom=0.42,
+        bottom=0.4,
     )
     for axes, panel in zip(sheet.axes, panels, strict=True):
         _draw_trials(axes, panel)

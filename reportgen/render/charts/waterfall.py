@@ -48,7 +48,7 @@ def waterfalls(
         for row, text in enumerate(texts):
             axes.text(edge, row, text, size=SMALL_SIZE, ha="right", va="center")
         axes.set_xlim(low - 0.04 * span, edge)
-        scale(axes.xaxis, ticks=6)
+        scale(axes.xaxis, ticks=5)
         axes.set_xticks(
             [t for t in axes.get_xticks() if low - 0.04 * span <= t <= high + 0.02 * span]
         )

@@ -38,15 +38,17 @@ def front(comparison: Comparison, words: Words) -> Front:
         ],
         status=outcome,
         tone="good" if comparison.agree else "warning",
-        findings=reasons,
+        findings=[words.sentences(*reasons)],
     )
 
 
 def _figure(comparison: Comparison, words: Words) -> Figure:
     pairs: dict[str, dict[str, SharePair]] = {}
-    for pair in sorted(comparison.shares, key=lambda pair: -max(pair.old, pair.new)):
+    for pair in sorted(comparison.shares, key=lambda p: (METHODS.index(p.method), -p.new)):
         pairs.setdefault(pair.feature, {})[pair.method] = pair
-    names = list(pairs)[:MOST_FEATURES]
+    moved = {m.subject for m in comparison.movements if m.counts and m.kind == "share"}
+    shown = sorted(pairs, key=lambda name: name not in moved)[:MOST_FEATURES]
+    names = [name for name in pairs if name in shown]
     before = Look(PALE).swatch
 
     def shares(method: str, when: str) -> list[float]:

@@ -25,7 +25,7 @@ def front_page(
         title=presentation.title or title,
         purpose=presentation.purpose,
         facts=[*facts, *owner, *closing],
-        status=_status(view),
+        status=words.sentences(words("front.differs") if differs else None, _status(view)),
         tone="warning" if record.warnings or differs else "good",
         changes=changes.summary(record.baseline, words) if record.baseline else [],
         findings=findings,

@@ -38,11 +38,11 @@ def method(view: ExperimentView | ReviewView) -> Section:
     versions = ", ".join(f"{name}\N{NO-BREAK SPACE}{v}" for name, v in record.versions.items())
     blocks += [
         *_settings(view),
-        Heading(words("method.versions")),
-        Paragraph(versions),
         Heading(words("method.rebuild")),
         Code(record.command) if record.command else Paragraph(words("method.from_python")),
-        Paragraph(words("method.attached")),
+        Facts(
+            [(words("method.versions"), versions), ("PDF", words("method.attached"))], dense=True
+        ),
     ]
     return Section("method", words("method.title"), words("method.guide"), blocks, appendix=True)
 
@@ -64,7 +64,7 @@ def _model(view: ReviewView) -> Facts:
     if attribution := view.review.attribution:
         bases = [
             f"{words(f'mode.{mode}')} "
-            + " / ".join(words.format_field(v, ".5g") for v in values[:8])
+            + " / ".join(words.format_field(v, "sig5") for v in values[:8])
             for mode, values in attribution.base_values.items()
         ]
         pairs.append((words("method.base", unit=view.unit), words("list.comma").join(bases)))

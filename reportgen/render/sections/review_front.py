@@ -68,8 +68,7 @@ def _caveats(view: ReviewView) -> list[str]:
 
 def _figure(view: ReviewView) -> Figure:
     words, noise = view.words, view.review.noise_line
-    # Page one must stay one page, so a baseline's paragraph takes rows from the chart.
-    items = view.leading(MOST_FEATURES - 4 * bool(view.record.baseline))
+    items = view.leading(MOST_FEATURES)
     names = [item.name for item in items]
     methods: list[Method] = [*view.modes] or [view.lead_method]
     series = [Series([view.share(name, m) for name in names], METHOD_LOOKS[m]) for m in methods]
@@ -87,6 +86,7 @@ def _figure(view: ReviewView) -> Figure:
         )
         for item in items
     ]
+    height = 1.7 if view.record.baseline else 2.2  # its paragraph must fit on the page too
     stamp = view.stamp(*(view.shap_facts(view.modes) or [view.shuffle_facts]))
     svg = feature_rows(
         Caption("summary", stamp),
@@ -94,7 +94,7 @@ def _figure(view: ReviewView) -> Figure:
         [panel],
         key=key,
         tags=tags,
-        row_height=0.16 if view.record.baseline else min(2.2 / len(names), 0.5),
+        row_height=min(height / len(names), 0.5),
     )
     caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
     given = [verdict for verdict in VERDICTS if any(item.verdict == verdict for item in items)]
