@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from joblib import cpu_count
+from joblib import effective_n_jobs
 from pydantic import JsonValue
 
 from reportgen.tasks.cache import Cache, cache_folder
@@ -84,8 +84,8 @@ class Runner:
 def open_runner(
     *, jobs: int | None, cache: bool, scheduler: str | None, progress: bool
 ) -> Iterator[Runner]:
-    """`jobs` defaults to the usable cores. With a Dask `scheduler`, tasks run on its workers."""
-    runner = Runner(jobs=jobs or cpu_count(), progress=progress)
+    """`jobs` counts as in joblib, by default all cores. A `scheduler` runs the tasks on Dask."""
+    runner = Runner(jobs=effective_n_jobs(jobs or -1), progress=progress)
     with ExitStack() as stack:
         if scheduler is not None:
             from reportgen.tasks.cluster import connect

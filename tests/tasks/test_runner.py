@@ -9,10 +9,11 @@ import time
 
 import lightgbm  # noqa: F401  (loads OpenMP)
 import pytest
+from joblib import cpu_count
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from reportgen.errors import DataError
-from reportgen.tasks.runner import Runner
+from reportgen.tasks.runner import Runner, open_runner
 from tests.tasks.sample_tasks import square
 
 
@@ -60,7 +61,7 @@ def test_a_failed_task_stops_the_running_and_the_waiting_ones():
 
 ENDLESS_TRAINING = """
 import os, sys, lightgbm, numpy
-from reportgen.tasks.runner import Runner
+from reportgen.tasks.runner import Runner, open_runner
 
 def train(rows, item):
     def say(env):
@@ -153,3 +154,9 @@ def test_a_terminal_gets_a_bar_that_honours_no_color(monkeypatch, no_color):
     Runner(progress=True).map("Trials", square, [], range(3), fingerprint=None)
     assert "3/3" in terminal.getvalue()
     assert bool(re.search(r"\x1b\[[39]\d[\d;]*m", terminal.getvalue())) == (not no_color)
+
+
+@pytest.mark.parametrize("jobs", [None, -1])
+def test_no_count_of_jobs_or_minus_one_means_all_cores(jobs):
+    with open_runner(jobs=jobs, cache=False, scheduler=None, progress=False) as runner:
+        assert runner.jobs == cpu_count()
