@@ -159,11 +159,15 @@ def strongest_axis(view: ExperimentView) -> str | None:
     axes = [axis for axis in view.experiment.axes if len(trials.levels(axis)[0]) > 1]
     if not axes:
         return None
-    telling = telling_error(view)
-    axis = max(axes, key=lambda axis: np.ptp(by_level(axis, telling)))
-    means, levels = by_level(axis, telling), trials.levels(axis)[0]
-    if np.ptp(means) < VISIBLE_SHARE:
+    moving = [
+        name
+        for name in (telling_error(view), *view.error_names)
+        if any(np.ptp(by_level(axis, name)) >= VISIBLE_SHARE for axis in axes)
+    ]
+    if not moving:
         return words("finding.no_axis", axes=list(map(view.axis, axes)))
+    axis = max(axes, key=lambda axis: np.ptp(by_level(axis, moving[0])))
+    means, levels = by_level(axis, moving[0]), trials.levels(axis)[0]
     best, worst = int(means.argmin()), int(means.argmax())
     moves = [
         words(
@@ -193,10 +197,12 @@ def stages(view: ExperimentView) -> str | None:
     def mean(checkpoints: list[TrialStage], name: str) -> float:
         return float(np.mean([getattr(stage.truth, name) for stage in checkpoints]))
 
+    held = {"at_best": mean(best, "misattribution"), "at_last": mean(last, "misattribution")}
+    if any(stage.truth.row_error is None for stage in last):
+        return view.words("finding.stage_shares", **held)
     return view.words(
         "finding.stages",
-        at_best=mean(best, "misattribution"),
-        at_last=mean(last, "misattribution"),
+        **held,
         error_best=mean(best, "row_error"),
         error_last=mean(last, "row_error"),
         error_closest=mean(closest, "row_error"),

@@ -15,7 +15,7 @@ def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
 
 
 def percent(value: float | None, decimals: int = 1) -> str:
-    return ABSENT if value is None else fixed(100 * value, decimals) + "%"
+    return ABSENT if value is None or math.isnan(value) else fixed(100 * value, decimals) + "%"
 
 
 def significant(value: float, digits: int = 3) -> str:

@@ -115,7 +115,7 @@ def without_evidence(view: ReviewView) -> str | None:
 
 def modes(view: ReviewView) -> str | None:
     gap = view.review.mode_gap
-    if not gap:
+    if not gap or not view.share(view.review.evidence[0].name):
         return None
     path, interventional = (
         min(view.importance[mode].values(), key=lambda item: item.rank).feature
@@ -134,6 +134,8 @@ def stability(view: ReviewView) -> str | None:
     if not view.review.stability:
         return None
     top = max(view.review.stability.features, key=lambda item: item.first)
+    if not top.first:
+        return None
     return view.words(
         "finding.stability",
         feature=top.feature,

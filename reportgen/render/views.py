@@ -73,8 +73,9 @@ class ExperimentView(View):
 
     @property
     def error_names(self) -> list[str]:
-        """The distances from the truth that the lead method has."""
-        return ["share_error", "row_error"] if self.modes else ["share_error"]
+        """The distances from the truth that the lead method has in every trial."""
+        by_row = np.isfinite(self.trials.truth_score(self.lead_method, "row_error")).all()
+        return ["share_error", "row_error"] if by_row else ["share_error"]
 
     @cached_property
     def noise(self) -> Tracked | None:

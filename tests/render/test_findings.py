@@ -1,5 +1,9 @@
 """Findings follow the numbers: plant another result, and the sentence changes."""
 
+import re
+
+import pytest
+
 import reportgen
 from reportgen.record.review import Effect
 from tests import small
@@ -52,3 +56,42 @@ def test_no_evidence_comes_with_the_loss_that_could_have_been_missed(awkward_rev
     last = record.study.evidence[-1]
     last.verdict, last.shuffle = "no_evidence", Effect(value=0, low=-5, high=5, detectable=7.25)
     assert any("a loss of up to 7.25" in text for text in record.findings)
+
+
+@pytest.mark.parametrize(
+    ("experiment", "task", "library"),
+    [
+        ({"formula": "a*x", "features": ["x", "z"], "stages": True}, "regression", "lightgbm"),
+        ({"formula": "x + a*z", "features": ["x", "z"]}, "binary", "random_forest"),
+    ],
+    ids=["no true effect", "probabilities against true log-odds"],
+)
+def test_an_undefined_per_row_error_is_left_out(experiment, task, library, tmp_path):
+    config = {
+        "experiment": experiment | {"rows": 200, "seeds": [0], "grid": {"a": [0.0, 1.0]}},
+        "data": {"task": task},
+        "model": {"library": library, "params": {"n_estimators": 5}},
+        "shap": {"audit_rows": 0},
+    }
+    record = reportgen.build(config, tmp_path, formats=["html"])
+    assert "per-row" not in " ".join(record.findings)
+    assert not re.search("nan%|\N{EN DASH}%", (tmp_path / "report.html").read_text("utf-8"))
+
+
+def test_an_axis_that_moves_either_error_is_not_said_to_move_none(small_experiment):
+    record = small_experiment.model_copy(deep=True)
+    for trial in record.study.trials:
+        for truth in trial.features:
+            truth.role = "signal"
+        for score in trial.truth:
+            score.share_error = (0.01, 0.014)[trial.condition]
+            score.row_error = (0.3, 0.35)[trial.condition]
+    assert any("per-row error from 30% to 35%" in text for text in record.findings)
+
+
+def test_nothing_comes_first_in_a_model_without_splits():
+    rows, target = small.awkward_rows(200)
+    config = small.QUICK_REVIEW | {"model": {"params": {"min_child_samples": 500}}}
+    findings = reportgen.review(None, rows, target, config=config).findings
+    assert findings[0] == "No feature has any importance in this model."
+    assert "first" not in " ".join(findings)

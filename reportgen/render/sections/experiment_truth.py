@@ -27,7 +27,7 @@ Reading = Callable[[TrialStage], float | None]
 def truth(view: ExperimentView) -> Section:
     words, methods, trials = view.words, view.experiment.methods, view.trials
     measures = [truth_measure(view, name, methods) for name in ("misattribution", "share_error")]
-    if view.modes:
+    if np.isfinite(trials.truth_score(view.lead_method, "row_error")).any():
         measures.append(truth_measure(view, "row_error", view.modes))
     rows: list[list[str | Badge]] = []
     for method in methods:
@@ -38,9 +38,7 @@ def truth(view: ExperimentView) -> Section:
                 percent(trials.truth_score(method, "misattribution").mean(), 2),
                 percent(trials.truth_score(method, "share_error").mean(), 2),
                 words("of", count=int(wrong), total=int(pairs)),
-                percent(trials.truth_score(method, "row_error").mean(), 2)
-                if method in view.modes
-                else ABSENT,
+                percent(trials.truth_score(method, "row_error").mean(), 2),
             ]
         )
     names = ("misattribution", "share_error", "rank_errors", "row_error")
@@ -103,16 +101,18 @@ def _stage_table(view: ExperimentView, by_condition: dict[int, list[Trial]]) -> 
     for condition, trials in list(by_condition.items())[:MOST_CONDITIONS]:
         moments = [(best_stage(t), closest_stage(t), t.stages[-1]) for t in trials]
         at_best, at_closest, at_last = zip(*moments, strict=True)
+        by_row = all(stage.truth.row_error is not None for stage in at_last)
         rows.append(
             [
                 *condition_cells(view, condition),
-                *(fixed(np.median([s.round for s in at]), 0) for at in (at_best, at_closest)),
+                fixed(np.median([s.round for s in at_best]), 0),
+                fixed(np.median([s.round for s in at_closest]), 0) if by_row else ABSENT,
                 *(
                     percent(np.mean([s.truth.misattribution for s in at]))
                     for at in (at_best, at_last)
                 ),
                 *(
-                    percent(np.mean([s.truth.row_error for s in at]))
+                    percent(np.mean([s.truth.row_error for s in at])) if by_row else ABSENT
                     for at in (at_best, at_closest, at_last)
                 ),
             ]
