@@ -62,7 +62,8 @@ def build_from_files(
             f"{config_path or 'Options'}: nothing to build. "
             "Give [experiment], or the data to review with --data or [data] path."
         )
-    name = Path(config_path or config.model.path or config.data.path or "").name.split(".")[0]
+    source = str(config_path or config.model.path or config.data.path)
+    name = Path(source.removesuffix(".gz")).stem
     chosen = config.locate(config.report.output) if config.report.output else Path("output", name)
 
     def command(inputs: list[Input]) -> str | None:

@@ -63,6 +63,12 @@ def test_a_build_writes_the_folder_and_prints_its_findings():
     assert str(Path("output/tiny/report.pdf")) in printed
 
 
+def test_configs_whose_names_differ_after_a_dot_get_their_own_folders():
+    Path("tiny.toml").rename("tiny.v2.toml")
+    run("build --config tiny.v2.toml --format html")
+    assert [path.name for path in Path("output").iterdir()] == ["tiny.v2"]
+
+
 def test_quiet_prints_nothing():
     assert run("build --config tiny.toml --format html --quiet") == ""
 

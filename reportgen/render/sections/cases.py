@@ -62,9 +62,11 @@ def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
         position=case.position,
         id=case.shown_id,
     )
+    # Among several classes, a row is ranked by the probability of the class that it is given.
+    by_class = view.has_many_outputs and case.reason in ("highest", "lowest")
     outcome = words(
         "cases.prediction" if view.review.model.task == "regression" else "cases.probability",
-        reason=words(f"cases.reason.{case.reason}"),
+        reason=words(f"cases.reason.{case.reason}" + "_class" * by_class),
         row=row,
         value=case.prediction,
         label=attribution.outputs[case.output],

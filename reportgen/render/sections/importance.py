@@ -34,11 +34,11 @@ def importance(view: ReviewView) -> Section:
     if noise := review.noise_line:
         below = sum(0 < view.share(item.name) <= noise.share for item in review.evidence)
         notes.append(words("importance.noise", copies=noise.copies, share=noise.share, below=below))
-    if review.attribution:
-        error = review.attribution.sampling_error
-        notes.append(
-            words("importance.sampling" if error else "importance.unsampled", points=100 * error)
-        )
+    if made := review.attribution:
+        if made.sampling_error:
+            notes.append(words("importance.sampling", points=100 * made.sampling_error))
+        elif made.background_rows == made.background_offered:
+            notes.append(words("importance.unsampled"))
     blocks += [Paragraph(words.sentences(*notes))] if notes else []
     blocks.append(_table(view, methods))
     if review.class_importance:

@@ -37,7 +37,7 @@ def front(view: ReviewView) -> Front:
 
 def _performance(view: ReviewView) -> str:
     score = next(score for score in view.review.scores if score.metric == view.review.metric)
-    decimals = decimals_for([score.held_out, score.baseline], 3)
+    decimals = decimals_for([score.held_out], 3)
     return view.words(
         "review.performance" if score.training is None else "review.performance_trained",
         metric=view.metric,
