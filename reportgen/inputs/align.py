@@ -20,7 +20,7 @@ Values: TypeAlias = Floats | pd.Categorical
 
 def align(data: pd.DataFrame | np.ndarray, model: Model, *, source: str = "X") -> pd.DataFrame:
     """An aligned frame, as `reportgen.models.base` defines it, with rows numbered from 0."""
-    table = table_of(data, source)
+    table = table_of(data, source, model.sparse_gap)
     names = [column.name for column in model.columns]
     indices = locate_features(table, model, range(len(table.names)))
     if (matrix := _numbers_at_once(data, indices, model)) is not None:

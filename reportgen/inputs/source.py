@@ -106,9 +106,11 @@ def file_source(
     )
 
 
-def object_source(config: Config, role: Role, X: Any, y: Any, weights: Any = None) -> Source:
+def object_source(
+    config: Config, role: Role, X: Any, y: Any, weights: Any = None, *, gap: float = 0.0
+) -> Source:
     prefix = "" if role == "data" else "train "
-    table = table_of(X, f"{prefix}X")
+    table = table_of(X, f"{prefix}X", gap)
     limits.require_shape(table.origin.name, len(table), len(table.names))
     if config.data.names and not table.has_names:
         if len(config.data.names) != len(table.names):

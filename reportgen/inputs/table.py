@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from reportgen.errors import DataError
+from reportgen.models.columns import densified
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -102,14 +103,17 @@ class Table:
         return replace(self, fetch=lambda i: self.fetch(i).iloc[rows], places=self.places[rows])
 
 
-def table_of(data: Any, source: str) -> Table:
-    """The table of a DataFrame, or of anything that makes a two-dimensional array."""
+def table_of(data: Any, source: str, gap: float = 0.0) -> Table:
+    """The table of a DataFrame, or of anything that makes a two-dimensional array.
+
+    `gap` stands where a sparse matrix has no entry.
+    """
     if hasattr(data, "to_pandas"):  # Arrow and Polars
         data = data.to_pandas()
     if isinstance(data, pd.DataFrame):
         frame = data
     else:
-        array = data.toarray() if hasattr(data, "toarray") else data
+        array = densified(data, gap) if hasattr(data, "toarray") else data
         if not isinstance(array, np.ndarray):
             array = np.array(array, dtype=object)
         if array.ndim != 2:

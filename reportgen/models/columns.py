@@ -54,6 +54,16 @@ def matrix_of(frame: pd.DataFrame, columns: Sequence[Column]) -> Floats:
     return matrix
 
 
+def densified(sparse: Any, gap: float) -> np.ndarray:
+    """A sparse matrix as an array, with `gap` where it has no entry."""
+    matrix = sparse.toarray()
+    if gap == 0:
+        return matrix
+    entries, is_stored = sparse.tocoo(), np.zeros(matrix.shape, dtype=np.bool_)
+    is_stored[entries.row, entries.col] = True
+    return np.where(is_stored, matrix, gap)
+
+
 def rounded_to_float32(matrix: Floats) -> Floats:
     """Round in place, as a library that computes in float32 does. The result is never infinite."""
     largest = float(np.finfo(np.float32).max)

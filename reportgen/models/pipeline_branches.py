@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 
 from reportgen.models.base import Column
-from reportgen.models.columns import labels_of, missing_label
+from reportgen.models.columns import densified, labels_of, missing_label
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,5 @@ def _categorical(values: pd.Series, column: Column) -> pd.Categorical:
 def _dense(output: Any, gap: float) -> pd.DataFrame:
     if isinstance(output, pd.DataFrame):
         return output.reset_index(drop=True)
-    if not issparse(output):
-        return pd.DataFrame(np.asarray(output), copy=False)
-    entries, matrix = output.tocoo(), np.full(output.shape, gap)
-    matrix[entries.row, entries.col] = entries.data
+    matrix = densified(output, gap) if issparse(output) else np.asarray(output)
     return pd.DataFrame(matrix, copy=False)

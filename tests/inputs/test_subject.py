@@ -3,7 +3,11 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
+from scipy import sparse
+from xgboost import XGBRegressor
 
+from reportgen import shap_values
 from reportgen.config_file import make_config
 from reportgen.errors import ConfigError, DataError, InputError
 from reportgen.studies.review.subject import subject_from_objects
@@ -224,3 +228,18 @@ def test_padded_labels_in_objects_match_between_training_and_held_out_rows():
 def test_a_mistyped_label_does_not_become_a_third_class(tmp_path):
     with pytest.raises(DataError, match="line 2, column 'churn': 'Yse' is neither"):
         subject_in(tmp_path, TABLE.assign(churn=["Yse", *TABLE.churn[1:]]))
+
+
+@pytest.mark.parametrize("model", [XGBRegressor(), LGBMRegressor(verbose=-1)], ids=["xgb", "lgb"])
+def test_the_gaps_of_a_sparse_matrix_are_read_as_the_library_reads_them(model, tmp_path):
+    rows = sparse.random(200, 3, density=0.5, format="csr", random_state=0)
+    rows.data[::7] = 0  # a stored 0 is no gap
+    target = rows @ np.arange(1, 4)
+    expected = model.set_params(n_estimators=5, n_jobs=1).fit(rows, target).predict(rows)
+
+    found = shap_values(model, rows, mode="tree_path_dependent")
+    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), expected, atol=1e-5)
+    config = make_config({}, None, folder=tmp_path)
+    subject = subject_from_objects(config, model, rows, target, train=(rows, target))
+    for split in (subject.held_out, subject.train):
+        np.testing.assert_allclose(subject.model.predict(split.frame), expected, atol=1e-5)

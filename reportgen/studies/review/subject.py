@@ -47,11 +47,13 @@ def subject_from_objects(
     data = object_source(config, "data", X, y, weights)
     if train is not None and not (isinstance(train, tuple | list) and len(train) in (2, 3)):
         raise DataError("train must be (X, y) or (X, y, weights). Give the training rows so.")
-    training = None if train is None else object_source(config, "train", *train)
-    model_input = []
+    model_input, gap = [], 0.0
     if model is not None:
         model = from_object(model, data=X, **_unstored(config, data.target.name))
-        model_input = [_model_input(model, None, None)]
+        model_input, gap = [_model_input(model, None, None)], model.sparse_gap
+        if gap != 0 and hasattr(X, "toarray"):  # only the model says what absent entries are
+            data = object_source(config, "data", X, y, weights, gap=gap)
+    training = None if train is None else object_source(config, "train", *train, gap=gap)
     return _subject(config, model, model_input, data, training)
 
 
