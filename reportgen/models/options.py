@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import ModelError, UnsupportedModelError
+from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
 from reportgen.models.base import Floats, Sample
 
 # With validation rows and no word from the user: the most rounds, and how many may bring no gain.
@@ -67,6 +67,17 @@ def by_class_index(class_weight: Any, classes: Sequence[Any] | None) -> Any:
     return {index: class_weight.get(label, 1.0) for index, label in enumerate(classes)}
 
 
+def numbered_class_weight(class_weight: Mapping[Any, float]) -> dict[int, float]:
+    """A `class_weight` from a config, whose keys are text."""
+    try:
+        return {int(key): weight for key, weight in class_weight.items()}
+    except ValueError:
+        raise ConfigError(
+            f"model.params: class_weight has the keys {list(class_weight)}. Number the classes "
+            'from 0 in the model\'s order, as in { 0 = 1, 1 = 5 }, or give "balanced".'
+        ) from None
+
+
 def class_weights(
     class_weight: Any, classes: Sequence[Any] | None, sample: Sample
 ) -> Floats | None:
@@ -78,7 +89,7 @@ def class_weights(
     if class_weight == "balanced":
         weights = len(target) / (np.count_nonzero(counts) * counts[target])
     else:
-        given = {int(k): v for k, v in by_class_index(class_weight, classes).items()}
+        given = numbered_class_weight(by_class_index(class_weight, classes))
         weights = np.array([given.get(index, 1.0) for index in range(len(counts))])[target]
     return weights if sample.weights is None else weights * sample.weights
 

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 from reportgen.errors import UnsupportedModelError
 from reportgen.models.base import Column, Sample
 from reportgen.models.columns import following
-from reportgen.models.options import MAX_ROUNDS, PATIENCE, by_class_index
+from reportgen.models.options import MAX_ROUNDS, PATIENCE, by_class_index, numbered_class_weight
 from reportgen.models.plumbing import check_known
 from reportgen.terms import Library, Task
 
@@ -42,7 +42,7 @@ def checked(estimator: Any, params: Mapping[str, Any]) -> dict[str, Any]:
     if named.get("max_depth") in (-1, 0):  # TOML has no None.
         named["max_depth"] = None
     if isinstance(named.get("class_weight"), Mapping):
-        named["class_weight"] = {int(k): v for k, v in named["class_weight"].items()}
+        named["class_weight"] = numbered_class_weight(named["class_weight"])
     return {name: value for name, value in named.items() if name in own}
 
 

@@ -96,3 +96,16 @@ def test_impossible_values_are_config_errors_and_print_nothing(library, params, 
 def test_an_objective_for_another_task_is_refused():
     with pytest.raises(ConfigError, match="is for regression"):
         check_params("lightgbm", "binary", {"objective": "poisson"})
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "random_forest"])
+def test_class_weights_by_label_are_refused_with_the_remedy(library):
+    with pytest.raises(ConfigError, match="Number the classes from 0"):
+        fit_model(
+            library,
+            "binary",
+            table("plain")[0][:20],
+            np.arange(20) % 2,
+            params={"class_weight": {"Yes": 5}},
+            seed=0,
+        )
