@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -108,7 +109,8 @@ def notable(params: Mapping[str, Any]) -> dict[str, Any]:
     """The main parameters, and whichever of the other hundred are not at their defaults."""
     defaults = _defaults()
     return {
-        name: value
+        # A folder can name its user. Windows paths are parted at either kind of slash.
+        name: PureWindowsPath(value).name if name in FILES else value
         for name, value in params.items()
         if name in ALWAYS_SHOWN
         or (

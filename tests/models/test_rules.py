@@ -380,3 +380,11 @@ def test_a_regressor_with_a_custom_objective_is_explained_but_not_refitted(make)
     assert_reads(model, X, estimator.predict(X))
     with pytest.raises(UnsupportedModelError, match="custom objective"):
         model.refit(X, y, None, 0)
+
+
+def test_the_folder_of_a_file_of_forced_splits_is_not_among_the_parameters(tmp_path):
+    path = tmp_path / "forced.json"
+    path.write_text('{"feature": 0, "threshold": 50}')
+    rows = lightgbm.Dataset(np.arange(100.0)[:, None], np.arange(100.0))
+    booster = lightgbm.train({"forcedsplits_filename": str(path), "verbose": -1}, rows, 2)
+    assert from_object(booster).params["forcedsplits_filename"] == "forced.json"
