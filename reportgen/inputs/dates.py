@@ -26,8 +26,10 @@ _MOSTLY = 0.9  # of the cells, for the rest to be mistakes in a column of dates
 def years_of(cells: Cells) -> Floats | None:
     """Dates and times in years, such as 2024.5; None if the column holds something else."""
     if cells.values.dtype.kind == "M":
-        moments = pd.to_datetime(cells.values, utc=True) - pd.Timestamp(0, tz="UTC")
-        return _years(moments.dt.total_seconds().to_numpy(np.float64, na_value=np.nan))
+        moments = pd.DatetimeIndex(pd.to_datetime(cells.values, utc=True)).tz_localize(None)
+        # In nanoseconds, time ends in the year 2262.
+        elapsed = moments.as_unit("us").to_numpy() - np.datetime64(0, "us")
+        return _years(elapsed / np.timedelta64(1, "s"))
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.text()))
     text = pc.if_else(pc.is_in(text, pa.array(MISSING_MARKS | MISSING_WORDS)), None, text)
     if not _are_dates(pc.unique(text.drop_null()[:1000])):
@@ -78,7 +80,8 @@ def _readings(text: pa.Array) -> tuple[Floats, Floats]:
     first, second, third = (_number(parts, name) for name in ("first", "second", "third"))
     year_first = _has(parts, "first", r"\d{4}")
     year = np.where(year_first, first, third)
-    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+    has_century = year_first | _has(parts, "third", r"\d{4}")
+    year = np.where(has_century, year, year + np.where(year < 69, 2000, 1900))
     month_named = _has(parts, "first", "[a-z]")
     day_leads = ~month_named & (_has(parts, "second", "[a-z]") | _has(parts, "mark", r"\."))
     clock = _clock(parts)
@@ -86,10 +89,17 @@ def _readings(text: pa.Array) -> tuple[Floats, Floats]:
     def reading(month_first: np.ndarray) -> Floats:
         month = np.where(month_first & ~year_first, first, second)
         day = np.where(year_first, third, np.where(month_first, second, first))
-        dates = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")
-        return (dates - pd.Timestamp(0)).dt.total_seconds().to_numpy() + clock
+        return _days(year, month, day) * 86_400 + clock
 
     return reading(month_named), reading(~day_leads)
+
+
+def _days(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Days since 1970, or NaN if there is no such day. Databases write 9999-12-31 for "never"."""
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64)
+    start, end = (m.astype("M8[M]").astype("M8[D]").astype(np.int64) for m in (months, months + 1))
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(exists, start + day - 1, np.nan)
 
 
 def _clock(parts: pa.StructArray) -> Floats:

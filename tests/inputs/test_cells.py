@@ -64,6 +64,23 @@ def test_a_date_is_the_same_number_however_it_is_spelled(spelling):
     np.testing.assert_allclose(years, [2024.003, 2023.912, np.nan, 1999.926], atol=0.003)
 
 
+@pytest.mark.parametrize("dtype", [str, "datetime64[us]"])
+def test_the_first_and_last_dates_of_a_database_are_read(dtype):
+    days = np.array(["0001-01-01", "2024-02-29", "9999-12-31"], dtype=dtype)
+    np.testing.assert_allclose(years_of(cells(days)), [1, 2024.16, 10_000], atol=0.01)
+
+
+def test_arrow_timestamps_are_dates():
+    years = years_of(cells(MOMENTS.astype("timestamp[ns][pyarrow]")))
+    np.testing.assert_array_equal(years, years_of(cells(MOMENTS)))
+
+
+@pytest.mark.parametrize("day", ["2023-02-29", "2023-13-01", "2023-00-10", "2023-01-00"])
+def test_a_day_that_does_not_exist_is_refused(day):
+    with pytest.raises(DataError, match="is not a date like the others"):
+        years_of(cells(["2024-01-31"] * 20 + [day]))
+
+
 def test_dates_that_leave_the_month_open_are_refused():
     with pytest.raises(DataError, match=r"row 2.*'01/02/2024' could have the day or the month"):
         years_of(cells(["01/01/2024", "01/02/2024"]))
