@@ -61,13 +61,14 @@ def from_object(
     """Read a fitted model, which is never changed.
 
     `missing`, `categories` and `params` say what the model does not store. The Categoricals of a
-    frame given as `data` only help to place the labels that the model does store.
+    frame given as `data` only help to place the labels that the model does store, and a
+    Pipeline's steps get their numbers in the form that `data` has.
     """
     if isinstance(obj, Model):
         return obj
     dtypes = data.dtypes.items() if isinstance(data, pd.DataFrame) else ()
     found = {str(n): list(t.categories) for n, t in dtypes if isinstance(t, pd.CategoricalDtype)}
-    options = Options(missing, categories or {}, params or {}, found)
+    options = Options(missing, categories or {}, params or {}, found, data)
     try:
         return _completed(read_object(obj, options), options)
     except DamageError as error:

@@ -22,6 +22,7 @@ class Options:
     categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
     categoricals: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # of the user's frame
+    rows: Any = None  # the user's own, whose form can change what a Pipeline's steps compute
 
     @property
     def hints(self) -> dict[str, Sequence[Any]]:

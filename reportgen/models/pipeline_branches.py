@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import csr_matrix, issparse
 from sklearn.pipeline import Pipeline
 
 from reportgen.models.base import Column
@@ -20,6 +20,7 @@ class Inlet:
     name: Any
     column: int | None
     labels: Any = None  # an encoder's categories, if one reads this input
+    dtype: str | None = None  # the user's own, if it makes the steps compute in float32
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Branch:
     steps: Pipeline
     inlets: tuple[Inlet, ...]
     kept: Sequence[int]
+    is_sparse: bool = False  # the steps take a sparse matrix
 
     def table(self, frame: pd.DataFrame) -> pd.DataFrame:
         table = {}
@@ -42,11 +44,13 @@ class Branch:
                 missing = np.nan if inlet.labels is None else missing_label(inlet.labels)
                 table[inlet.name] = pd.Series(labels_of(values, missing), dtype=object)
             else:
-                table[inlet.name] = pd.Series(values.to_numpy())
+                table[inlet.name] = pd.Series(_narrowed(values.to_numpy(), inlet.dtype))
         return pd.DataFrame(table)
 
     def input(self, frame: pd.DataFrame) -> Any:
         table = self.table(frame)
+        if self.is_sparse:
+            return csr_matrix(table.infer_objects().to_numpy())
         return table if isinstance(self.inlets[0].name, str) else table.to_numpy()
 
 
@@ -68,6 +72,33 @@ def final_frame(
             for column, (_, values) in zip(columns, table.items(), strict=True)
         }
     )
+
+
+def narrow_dtypes(rows: Any, names: Sequence[Any]) -> dict[int, str]:
+    """The inputs that the user holds in float32, or in a type that joins float32 unwidened.
+
+    A scaler computes in the precision that it is given. XGBoost's thresholds are values of the
+    training rows, so a difference in the last digit sends a row down the other branch.
+    """
+    dtypes = [getattr(rows, "dtype", None)] * len(names)
+    if isinstance(rows, pd.DataFrame):
+        keys = map(str, rows.columns) if isinstance(names[0], str) else range(rows.shape[1])
+        dtypes = list(map(dict(zip(keys, rows.dtypes, strict=True)).get, names))
+    narrow = {
+        index: dtype.name
+        for index, dtype in enumerate(dtypes)
+        if isinstance(dtype, np.dtype) and np.can_cast(dtype, np.float32)
+    }
+    return narrow if "float32" in narrow.values() else {}
+
+
+def _narrowed(values: np.ndarray, dtype: str | None) -> np.ndarray:
+    """The values in `dtype`, if it holds them exactly."""
+    if dtype is None:
+        return values
+    with np.errstate(all="ignore"):
+        narrow = values.astype(dtype)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
 
 
 def _categorical(values: pd.Series, column: Column) -> pd.Categorical:

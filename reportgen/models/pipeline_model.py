@@ -16,7 +16,7 @@ from reportgen.models.base import Column, ColumnRoutes, Floats, Model, Sample
 from reportgen.models.columns import known_levels, numbered_names
 from reportgen.models.loading import read_object
 from reportgen.models.options import Options
-from reportgen.models.pipeline_branches import Branch, Inlet, final_frame
+from reportgen.models.pipeline_branches import Branch, Inlet, final_frame, narrow_dtypes
 from reportgen.models.pipeline_steps import Derived, Tracer, is_sampler, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
@@ -131,7 +131,7 @@ class PipelineModel(Model):
         """`feed` gives the position in the sample of each of this model's columns that is in it."""
         before = self._branches[0]
         inlets = tuple(replace(i, column=feed.get(i.column)) for i in before.inlets)  # type: ignore[arg-type]
-        branch = Branch(untrained(before.steps, seed), inlets, ())
+        branch = replace(before, steps=untrained(before.steps, seed), inlets=inlets)
         output = branch.steps.fit_transform(branch.input(sample.frame), sample.target)
         traced = _renumbered(
             _trace(Tracer(), branch.steps, len(inlets), output.shape[1]), before.inlets
@@ -146,7 +146,10 @@ class PipelineModel(Model):
 
     def fingerprint(self) -> str:
         steps = [(state_digest(b.steps), [i.column for i in b.inlets]) for b in self._branches]
-        return digest(self._final.fingerprint(), steps, self.columns)
+        first = self._branches[0]
+        forms = [(i.name, i.dtype) for i in first.inlets if i.dtype]
+        sparse = ["sparse"] * first.is_sparse
+        return digest(self._final.fingerprint(), steps, self.columns, *forms, *sparse)
 
     def audit(
         self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
@@ -198,13 +201,18 @@ def from_object(obj: Any, options: Options) -> Model:
     is_named = isinstance(names[0], str)
     read = sorted(set().union(*(c.sources for c in traced)) | _required(parts[0], names, is_named))
     position = {source: index for index, source in enumerate(read)}
-    inlets = tuple(Inlet(n, position.get(i), tracer.labels.get(i)) for i, n in enumerate(names))
+    narrow = narrow_dtypes(options.rows, names)
+    inlets = tuple(
+        Inlet(name, position.get(i), tracer.labels.get(i), narrow.get(i))
+        for i, name in enumerate(names)
+    )
     passed = {
         min(d.sources): c for d, c in zip(traced, final.columns, strict=True) if d.is_original
     }
     shown = names if is_named else numbered_names(len(names))
     columns = tuple(_column(shown[i], tracer.labels.get(i), passed.get(i)) for i in read)
-    branch = Branch(steps, inlets, range(len(traced)))
+    is_sparse = issparse(options.rows) and final.sparse_gap != 0 and not is_named
+    branch = Branch(steps, inlets, range(len(traced)), is_sparse)
     return PipelineModel(final, [branch], _renumbered(traced, inlets), columns)
 
 

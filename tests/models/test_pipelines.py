@@ -1,13 +1,16 @@
 """Pipelines are explained on their original columns, or declined."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.impute import KNNImputer
 from sklearn.inspection import permutation_importance
 from sklearn.pipeline import make_pipeline
+from xgboost import XGBRegressor
 
 import reportgen
 from reportgen.errors import DataError, UnsupportedModelError
@@ -96,3 +99,21 @@ def test_the_fingerprint_covers_the_steps():
     before = from_object(estimator).fingerprint()
     estimator[0].mean_[0] += 1
     assert from_object(estimator).fingerprint() != before
+
+
+@pytest.mark.parametrize("form", ["float32 array", "float32 and int8", "sparse"])
+def test_the_steps_get_rows_in_the_form_that_they_were_given_in(form):
+    stored = sparse.random(300, 3, density=0.5, format="csr", random_state=0)
+    array = stored.toarray().astype(np.float32)
+    frame = pd.DataFrame(array).add_prefix("x").assign(n=np.arange(300).astype(np.int8) % 3)
+    rows = {"float32 array": array, "float32 and int8": frame, "sparse": stored}[form]
+    target = np.random.default_rng(0).normal(size=300)
+    trees = XGBRegressor(n_estimators=10, n_jobs=1)
+    scaler = pre.StandardScaler(with_mean=form != "sparse")
+    pipeline = make_pipeline(scaler, trees).fit(rows, target)
+
+    model = from_object(pipeline, data=rows)
+    assert model.fingerprint() != from_object(pipeline).fingerprint()
+    aligned = align(rows, model)
+    for read in (model, model.refit(aligned, target, None, None)):
+        np.testing.assert_allclose(read.predict(aligned), pipeline.predict(rows), atol=1e-5)
