@@ -56,7 +56,23 @@ def years_of(cells: Cells) -> Floats | None:
             f"{cells.shown(row)} could have the day or the month first, and no date in the "
             "column tells. Save dates as 2024-01-31, or list the column in data.exclude.",
         )
+    if _fits_year_first(encoded.dictionary, seconds):
+        row = int((rows >= 0).argmax())
+        raise cells.fault(
+            row,
+            f"{cells.shown(row)} could have the year first or last. "
+            "Save dates as 2024-01-31, or list the column in data.exclude.",
+        )
     return _years(seconds)
+
+
+def _fits_year_first(text: pa.Array, seconds: Floats) -> bool:
+    """Whether dates such as 24/01/31 lie closer together as 2024-01-31 than as they were read."""
+    short = r"^(\d\d[-/.]\d\d?[-/.]\d\d?\b)"
+    if not mask_of(pc.match_substring_regex(text, short)).all():
+        return False
+    year_first, _ = _readings(pc.replace_substring_regex(text, short, r"20\1"))
+    return bool(np.ptp(year_first) < np.nanmax(seconds) - np.nanmin(seconds))
 
 
 def years_of_serials(serials: Floats) -> Floats:

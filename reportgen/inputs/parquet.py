@@ -36,6 +36,15 @@ def read_parquet(path: Path, source: str, names: list[str] | None, decimal: str 
     )
 
 
+def stored_types(path: Path) -> pd.DataFrame | None:
+    """A Parquet file's columns with no rows; None for any other file, which stores no types."""
+    try:
+        schema = parquet.read_schema(path) if path.is_file() else None
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
+        return None
+    return None if schema is None else schema.empty_table().to_pandas(ignore_metadata=True)
+
+
 def _series(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.large_string())  # which rounds to a float as text does

@@ -191,8 +191,8 @@ def _completions(seen: list[str], count: int) -> list[list[str]]:
     if not all(label.removeprefix("-").isdecimal() for label in seen):
         return []
     low, high = int(seen[0]), int(seen[-1])
-    start = 0 if low >= 0 and high < count else low
-    if start == 0 or high - low + 1 == count:
-        filled = [str(start + index) for index in range(count)]
+    # Labels 1 and 2 of three could be 0, 1, 2 or 1, 2, 3.
+    if low == 0 or high - low + 1 == count:
+        filled = [str(low + index) for index in range(count)]
         return [filled] if set(seen) <= set(filled) else []
     return []

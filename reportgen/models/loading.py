@@ -75,12 +75,13 @@ def from_object(
         raise ModelError(f"The model is damaged: {error}. Train or load it again.") from error
 
 
-def read_model(model: Any) -> Model:
+def read_model(model: Any, X: Any = None) -> Model:
     """Convert a fitted model once, to pass to `shap_values` and the like in its place.
 
-    It is a snapshot: read the model again after training it further.
+    It is a snapshot: read the model again after training it further. Give some rows as `X` if a
+    Pipeline takes float32 or sparse rows, since its steps compute differently on those.
     """
-    return from_object(model)
+    return from_object(model, data=X)
 
 
 def load_model(
@@ -90,9 +91,13 @@ def load_model(
     missing: float | None = None,
     categories: Mapping[str, Sequence[Any]] | None = None,
     params: Mapping[str, Any] | None = None,
+    data: Any = None,
 ) -> Model:
-    """Read a model's file, whose content says which format it has."""
-    options = Options(missing, categories or {}, params or {})
+    """Read a model's file, whose content says which format it has.
+
+    A Pipeline's steps get their numbers in the form that `data` has.
+    """
+    options = Options(missing, categories or {}, params or {}, rows=data)
     try:
         return _completed(_read_file(path, options, trust_pickle), options)
     except ReportgenError as error:

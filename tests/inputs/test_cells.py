@@ -81,6 +81,12 @@ def test_a_day_that_does_not_exist_is_refused(day):
         years_of(cells(["2024-01-31"] * 20 + [day]))
 
 
+def test_a_short_year_that_may_come_first_is_refused():
+    with pytest.raises(DataError, match="'24/01/31' could have the year first"):
+        years_of(cells(["24/01/31", "24/02/05", "23/12/17"]))
+    assert years_of(cells(["31/01/24", "05/02/24", "17/12/23"])).round().tolist() == [2024] * 3
+
+
 def test_dates_that_leave_the_month_open_are_refused():
     with pytest.raises(DataError, match=r"row 2.*'01/02/2024' could have the day or the month"):
         years_of(cells(["01/01/2024", "01/02/2024"]))

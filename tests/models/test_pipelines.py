@@ -1,5 +1,6 @@
 """Pipelines are explained on their original columns, or declined."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +118,18 @@ def test_the_steps_get_rows_in_the_form_that_they_were_given_in(form):
     aligned = align(rows, model)
     for read in (model, model.refit(aligned, target, None, None)):
         np.testing.assert_allclose(read.predict(aligned), pipeline.predict(rows), atol=1e-5)
+
+
+def test_a_float32_parquet_file_gives_the_pipelines_own_score(tmp_path):
+    generator = np.random.default_rng(0)
+    rows = pd.DataFrame(generator.normal(size=(300, 3)).astype(np.float32)).add_prefix("x")
+    target = generator.normal(size=300)
+    pipeline = make_pipeline(pre.StandardScaler(), XGBRegressor(n_estimators=10, n_jobs=1))
+    joblib.dump(pipeline.fit(rows, target), tmp_path / "model.joblib")
+    rows.assign(y=target).to_parquet(tmp_path / "test.parquet")
+    config = {
+        "model": {"path": str(tmp_path / "model.joblib")},
+        "data": {"path": str(tmp_path / "test.parquet"), "target": "y"},
+    }
+    scores = reportgen.build(config, trust_pickle=True).study.scores
+    assert scores[0].held_out == pytest.approx(pipeline.score(rows, target), abs=1e-6)
