@@ -51,7 +51,7 @@ class ModelText:
         self.leaves = self.ints("num_leaves")
         self.is_linear = b"1" in self._lines.get(b"is_linear", ())
         trees.check_limits(
-            nodes=2 * self.leaves.sum(), columns=len(self.names), classes=self.n_outputs
+            nodes=2 * int(self.leaves.sum()), columns=len(self.names), classes=self.n_outputs
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -131,7 +131,9 @@ class ModelText:
             threshold=nodes(_around_zero(threshold), 0, np.float64),
             missing_left=nodes(missing_left & ~is_set, False, np.bool_),
             zero_missing=nodes((missing == ZERO_IS_MISSING) & ~is_set, False, np.bool_),
-            cover=nodes(self.ints("internal_count")[:n_splits], self._counts(n_leaves), np.float64),
+            cover=nodes(
+                self.ints("internal_count")[:n_splits], self._counts(int(n_leaves)), np.float64
+            ),
             value=nodes(0, value, np.float64)[:, None],
             category_start=starts_of(node_words),
             category_bits=bits,

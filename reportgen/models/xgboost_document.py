@@ -59,7 +59,9 @@ class Document:
         self.n_parallel = int(self.model["gbtree_model_param"].get("num_parallel_tree", 1))
         self.leaf_size = max(int(self.trees[0]["tree_param"]["size_leaf_vector"]), 1)
         self.sizes = self._lengths("left_children")
-        trees.check_limits(nodes=self.sizes.sum(), columns=self.n_columns, classes=self.n_outputs)
+        trees.check_limits(
+            nodes=int(self.sizes.sum()), columns=self.n_columns, classes=self.n_outputs
+        )
         in_step = range(0, len(self.trees) + 1, self.n_outputs * self.n_parallel)
         self.round_start = np.array(self.model.get("iteration_indptr", in_step), dtype=np.int64)
 

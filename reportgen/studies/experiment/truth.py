@@ -82,7 +82,7 @@ def _worth(
     if all(present):
         return np.asarray(term(*rows), dtype=np.float64)
     if not any(present):
-        return np.asarray(term(*reference), dtype=np.float64).mean()
+        return np.asarray(np.mean(term(*reference), dtype=np.float64))
     worth = np.empty(len(rows[0]))
     step = max(1, _BLOCK_CELLS // len(reference[0]))
     for start in range(0, len(worth), step):

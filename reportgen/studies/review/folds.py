@@ -86,4 +86,5 @@ def _counted(training: Split, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
 def _can_learn(context: Context, training: Split, learned: NDArray[np.bool_]) -> bool:
     learned = _counted(training, learned)
     targets = len(np.unique(training.target[learned]))
-    return learned.sum() >= _LEAST_LEARNED_ROWS and targets >= max(len(context.subject.classes), 2)
+    rows = int(learned.sum())
+    return rows >= _LEAST_LEARNED_ROWS and targets >= max(len(context.subject.classes), 2)
