@@ -42,13 +42,12 @@ def build(
     overrides = _report_overrides(formats, language)
     options = Options(n_jobs, cache, scheduler, progress, baseline)
     if not isinstance(config, Mapping):
-        folder = Path(output) if output else None
         return build_from_files(
-            Path(config), overrides, folder, options, trust_pickle=trust_pickle, scenario=scenario
+            Path(config), overrides, output, options, trust_pickle=trust_pickle, scenario=scenario
         )
     settings = make_config(config, overrides)
     study = study_of_files(trust_pickle=trust_pickle, scenario=scenario)
-    return run(study, settings, _folder(output, settings), options)
+    return run(study, settings, settings.output_folder(output), options)
 
 
 def review(
@@ -90,7 +89,7 @@ def review(
         return run_review(subject, config, runner)
 
     options = Options(n_jobs, cache, scheduler, progress, baseline)
-    return run(study, settings, _folder(output, settings), options)
+    return run(study, settings, settings.output_folder(output), options)
 
 
 def _report_overrides(
@@ -99,9 +98,3 @@ def _report_overrides(
     listed = formats.split(",") if isinstance(formats, str) else formats and list(formats)
     given = {"report.formats": listed, "report.language": language}
     return {key: value for key, value in given.items() if value is not None}
-
-
-def _folder(output: str | Path | None, config: Config) -> Path | None:
-    if output:
-        return Path(output)
-    return config.locate(config.report.output) if config.report.output else None

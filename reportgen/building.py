@@ -46,7 +46,7 @@ class Options:
 def build_from_files(
     config_path: Path | None,
     overrides: dict[str, Any],
-    output: Path | None,
+    output: str | Path | None,
     options: Options,
     *,
     trust_pickle: bool,
@@ -64,7 +64,7 @@ def build_from_files(
         )
     source = str(config_path or config.model.path or config.data.path)
     name = Path(source.removesuffix(".gz")).stem
-    chosen = config.locate(config.report.output) if config.report.output else Path("output", name)
+    folder = config.output_folder(output) or Path("output", name)
 
     def command(inputs: list[Input]) -> str | None:
         config_name = config_path.name if config_path else None
@@ -72,7 +72,7 @@ def build_from_files(
 
     study = study_of_files(trust_pickle=trust_pickle, scenario=scenario)
     try:
-        return run(study, config, output or chosen, options, command)
+        return run(study, config, folder, options, command)
     except ConfigError as error:
         # A study finds some faults in its settings, but does not know which file held them.
         if not config_path or str(config_path) in str(error):

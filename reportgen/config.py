@@ -254,6 +254,12 @@ class Config(Table):
         """A path from the config, which is relative to the config's folder."""
         return self._folder / Path(path).expanduser()
 
+    def output_folder(self, given: str | Path | None) -> Path | None:
+        """The folder that the caller gave, or else the config's own."""
+        if given:
+            return Path(given)
+        return self.locate(self.report.output) if self.report.output else None
+
     def as_asked(self) -> dict[str, Any]:
         """Only what the user set, nested as in the TOML file."""
         return self.model_dump(mode="json", exclude_unset=True)

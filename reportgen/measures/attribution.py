@@ -111,19 +111,6 @@ def explain_pairs(
     return Explanation(matrix, base + model.forest.offset)
 
 
-def interactions(
-    model: Model,
-    frame: pd.DataFrame,
-    mode: Mode,
-    background: pd.DataFrame | None,
-    columns: Sequence[int],
-    *,
-    threads: int = 1,
-) -> Floats:
-    """The values of `explain_pairs`."""
-    return explain_pairs(model, frame, mode, background, columns, threads=threads).values
-
-
 def _engine(model: Model, mode: Mode, background: pd.DataFrame | None, threads: int) -> TreeShap:
     encoded = None
     if mode == "interventional":

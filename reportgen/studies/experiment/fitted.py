@@ -38,12 +38,9 @@ class Fitted:
     explained: pd.DataFrame
     background: pd.DataFrame
 
-    def background_for(self, mode: Mode) -> pd.DataFrame | None:
-        return self.background if mode == "interventional" else None
-
     def shap(self, mode: Mode, audit_rows: int = 0) -> tuple[Floats, Exactness]:
         """Checked SHAP values, (explained rows, features, outputs)."""
-        inputs = (self.model, self.explained, mode, self.background_for(mode))
+        inputs = (self.model, self.explained, mode, self.background)
         explanation = explain(*inputs)
         return explanation.values, check_exactness(*inputs, explanation, audit_rows)
 

@@ -25,9 +25,7 @@ def measure_stages(
     best = 1 + int(np.argmin([fitted.metric.loss_of(held_out[0], score) for score in held_out]))
     rounds = sorted({best, last, *(count for count in _CHECKPOINTS if count < last)})
     training = _scores(fitted, fitted.training, rounds)
-    explanations = explain_stages(
-        fitted.model, fitted.explained, mode, fitted.background_for(mode), rounds
-    )
+    explanations = explain_stages(fitted.model, fitted.explained, mode, fitted.background, rounds)
     shap = (explanation.values for explanation in explanations)
     return best, [
         TrialStage(

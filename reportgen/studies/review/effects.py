@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.measures.attribution import interactions
+from reportgen.measures.attribution import explain_pairs
 from reportgen.measures.weighted import mean_size, rank_correlation
 from reportgen.models.base import Floats
 from reportgen.record.review import Dependence, Interactions, Pair
@@ -31,14 +31,14 @@ def pair_up(context: Context, explained: Explained, leading: list[int]) -> Paire
     if "interaction_rows" not in settings.model_fields_set:
         count = context.workload.interaction_rows(len(leading), count)
     frame = explained.sample.frame.iloc[:count]
-    values = interactions(
+    values = explain_pairs(
         context.model,
         frame,
         LEADING_MODE,
         explained.background.frame,
         leading,
         threads=context.runner.jobs,
-    )
+    ).values
     values = context.view.of(values)
     sizes = mean_size(values, weights_at(explained.sample, slice(count)))
     matrix, names = sizes.sum(axis=2), [context.features[column] for column in leading]

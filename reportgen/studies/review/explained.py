@@ -94,19 +94,15 @@ def explain_held_out(context: Context, case_rows: list[int]) -> Explained:
     frame, background = held_out.frame.iloc[rows], choose_background(context)
     explanations, exactness = {}, []
     for mode in MODES:
-        reference = reference_for(mode, background.frame)
-        found = explain(model, frame, mode, reference, threads=context.runner.jobs)
-        exactness.append(check_exactness(model, frame, mode, reference, found, settings.audit_rows))
+        inputs = (model, frame, mode, background.frame)
+        found = explain(*inputs, threads=context.runner.jobs)
+        exactness.append(check_exactness(*inputs, found, settings.audit_rows))
         explanations[mode] = Explanation(
             values=context.view.of(found.values),
             base_values=context.view.of(found.base_values),
             source=found.source,
         )
     return Explained(rows, held_out.take(sampled), background, explanations, exactness)
-
-
-def reference_for(mode: Mode, background: pd.DataFrame) -> pd.DataFrame | None:
-    return background if mode == "interventional" else None
 
 
 def attribution(context: Context, explained: Explained) -> Attribution:

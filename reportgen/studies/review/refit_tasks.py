@@ -17,7 +17,7 @@ from reportgen.measures.weighted import mean_size
 from reportgen.models.base import Model, copy_name
 from reportgen.models.plumbing import digest
 from reportgen.studies.review.context import View
-from reportgen.studies.review.explained import LEADING_MODE, reference_for
+from reportgen.studies.review.explained import LEADING_MODE
 from reportgen.studies.review.folds import LEARNED, SCORED
 from reportgen.studies.review.performance import Predicted, target_varies
 from reportgen.studies.review.sampling import Indices, background_rows, generator
@@ -156,7 +156,7 @@ def refit_fold(job: FoldJob, index: int) -> Result:
     refitted = job.refit(learned.frame, learned, seed=int(rng.integers(2**31)))
     result: Result = {"score": None}
     for mode in MODES:
-        found = explain(refitted, frame, mode, reference_for(mode, background))
+        found = explain(refitted, frame, mode, background)
         result[mode] = job.view.of(found.values)
     if target_varies(scored):
         outcome = Predicted(scored, refitted.predict(scored.frame))
