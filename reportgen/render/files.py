@@ -5,6 +5,7 @@ from html import escape
 from pathlib import Path
 
 from reportgen.record.changes import Comparison
+from reportgen.record.loading import load_rows
 from reportgen.record.manifest import HTML, PDF, RECORD, ROWS
 from reportgen.record.schema import Record
 from reportgen.render.charts.standalone import standalone_svg
@@ -44,6 +45,7 @@ def files_of(
 
 def notebook_frame(record: Record) -> str:
     """The report in a frame, so that its styles and the notebook's leave each other alone."""
+    load_rows(record)
     words = Words(record.presentation.language)
     page = Pages(report_of(record, words), words, _for_templates(record)).html(printing=False)
     # A frame with inline content resolves "#section" against the notebook's own address.

@@ -108,6 +108,13 @@ def test_a_notebook_gets_the_report_and_dataframes(small_experiment):
     assert shares.sum().to_numpy() == pytest.approx(1)
 
 
+def test_a_record_loaded_from_its_folder_shows_its_point_charts(files, tmp_path):
+    for name in ("record.json", "rows.parquet"):
+        (tmp_path / name).write_bytes(files[name])
+    shown = presented(reportgen.load(tmp_path), sections=["effects"])._repr_html_()
+    assert "Signed SHAP values" in shown
+
+
 def test_a_template_overrides_one_section_and_css_stays_css(small_experiment):
     templates = {
         "limits.html": "<h2>Ours: {{ section.title }}, {{ record.study.scenario }}</h2>",
