@@ -96,6 +96,8 @@ def main() -> None:
 @click.option("--data", type=PATH, help="The held-out rows; with no model, all rows.")
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
 @click.option("--train", type=PATH, help="The training rows, for refits.")
+@click.option("--prediction", metavar="NAME", help="A column of recorded predictions, to match.")
+@click.option("--encoding", metavar="NAME", help="The data's text encoding. Default: detected.")
 @click.option("--output", type=PATH, help="The output folder. Default: output/NAME.")
 @FORMATS
 @LANGUAGE
@@ -116,7 +118,7 @@ def build(config: Path | None, output: Path | None, quiet: bool, **given: Any) -
       reportgen build --data churn.csv --target Churn
     """
     from reportgen.building import Options, build_from_files
-    from reportgen.recording import PATH_KEYS
+    from reportgen.recording import DATA_OPTIONS, PATH_KEYS
     from reportgen.render.terminal import print_summary
 
     # A config's paths are relative to the config, and an option's to the working folder.
@@ -125,7 +127,8 @@ def build(config: Path | None, output: Path | None, quiet: bool, **given: Any) -
         for role, key in PATH_KEYS.items()
         if given[role]
     }
-    keys = {"target": "data.target", "formats": "report.formats", "language": "report.language"}
+    keys = {option: f"data.{option}" for option in DATA_OPTIONS}
+    keys |= {"formats": "report.formats", "language": "report.language"}
     settings |= {key: given[option] for option, key in keys.items() if given[option] is not None}
     options = Options(
         given["jobs"], not given["no_cache"], given["scheduler"], not quiet, given["baseline"]

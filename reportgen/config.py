@@ -115,8 +115,8 @@ class ModelConfig(Table):
     """Training parameters. With `path`, those that the file does not store, for refits."""
     missing: float | None = None
     """The number that an XGBoost model reads as missing; its files do not store it."""
-    categories: dict[str, list[str | int]] = {}
-    """A column's labels, or the target's, in the model's order, where it does not store them."""
+    categories: dict[str, list[str | int] | dict[str, int]] = {}
+    """Labels that the model does not store: a list in its order, or a table of their codes."""
 
 
 class DataConfig(Table):
@@ -130,6 +130,8 @@ class DataConfig(Table):
     """A column of sample weights."""
     id: str | None = None
     """A column that identifies rows, for `cases.ids`. It is never a feature."""
+    prediction: str | None = None
+    """A column of the predictions that your own system recorded. The model's must match them."""
     exclude: list[str] = []
     """Columns to leave out."""
     categorical: list[str] = []

@@ -1,16 +1,16 @@
 """Writing a first config: a shipped example, or one for the user's own files."""
 
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ConfigError, suggestion
+from reportgen.shipped import shipped
 
 
 def write_example(name: str, path: Path | None) -> Path:
     examples = {
         entry.name.removesuffix(".toml"): entry
-        for entry in files("reportgen.examples").iterdir()
+        for entry in shipped("examples").iterdir()
         if entry.name.endswith(".toml")
     }
     if name not in examples:

@@ -18,6 +18,8 @@ from reportgen.versions import versions_of
 
 # The config key, and the command-line option, that names each input.
 PATH_KEYS = {"model": "model.path", "data": "data.path", "train": "data.train"}
+# The other keys of [data] that have an option of their name.
+DATA_OPTIONS = ("target", "prediction", "encoding")
 
 
 def record_of(
@@ -65,8 +67,9 @@ def rebuild_command(
     for source in inputs:
         if PATH_KEYS[source.role] in overrides and source.path:
             words += [f"--{source.role}", source.path]
-    if "data.target" in overrides:
-        words += ["--target", overrides["data.target"]]
+    for option in DATA_OPTIONS:
+        if f"data.{option}" in overrides:
+            words += [f"--{option}", overrides[f"data.{option}"]]
     return shlex.join([*words, *(["--trust-pickle"] if trust_pickle else [])])
 
 

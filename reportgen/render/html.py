@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +15,7 @@ from reportgen.render.document import Report
 from reportgen.render.fonts import font_faces
 from reportgen.render.widths import layout_of
 from reportgen.render.wording import NAME_END, NAME_START, Words, clean
+from reportgen.shipped import shipped
 
 TEMPLATE_NAMES = ("custom.css", *(f"{name}.html" for name in ("front", *get_args(SectionName))))
 _FONTS_GO_HERE = "/* fonts */"
@@ -36,7 +36,7 @@ class Pages:
         }
         self._own = {
             entry.name: entry.read_text(encoding="utf-8")
-            for entry in files("reportgen.templates").iterdir()
+            for entry in shipped("templates").iterdir()
             if entry.name.endswith((".html", ".css", ".js"))
         }
         self._users = {n: text for n, text in report.templates.items() if n in TEMPLATE_NAMES}

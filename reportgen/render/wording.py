@@ -13,12 +13,12 @@ A phrase is a format string. Besides Python's own, its fields take these specs:
 import re
 import tomllib
 from collections.abc import Sequence
-from importlib.resources import files
 from string import Formatter
 from typing import Any
 
 from reportgen.config_file import flatten
 from reportgen.render.numbers import ABSENT, MINUS, significant
+from reportgen.shipped import shipped
 from reportgen.terms import Language
 
 # These enclose the user's names in a sentence. `clean` takes them out of any user's text.
@@ -41,7 +41,7 @@ class Words(Formatter):
     def __init__(self, language: Language) -> None:
         self.language = language
         self.phrases: dict[str, str] = {}
-        for file in (files("reportgen.templates") / "wording" / language).iterdir():
+        for file in (shipped("templates") / "wording" / language).iterdir():
             self.phrases |= flatten(tomllib.loads(file.read_text(encoding="utf-8")))
 
     def __call__(self, key: str, /, **facts: Any) -> str:

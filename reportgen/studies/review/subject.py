@@ -88,7 +88,9 @@ def _unstored(config: Config, target: str) -> dict[str, Any]:
 
 def _classes(config: Config, target: str) -> list[str | int]:
     categories = config.model.categories.items()
-    return next((labels for name, labels in categories if name_key(name) == name_key(target)), [])
+    return next(
+        ([*labels] for name, labels in categories if name_key(name) == name_key(target)), []
+    )
 
 
 def _model_input(model: Model, path: str | None, sha256: str | None) -> Input:
