@@ -249,11 +249,11 @@ def verify(
       reportgen verify output/article --recompute
     """
     from reportgen.record.compare import compare
-    from reportgen.record.loading import load
+    from reportgen.record.loading import load_unchecked
     from reportgen.record.verify import find_inputs_folder, verify_files
     from reportgen.render.terminal import print_comparison, print_verified
 
-    saved = load(record)
+    saved = load_unchecked(record)
     results = verify_files(record, saved, inputs)
     if not quiet:
         print_verified(results)

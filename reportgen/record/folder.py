@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reportgen.errors import BuildError, InputError, RecordError
-from reportgen.record.loading import load
+from reportgen.record.loading import load_unchecked
 from reportgen.record.manifest import (
     HISTORY,
     HTML,
@@ -123,7 +123,7 @@ def _earlier_report(folder: Path, about_to_write: Iterable[str]) -> _Earlier | N
 def _stand_in_manifest(folder: Path, about_to_write: Iterable[str]) -> Manifest | None:
     """For a report that was copied without its manifest: every file of it may have been edited."""
     try:
-        record = load(folder / RECORD)
+        record = load_unchecked(folder / RECORD)
     except RecordError:
         return None
     names = {RECORD, HTML, PDF, ROWS, *about_to_write} - {LOG}

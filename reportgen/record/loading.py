@@ -10,7 +10,9 @@ from pydantic import ValidationError
 
 import reportgen
 from reportgen.errors import RecordError
+from reportgen.record.identity import checksum_of, is_intact
 from reportgen.record.manifest import PDF, RECORD, ROWS, hash_bytes, read_manifest
+from reportgen.record.migrations import Json, migrated
 from reportgen.record.schema import FORMAT_VERSION, Record
 
 if TYPE_CHECKING:
@@ -25,6 +27,17 @@ def load(source: str | Path | Record) -> Record:
     """The record in an output folder, in a `record.json`, or attached to a report's PDF."""
     if isinstance(source, Record):
         return source
+    record = load_unchecked(source)
+    if not is_intact(json.loads(record.to_json())):
+        raise RecordError(
+            f"{source} was changed after it was written: its content does not match "
+            f"its id and checksum. {_HOW_TO_RESTORE}"
+        )
+    return record
+
+
+def load_unchecked(source: str | Path) -> Record:
+    """The record as it is found, even if it was edited."""
     try:
         path = record_file(Path(source).expanduser())
         record = _parse(_read(path), path)
@@ -110,6 +123,8 @@ def _attachment(content: bytes, path: Path) -> bytes:
             f"{path} has no attached {RECORD}. Printing to PDF drops attachments: "
             f"use the {PDF} that reportgen wrote, or its output folder."
         )
+    if len(set(attached)) > 1:
+        raise RecordError(f"{path} has several attachments named {RECORD}. {_HOW_TO_RESTORE}")
     return attached[0]
 
 
@@ -129,10 +144,24 @@ def _parse(content: bytes, path: Path) -> Record:
             f"({reportgen.__version__}) reads formats up to {FORMAT_VERSION}. Upgrade reportgen."
         )
     try:
-        return Record.model_validate(document)
+        record = Record.model_validate(migrated(document))
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
+        raise RecordError(f"{path} {_why_invalid(error, json.loads(content))}") from error
+    except (LookupError, TypeError, AttributeError) as error:
         raise RecordError(
-            f"{path} is a damaged record ({where}: {first['msg']}). {_HOW_TO_RESTORE}"
+            f"{path} is a damaged record of format {version} ({error!r}). {_HOW_TO_RESTORE}"
         ) from error
+    record._stored = content
+    return record
+
+
+def _why_invalid(error: ValidationError, document: Json) -> str:
+    first = error.errors()[0]
+    problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    # A later release may add fields, or values of a field, within the same format.
+    if first["loc"][0] != "presentation" and document.get("checksum") == checksum_of(document):
+        return (
+            f"holds something that reportgen {reportgen.__version__} does not know ({problem}). "
+            "Upgrade reportgen."
+        )
+    return f"is a damaged record ({problem}). {_HOW_TO_RESTORE}"

@@ -1,30 +1,34 @@
 """The record: everything that a report states, as plain versioned data."""
 
-import hashlib
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, PrivateAttr
+from pydantic_core import to_json
 
 from reportgen.record.changes import Comparison
 from reportgen.record.common import Check, Exactness, Input, Part, Presentation, Setting
 from reportgen.record.experiment import Experiment
+from reportgen.record.identity import checksum_of, id_of
+from reportgen.record.migrations import migrated
 from reportgen.record.review import Review
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Record(Part):
     """The analysis record of an experiment or a review."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     id: str
-    """A hash of the inputs, settings, versions and results; see `content_id`."""
-    created: str
+    """A hash of the inputs, settings, versions and results."""
+    checksum: str | None = None
+    """A hash of all but the presentation, set as the record is written. Format 1 has none."""
+    created: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
     """The UTC date of the build."""
     command: str | None
     """The command that rebuilds it; null if it was built from Python objects."""
@@ -39,26 +43,25 @@ class Record(Part):
     study: Annotated[Experiment | Review, Field(discriminator="kind")]
     baseline: Comparison | None = None
 
+    _stored: bytes | None = PrivateAttr(default=None)
     _rows: "pd.DataFrame | None" = PrivateAttr(default=None)
     _folder: Path | None = PrivateAttr(default=None)
 
     def content_id(self) -> str:
-        """What `id` should be. Dates, paths, wording and the baseline do not enter it."""
-        content = self.model_dump(
-            mode="json",
-            include={
-                "settings": True,
-                "versions": True,
-                "inputs": {"__all__": {"role", "sha256"}},
-                "exactness": True,
-                "checks": True,
-                "study": True,
-            },
-        )
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+        """What `id` should be."""
+        return id_of(json.loads(self.to_json()))
 
     def to_json(self) -> bytes:
-        return self.model_dump_json(indent=1).encode() + b"\n"
+        """A loaded record stays in the format that it was stored in, where its id holds."""
+        now = json.loads(self.model_dump_json())
+        if self._stored is None:
+            return to_json(now | {"checksum": checksum_of(now)}, indent=1) + b"\n"
+        loaded = json.loads(
+            self.model_validate(migrated(json.loads(self._stored))).model_dump_json()
+        )
+        if loaded == now:
+            return self._stored
+        return to_json(_with_edits(json.loads(self._stored), loaded, now), indent=1) + b"\n"
 
     @property
     def warnings(self) -> list[Check]:
@@ -90,3 +93,11 @@ class Record(Part):
 
     def __repr__(self) -> str:
         return f"<Record {self.id}: {self.study.kind} of {self.created}>"
+
+
+def _with_edits(stored: Any, loaded: Any, now: Any) -> Any:
+    """`stored`, changed only where `now` differs from what was `loaded` from it."""
+    if not all(isinstance(x, dict) for x in (stored, loaded, now)) or loaded.keys() != now.keys():
+        return now
+    edited = (key for key in now if now[key] != loaded[key])
+    return stored | {key: _with_edits(stored.get(key), loaded[key], now[key]) for key in edited}

@@ -3,6 +3,7 @@
 This detects accidents. It is no signature: whoever changes a file can change its hash too.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from typing import Literal
 
 from reportgen.errors import RecordError
 from reportgen.record.common import Input
-from reportgen.record.loading import load
+from reportgen.record.identity import is_intact
+from reportgen.record.loading import load_unchecked
 from reportgen.record.manifest import MANIFEST, PDF, hash_file, read_manifest
 from reportgen.record.schema import Record
 
@@ -32,7 +34,7 @@ def verify_files(source: Path, record: Record, inputs_folder: Path | None) -> li
 
     The inputs' paths start from `inputs_folder`; by default, from `find_inputs_folder`.
     """
-    found = [Verified(RECORD_ID, "ok" if record.id == record.content_id() else "changed")]
+    found = [Verified(RECORD_ID, "ok" if is_intact(json.loads(record.to_json())) else "changed")]
     if record.folder:
         found += _folder_files(record.folder, record, needs_manifest=source.is_dir())
     start = inputs_folder or find_inputs_folder(record)
@@ -80,7 +82,7 @@ def _folder_files(folder: Path, record: Record, *, needs_manifest: bool) -> Iter
 
 def _embeds(pdf: Path, record: Record) -> bool:
     try:
-        return load(pdf).to_json() == record.to_json()
+        return json.loads(load_unchecked(pdf).to_json()) == json.loads(record.to_json())
     except RecordError:
         return False
 

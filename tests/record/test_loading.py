@@ -58,7 +58,7 @@ def test_changed_rows_are_refused(folder):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("r.json", edited(format_version=7, study=0), "format 7, .* formats up to 1. Upgrade"),
+        ("r.json", edited(format_version=7, study=0), "format 7, .* formats up to 2. Upgrade"),
         ("r.json", RECORD.to_json()[:200], "is not valid JSON"),
         ("r.json", b"", "is not valid JSON"),
         ("r.json", b"[" * 100_000, "is not valid JSON"),

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from reportgen.record.folder import publish
-from reportgen.record.loading import load
+from reportgen.record.loading import load_unchecked
 from reportgen.record.verify import verify_files
 from tests.record.samples import files_of, input_file, review
 
@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def faults(source, inputs=None):
-    results = verify_files(source, load(source), inputs)
+    results = verify_files(source, load_unchecked(source), inputs)
     return {result.subject: result.status for result in results if result.status != "ok"}
 
 
