@@ -76,6 +76,7 @@ class Model(ABC):
     assumes_defaults: bool = False  # its file lacks training parameters
     link_function: Link
     sparse_gap: float = 0.0  # what the library reads where a sparse matrix has no entry
+    original: Any = None  # the user's own object, if it was read from one; never pickled
 
     @property
     @abstractmethod
@@ -200,11 +201,12 @@ class Model(ABC):
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        """Everything but what can be computed again."""
+        """Everything but the user's own object, and what can be computed again."""
         return {
             name: value
             for name, value in self.__dict__.copy().items()
-            if not isinstance(getattr(type(self), name, None), cached_property)
+            if name != "original"
+            and not isinstance(getattr(type(self), name, None), cached_property)
         }
 
 

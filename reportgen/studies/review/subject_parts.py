@@ -1,7 +1,7 @@
 """What a review is of: a model, and rows aligned with it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +19,7 @@ from reportgen.inputs.source import Source
 from reportgen.inputs.table import Cells
 from reportgen.inputs.target import sample_weights
 from reportgen.models.base import Floats, Model
-from reportgen.record.common import Input
+from reportgen.record.common import Check, Input
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class Subject:
     ignored_columns: list[str]
     inputs: list[Input]
     used: dict[str, JsonValue]  # the data.* and model.* settings as used
+    checks: list[Check] = field(default_factory=list)  # what the predictions were reconciled with
 
 
 def split_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: Config) -> Split:
