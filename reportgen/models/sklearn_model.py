@@ -12,7 +12,6 @@ from scipy.sparse import csr_matrix
 from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.tree import BaseDecisionTree
-from sklearn.utils import get_tags
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, UnsupportedModelError
@@ -142,7 +141,7 @@ class SklearnModel(Model):
 
     @cached_property
     def _takes_missing(self) -> bool:
-        return get_tags(self._fitted).input_tags.allow_nan
+        return _allows_nan(self._fitted)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         matrix = _numbers(frame, self.columns, self._fill, exact=self._is_hist)
@@ -253,7 +252,7 @@ def _trained(
     """Categories that the estimator does not take as labels become ordered codes."""
     is_set = training.set_columns(estimator, len(columns))
     missing: dict[int, float | None] = {i: np.nan for i in range(len(columns)) if is_set[i]}
-    fill = None if get_tags(estimator).input_tags.allow_nan else _fill_values(sample.frame, columns)
+    fill = None if _allows_nan(estimator) else _fill_values(sample.frame, columns)
 
     def native(rows: Sample) -> Sample:
         matrix = _numbers(rows.frame, columns, fill, exact=isinstance(estimator, HIST))
@@ -269,6 +268,12 @@ def _trained(
         for column, read in zip(columns, model.columns, strict=True)
     ]
     return model.changed(columns=tuple(own), has_names=True, rounds=best or model.rounds)
+
+
+def _allows_nan(estimator: Any) -> bool:
+    if hasattr(estimator, "__sklearn_tags__"):  # from scikit-learn 1.6
+        return bool(estimator.__sklearn_tags__().input_tags.allow_nan)
+    return bool(estimator._get_tags()["allow_nan"])
 
 
 def _fill_values(frame: pd.DataFrame, columns: Sequence[Column]) -> Floats:

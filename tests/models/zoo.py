@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble as ens
 from sklearn import preprocessing as pre
-from sklearn.base import is_classifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
@@ -27,6 +27,7 @@ from tests import oracle
 ROWS = 400
 LEVELS = [f"L{index:02}" for index in range(40)]
 HAS_SET_SPLITS = "categorical_features" in DecisionTreeRegressor().get_params()
+SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 
 
 def table(form, seed=0):
@@ -113,6 +114,7 @@ def kinds():
         (pre.StandardScaler(), ["c"]), remainder="passthrough", verbose_feature_names_out=False
     ).set_output(transform="pandas")
     union = make_union(pre.KBinsDiscretizer(3), pre.FunctionTransformer(np.tanh))
+    folds = {"cv": KFold(3)} if SKLEARN >= (1, 9) else {"cv": 3, "shuffle": False}
     found = {
         "lightgbm": Kind(lgb(), weighted=True),
         "lightgbm-sets": Kind(lgb(**bagging), "labels"),
@@ -182,6 +184,7 @@ def kinds():
         "forest-never-missing": Kind(skl(ens.RandomForestRegressor, monotonic_cst=signs), "plain"),
         "extra": Kind(
             skl(ens.ExtraTreesClassifier, class_weight={"mid": 3, "low": 1, "high": 1}),
+            "gaps" if SKLEARN >= (1, 6) else "plain",
             target="words",
         ),
         "boosting": Kind(skl(boost, subsample=0.8), "plain"),
@@ -201,7 +204,7 @@ def kinds():
         "pipeline-ordinal": Kind(
             piped(pre.OrdinalEncoder(), skl(hist, categorical_features=[0])), "text"
         ),
-        "pipeline-target": Kind(piped(pre.TargetEncoder(cv=KFold(3)), cat()), "text"),
+        "pipeline-target": Kind(piped(pre.TargetEncoder(**folds), cat()), "text"),
         "pipeline-passed": Kind(make_pipeline(passed, lgb()), "labels"),
         "pipeline-scaled": Kind(
             make_pipeline(pre.RobustScaler(), xgb(monotone_constraints="(1,0,0,-1)"))
@@ -238,7 +241,7 @@ class Case:
         self.target = encode_target(self.y, self.model)
 
     def own_predictions(self, X):
-        predict = "predict_proba" if is_classifier(self.estimator) else "predict"
+        predict = "predict_proba" if hasattr(self.estimator, "predict_proba") else "predict"
         with warnings.catch_warnings(action="ignore"):
             return getattr(self.estimator, predict)(X)
 
