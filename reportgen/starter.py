@@ -72,6 +72,7 @@ def starter_config(
     target: str | None,
     train: Path | None,
     trust_pickle: bool,
+    encoding: str | None = None,
 ) -> str:
     """The text of a config that will lie in `folder`. The files are read, and so checked."""
     draft = _Draft()
@@ -80,6 +81,8 @@ def starter_config(
             draft.settled[key] = _relative(path, folder)
     if target is not None:
         draft.settled["data.target"] = target
+    if encoding is not None:
+        draft.settled["data.encoding"] = encoding
     loaded = None if model is None else _describe_model(draft, model, trust_pickle)
     if data is not None:
         _describe_data(draft, data, target, loaded)
@@ -116,7 +119,11 @@ def _describe_data(draft: _Draft, path: Path, target: str | None, model: "Model 
 
     features = [column.name for column in model.columns] if model and model.has_names else []
     known = [*features, *filter(None, [target])]
-    table = read_table(path, str(path), DataConfig(), known)
+    settings = DataConfig(encoding=draft.settled.get("data.encoding"))
+    table = read_table(path, str(path), settings, known)
+    if guessed := table.origin.guessed:
+        draft.examples["data.encoding"] = guessed
+        draft.remarks["data.encoding"] = f"This file was read as {guessed}."
     if lacks_header(table, known):
         numbered = [f"column_{number}" for number in range(1, len(table.names))]
         leading = features if len(features) == len(numbered) else numbered

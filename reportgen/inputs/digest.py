@@ -10,11 +10,11 @@ import pandas as pd
 
 from reportgen.inputs.names import fold, name_key
 from reportgen.inputs.table import spell
+from reportgen.record.parts import hash_input
 
 
 def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return hash_input(path)
 
 
 def content_sha256(

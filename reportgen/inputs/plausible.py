@@ -1,0 +1,103 @@
+"""Rows that a model accepts, but of which a review would say nothing true."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import Config
+from reportgen.errors import DataError
+from reportgen.inputs import limits
+from reportgen.inputs.names import fold, name_key
+from reportgen.inputs.table import Origin, listed, spell
+from reportgen.models.base import Column, Model
+
+_FEWEST_ROWS = 10
+_LEAST_SHARE = 0.05  # of all rows, in a column that is mostly empty
+_MANY_LEVELS = 20
+_DATED = re.compile(r"(?<!\d)(19|20)\d\d(\d\d){0,2}(?!\d)|\d\d?[-/.]\w{1,3}[-/.]\d\d")
+_PERIOD_NAME = re.compile(
+    r"year|quarter|month|week(?!day|end)|period|season|cohort|vintage|[年月週期]"
+)
+
+
+def require_plausible(config: Config, model: Model, frame: pd.DataFrame, origin: Origin) -> None:
+    """Refuse an aligned frame with a column of unknown labels, or of numbers out of all range."""
+    meant = [*getattr(config.data, "new_labels", ()), config.data.id, config.stability.column]
+    exempt = {name_key(name) for name in meant if name}
+    for column in model.columns:
+        values = frame[column.name]
+        if values.dtype.kind == "f":
+            where = f"{origin.name}, column {column.name!r}"
+            limits.require_magnitude(where, values.to_numpy(), limits.FEATURE)
+        elif column.levels and name_key(column.name) not in exempt:
+            _require_known(column, values, origin)
+
+
+def _require_known(column: Column, values: pd.Series, origin: Origin) -> None:
+    unknown = values[values.notna() & ~values.isin(column.levels)]
+    least = min(max(_FEWEST_ROWS, _LEAST_SHARE * len(values)), len(values) / 2)
+    if len(unknown) <= max(values.count() / 2, least):
+        return
+    counts = unknown.astype(object).value_counts()
+    new, known = [spell(label) for label in counts.index], [spell(x) for x in column.levels]
+    if _are_later_periods(column.name, new, known) or _are_new_ids(new, known, len(unknown)):
+        return
+    raise DataError(
+        f"{origin.name}, column {column.name!r}: {len(unknown):,} of {len(values):,} rows have "
+        f"labels that the model never saw, such as {listed(new, 3)}. It knows {listed(known, 3)}. "
+        "The usual causes are a wrong text encoding (set data.encoding, or pass --encoding), "
+        "codes in place of labels, another spelling, or another column of this name."
+        f"{origin.encoding_hint} If the labels are meant to be new, list the column in "
+        "data.new_labels."
+    )
+
+
+def _are_later_periods(name: str, new: list[str], known: list[str]) -> bool:
+    if _are_respelled(new, known) or not _share_characters(new, known):
+        return False
+    if _mostly([bool(_DATED.search(label)) for label in known]):
+        return _mostly([bool(_DATED.search(label)) for label in new])
+    return bool(_PERIOD_NAME.search(fold(name))) and _share_forms(new, known, _period_form)
+
+
+def _are_new_ids(new: list[str], known: list[str], rows: int) -> bool:
+    """Names that hardly recur, or serial numbers such as C-0042, of which the model knows many."""
+    if len(known) <= _MANY_LEVELS or _are_respelled(new, known):
+        return False
+    if len(new) > rows / 2:
+        return _share_characters(new, known)
+    return _share_forms(new, known, _serial_form)
+
+
+def _are_respelled(new: list[str], known: list[str]) -> bool:
+    keys = {name_key(label).lstrip("0") for label in known}
+    return _mostly([name_key(label).lstrip("0") in keys for label in new])
+
+
+def _share_characters(new: list[str], known: list[str]) -> bool:
+    """Text in the wrong encoding has characters that the model's labels lack."""
+    alphabet = set("".join(known))
+    foreign = Counter(character for label in new for character in label if not character.isascii())
+    return not foreign or sum(foreign[c] for c in alphabet) > foreign.total() / 4
+
+
+def _period_form(label: str) -> str:
+    """What Sep and Oct share, or W9 and W10, but not Sep and September."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]", "a", label))
+
+
+def _serial_form(label: str) -> str:
+    """A label without its decimal or hexadecimal numbers."""
+    return re.sub(r"(?i)[\da-f]+", lambda run: run[0] if run[0].isalpha() else "0", label)
+
+
+def _share_forms(new: list[str], known: list[str], form: Callable[[str], str]) -> bool:
+    forms = set(map(form, known))
+    return _mostly([form(label) in forms for label in new])
+
+
+def _mostly(flags: list[bool]) -> bool:
+    return bool(np.mean(flags) > 0.5)
