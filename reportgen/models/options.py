@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
 from reportgen.models.base import Floats, Sample
+from reportgen.models.codes import Labels
 
 # With validation rows and no word from the user: the most rounds, and how many may bring no gain.
 MAX_ROUNDS = 1000
@@ -19,13 +20,13 @@ class Options:
     """What a model's file may not store."""
 
     missing: float | None = None
-    categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    categories: Mapping[str, Labels] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
     categoricals: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # of the user's frame
     rows: Any = None  # the user's own, whose form can change what a Pipeline's steps compute
 
     @property
-    def hints(self) -> dict[str, Sequence[Any]]:
+    def hints(self) -> dict[str, Labels]:
         """Columns that are known to hold labels, and those labels."""
         return {**self.categoricals, **self.categories}
 

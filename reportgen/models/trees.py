@@ -126,3 +126,19 @@ def levels_of(left: Ints, right: Ints, tree_start: Ints) -> Iterator[Ints]:
         yield nodes
         splits = nodes[left[nodes] >= 0]
         nodes = np.concatenate([left[splits], right[splits]])
+
+
+def codes_in(forest: Forest, column: int) -> tuple[bool, int]:
+    """Whether the splits on a column of codes prove a 0, and the highest code that they prove."""
+    nodes = np.flatnonzero(forest.column == column)
+    start, words = forest.category_start[nodes], np.diff(forest.category_start)[nodes]
+    if words.any():
+        # XGBoost's sets may hold codes below the highest that no row had, so 0 proves nothing.
+        bits = forest.category_bits[spans(start, words)]
+        highest = 32 * spans(np.zeros_like(words), words) + np.frexp(bits)[1] - 1
+        return False, int(highest[bits > 0].max(initial=0))
+    threshold = forest.threshold[nodes]
+    # To part the missing values from all others, libraries put a threshold beyond every code.
+    between = threshold[(threshold > 0) & (threshold < MAX_CATEGORY_CODE)]
+    between = between[between % 1 > 1e-3]
+    return bool((between < 1).any()), int(np.ceil(between.max(initial=0)))

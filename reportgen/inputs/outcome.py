@@ -1,0 +1,51 @@
+"""Whether a model is a classifier, where its objective serves labels and numbers alike."""
+
+import numpy as np
+
+from reportgen.errors import ConfigError
+from reportgen.inputs.numbers import read_numbers
+from reportgen.inputs.table import Cells
+from reportgen.models.base import Model, Sample
+from reportgen.models.links import Link
+from reportgen.terms import Task
+
+# Least squares on 0 and 1 strays a little past both. Log-odds go far beyond.
+_NEAR_LABELS = (-0.25, 1.25)
+_MOST_STRAYS = 0.1
+_ROWS = 5000
+
+
+def for_target(model: Model, target: Cells, asked: Task | None) -> Model:
+    """A logistic output is a class's probability if the target is labels, and else a rate."""
+    if not model.task_is_open or asked == "multiclass":
+        return model
+    if model.link_function.curve == "sigmoid":
+        asked = asked or _task_of(target, model.task)
+    if asked in (None, model.task):
+        return model
+    link = Link(asked, "sigmoid")
+    return model.changed(task=asked, link_function=link, unit=link.unit)
+
+
+def require_known_output(model: Model, rows: Sample, asked: Task | None) -> None:
+    """Stop where a custom loss on labels may have left log-odds that pass for predictions."""
+    if asked or not model.task_is_open or model.link_function.curve != "identity":
+        return
+    if not np.isin(rows.target, (0, 1)).all():
+        return
+    predicted = model.predict(rows.frame[:: 1 + len(rows.target) // _ROWS])
+    strays = np.mean((predicted < _NEAR_LABELS[0]) | (predicted > _NEAR_LABELS[1]))
+    if strays > _MOST_STRAYS or model.has_custom_loss:
+        raise ConfigError(
+            "The target is 0 or 1, and the model seems to have a custom objective, which does not "
+            'say what its output is. Set data.task = "binary" if that is log-odds, or '
+            'data.task = "regression" if it predicts the target itself.'
+        )
+
+
+def _task_of(target: Cells, stated: Task) -> Task:
+    numbers = read_numbers(target)
+    values = numbers.values[~np.isnan(numbers.values)]
+    if ((values > 0) & (values < 1)).any():
+        return "regression" if ((values >= 0) & (values <= 1)).all() else stated
+    return "binary" if len(np.unique(values)) <= 2 else stated
