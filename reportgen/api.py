@@ -8,7 +8,7 @@ from reportgen.building import Options, build_from_files, run, study_of_files
 from reportgen.config import Config
 from reportgen.config_file import make_config, read_config
 from reportgen.errors import ConfigError
-from reportgen.record.schema import Record
+from reportgen.result import Record
 from reportgen.studies.outcome import Outcome
 from reportgen.tasks.runner import Runner
 from reportgen.terms import Format, Language

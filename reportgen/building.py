@@ -1,4 +1,4 @@
-"""A build from start to end: run the study, record it, render it, publish the folder."""
+"""A build or a render, from the study or the saved record to the published folder."""
 
 import io
 import logging
@@ -11,18 +11,25 @@ from typing import TYPE_CHECKING, Any
 
 from reportgen.config import Config
 from reportgen.config_file import make_config, read_config
-from reportgen.errors import ConfigError, RecordError
-from reportgen.presentation import presentation_of
+from reportgen.errors import BuildError, ConfigError, RecordError
+from reportgen.record.changes import Comparison
 from reportgen.record.common import Input
 from reportgen.record.compare import compare
 from reportgen.record.folder import check_writable, publish
-from reportgen.record.loading import load
+from reportgen.record.loading import load_rows
 from reportgen.record.manifest import LOG
-from reportgen.record.schema import Record
-from reportgen.recording import build_date, rebuild_command, record_of
+from reportgen.record.schema import Bundle
+from reportgen.recording import (
+    build_date,
+    presentation_of,
+    read_templates,
+    rebuild_command,
+    record_of,
+)
+from reportgen.result import Record, load
 from reportgen.studies.outcome import Outcome
 from reportgen.tasks.runner import Runner, open_runner
-from reportgen.terms import Format
+from reportgen.terms import Format, Language
 
 if TYPE_CHECKING:
     from reportgen.studies.experiment.scenario import Sample
@@ -146,12 +153,48 @@ def write(
     if log_text:
         files[LOG] = log_text.getvalue().encode()
     publish(folder, record, files)
-    record._folder = folder
+    record.folder = folder
     if shortfall:
         raise shortfall
 
 
-def recompute(record: Record, inputs_folder: Path, options: Options, trust_pickle: bool) -> Record:
+def render_saved(
+    source: Path,
+    output: Path | None,
+    formats: list[Format] | None,
+    language: Language | None,
+    templates: Path | None,
+) -> Record:
+    record = load(source)
+    load_rows(record)
+    if language:
+        record.presentation.language = language
+    if templates:
+        record.presentation.templates = read_templates(templates)
+    folder = output or record.folder or Path("output", source.stem)
+    formats = formats or ["html", "pdf"]
+    check_writable(folder, formats)
+    write(record, folder, formats)
+    return record
+
+
+def write_comparison(comparison: Comparison, path: Path, language: Language) -> None:
+    from reportgen.render.files import comparison_file, is_comparison_file
+
+    suffix = path.suffix.lower()
+    if suffix not in (".html", ".pdf"):
+        raise ConfigError(f"{path}: --output should end in .html or .pdf.")
+    if path.exists() and not is_comparison_file(path):
+        raise ConfigError(f"{path} exists and is not a comparison. Choose another --output.")
+    content = comparison_file(comparison, "pdf" if suffix == ".pdf" else "html", language)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise BuildError(f"{path}: {error.strerror}. Choose another --output.") from None
+
+
+def recompute(record: Bundle, inputs_folder: Path, options: Options, trust_pickle: bool) -> Record:
     """Run a saved record's study again, from the settings that it holds."""
     if record.command is None:
         raise RecordError(

@@ -178,8 +178,8 @@ def render(record: Path, quiet: bool, **given: Any) -> None:
     Example:
       reportgen render output/article --language ja --output output/article-ja
     """
+    from reportgen.building import render_saved
     from reportgen.render.terminal import print_files
-    from reportgen.rerendering import render_saved
 
     rendered = render_saved(record, **given)
     if not quiet:
@@ -215,7 +215,7 @@ def diff(
 
     comparison = compare(old, new, **{k: v for k, v in tolerances.items() if v is not None})
     if output:
-        from reportgen.rerendering import write_comparison
+        from reportgen.building import write_comparison
 
         write_comparison(comparison, output, language or "en")
     if as_json:

@@ -12,17 +12,17 @@ from reportgen.record.changes import Cause, Change, Comparison
 from reportgen.record.compare_pairs import pair_results
 from reportgen.record.compare_results import check_movements, in_order, movements_of, share_pairs
 from reportgen.record.loading import load
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 
 
 def compare(
-    old: str | Path | Record,
-    new: str | Path | Record,
+    old: str | Path | Bundle,
+    new: str | Path | Bundle,
     *,
     share_tolerance: float = 0.005,
     score_tolerance: float = 0.005,
 ) -> Comparison:
-    """Compare two records, each given as a `Record`, an output folder, a JSON file or a PDF.
+    """Compare two records, each given as a `Bundle`, an output folder, a JSON file or a PDF.
 
     The tolerances are absolute, except for RMSE and MAE, where `score_tolerance` is relative.
     Raises RecordError if the records have no result in common.
@@ -66,11 +66,11 @@ def compare(
     )
 
 
-def _name(source: str | Path | Record) -> str:
-    return f"record {source.id}" if isinstance(source, Record) else str(source)
+def _name(source: str | Path | Bundle) -> str:
+    return f"record {source.id}" if isinstance(source, Bundle) else str(source)
 
 
-def _input_changes(old: Record, new: Record) -> Iterator[Change]:
+def _input_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
     before, after = ({file.role: file for file in record.inputs} for record in (old, new))
     for role in before | after:
         was, now = before.get(role), after.get(role)
@@ -87,7 +87,7 @@ def _input_changes(old: Record, new: Record) -> Iterator[Change]:
             yield Change(kind="input", subject=role, **hashes)
 
 
-def _setting_changes(old: Record, new: Record) -> Iterator[Change]:
+def _setting_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
     asked = ({item.key: item.asked for item in record.settings} for record in (old, new))
     for key, was, now in _differences(*asked):
         yield Change(kind="setting_asked", subject=key, old=was, new=now)
@@ -99,8 +99,7 @@ def _setting_changes(old: Record, new: Record) -> Iterator[Change]:
 def _differences(
     old: Mapping[str, JsonValue], new: Mapping[str, JsonValue]
 ) -> list[tuple[str, JsonValue, JsonValue]]:
-    keys = {**old, **new}
-    return [(key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
+    return [(k, old.get(k), new.get(k)) for k in {**old, **new} if old.get(k) != new.get(k)]
 
 
 def _causes(changes: list[Change]) -> list[Cause]:

@@ -14,12 +14,12 @@ from reportgen.record.common import Importance, Setting
 from reportgen.record.compare_results import Pair, Results
 from reportgen.record.experiment import Experiment
 from reportgen.record.review import Review
-from reportgen.record.schema import Record
+from reportgen.record.schema import Document
 
 BySeed = dict[int, Results]
 
 
-def pair_results(old: Record, new: Record) -> tuple[list[Pair], list[Movement]]:
+def pair_results(old: Document, new: Document) -> tuple[list[Pair], list[Movement]]:
     """The pairs, and what has no counterpart. Raises RecordError, with a clause, if none has."""
     unpaired: list[Movement] = []
     if isinstance(old.study, Review) and isinstance(new.study, Review):

@@ -26,7 +26,7 @@ from reportgen.record.manifest import (
     hash_bytes,
     read_manifest,
 )
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 from reportgen.record.swap import Changes, settle, swap
 from reportgen.terms import Format
 
@@ -66,7 +66,7 @@ def check_writable(folder: Path, formats: Iterable[Format] = ()) -> None:
             _refuse_foreign(folder, set(names) - set(earlier.files if earlier else ()))
 
 
-def publish(folder: Path, record: Record, files: Mapping[str, bytes]) -> None:
+def publish(folder: Path, record: Bundle, files: Mapping[str, bytes]) -> None:
     """Make `files`, named by relative path, the folder's report.
 
     An earlier report of another record, or one with an edited file that would be replaced, is
@@ -85,7 +85,7 @@ def _to_ourselves(folder: Path) -> Iterator[None]:
         yield
 
 
-def _changes(folder: Path, record: Record, files: dict[str, bytes]) -> Changes:
+def _changes(folder: Path, record: Bundle, files: dict[str, bytes]) -> Changes:
     earlier = _earlier_report(folder, files)
     present = earlier.files if earlier else {}
     if LOG not in present and os.path.lexists(folder / LOG):
@@ -131,7 +131,7 @@ def _stand_in_manifest(folder: Path, about_to_write: Iterable[str]) -> Manifest 
 
 
 def _still_valid(
-    earlier: _Earlier, record: Record, files: Mapping[str, bytes]
+    earlier: _Earlier, record: Bundle, files: Mapping[str, bytes]
 ) -> dict[str, str | None]:
     """The hashes of the earlier files that also belong to the report of `record`."""
     if earlier.manifest.record_id != record.id:

@@ -2,13 +2,12 @@
 
 import json
 
-from reportgen.record.schema import Record
+from reportgen.record.schema import Document
 
 
 def json_schema() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schema |= Record.model_json_schema()
-    return json.dumps(schema, indent=1, sort_keys=True) + "\n"
+    return json.dumps(schema | Document.model_json_schema(), indent=1, sort_keys=True) + "\n"
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import io
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -13,19 +12,16 @@ from reportgen.errors import RecordError
 from reportgen.record.identity import checksum_of, is_intact
 from reportgen.record.manifest import PDF, RECORD, ROWS, hash_bytes, read_manifest
 from reportgen.record.migrations import Json, migrated
-from reportgen.record.schema import FORMAT_VERSION, Record
-
-if TYPE_CHECKING:
-    import pandas as pd
+from reportgen.record.schema import FORMAT_VERSION, Bundle, DataFrame, Document
 
 MAX_BYTES = 500_000_000
 _WHAT_TO_GIVE = f"Give an output folder, its {RECORD} or its {PDF}."
 _HOW_TO_RESTORE = f"Restore it from a copy, use the {PDF} of the same build, or build again."
 
 
-def load(source: str | Path | Record) -> Record:
+def load(source: str | Path | Bundle) -> Bundle:
     """The record in an output folder, in a `record.json`, or attached to a report's PDF."""
-    if isinstance(source, Record):
+    if isinstance(source, Bundle):
         return source
     record = load_unchecked(source)
     if not is_intact(json.loads(record.to_json())):
@@ -36,12 +32,12 @@ def load(source: str | Path | Record) -> Record:
     return record
 
 
-def load_unchecked(source: str | Path) -> Record:
+def load_unchecked(source: str | Path) -> Bundle:
     """The record as it is found, even if it was edited."""
     try:
         path = record_file(Path(source).expanduser())
         record = _parse(_read(path), path)
-        record._folder = path.parent if _belongs_to_folder(path, record) else None
+        record.folder = path.parent if _belongs_to_folder(path, record) else None
     except OSError as error:
         raise RecordError(
             f"{source} cannot be read: {error.strerror}. Check the path and its permissions."
@@ -49,10 +45,10 @@ def load_unchecked(source: str | Path) -> Record:
     return record
 
 
-def load_rows(record: Record) -> "pd.DataFrame | None":
+def load_rows(record: Bundle) -> DataFrame | None:
     """The per-row values behind the point charts; None if the record travelled without them."""
-    if record._rows is not None or record.folder is None:
-        return record._rows
+    if record.rows is not None or record.folder is None:
+        return record.rows
     path = record.folder / ROWS
     if not path.is_file():
         return None
@@ -65,13 +61,13 @@ def load_rows(record: Record) -> "pd.DataFrame | None":
             return None
         if manifest and manifest.files.get(ROWS) != hash_bytes(content):
             raise ValueError("it is not the file that was written with the record")
-        record._rows = pd.read_parquet(io.BytesIO(content))
+        record.rows = pd.read_parquet(io.BytesIO(content))
     except (OSError, ValueError) as error:
         raise RecordError(
             f"{path} cannot be used: {error}. Restore it, build again, "
             "or remove it to render without the charts of single rows."
         ) from error
-    return record._rows
+    return record.rows
 
 
 def record_file(source: Path) -> Path:
@@ -87,7 +83,7 @@ def record_file(source: Path) -> Path:
     return source
 
 
-def _belongs_to_folder(path: Path, record: Record) -> bool:
+def _belongs_to_folder(path: Path, record: Bundle) -> bool:
     if path.name == RECORD:
         return True
     manifest = read_manifest(path.parent)
@@ -128,7 +124,7 @@ def _attachment(content: bytes, path: Path) -> bytes:
     return attached[0]
 
 
-def _parse(content: bytes, path: Path) -> Record:
+def _parse(content: bytes, path: Path) -> Bundle:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -144,15 +140,13 @@ def _parse(content: bytes, path: Path) -> Record:
             f"({reportgen.__version__}) reads formats up to {FORMAT_VERSION}. Upgrade reportgen."
         )
     try:
-        record = Record.model_validate(migrated(document))
+        return Bundle(**dict(Document.model_validate(migrated(document))), stored=content)
     except ValidationError as error:
         raise RecordError(f"{path} {_why_invalid(error, json.loads(content))}") from error
     except (LookupError, TypeError, AttributeError) as error:
         raise RecordError(
             f"{path} is a damaged record of format {version} ({error!r}). {_HOW_TO_RESTORE}"
         ) from error
-    record._stored = content
-    return record
 
 
 def _why_invalid(error: ValidationError, document: Json) -> str:

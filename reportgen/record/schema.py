@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, PrivateAttr
+from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
 from reportgen.record.changes import Comparison
@@ -15,12 +15,14 @@ from reportgen.record.migrations import migrated
 from reportgen.record.review import Review
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from pandas import DataFrame
+else:
+    DataFrame = Any  # comparing records does not wait for pandas
 
 FORMAT_VERSION = 2
 
 
-class Record(Part):
+class Document(Part):
     """The analysis record of an experiment or a review."""
 
     format_version: Literal[2] = 2
@@ -43,9 +45,19 @@ class Record(Part):
     study: Annotated[Experiment | Review, Field(discriminator="kind")]
     baseline: Comparison | None = None
 
-    _stored: bytes | None = PrivateAttr(default=None)
-    _rows: "pd.DataFrame | None" = PrivateAttr(default=None)
-    _folder: Path | None = PrivateAttr(default=None)
+    @property
+    def warnings(self) -> list[Check]:
+        return [check for check in self.checks if check.status == "warning"]
+
+
+class Bundle(Document):
+    """A document with what lies beside it, none of which enters its JSON."""
+
+    stored: bytes | None = Field(default=None, exclude=True)
+    """The JSON that it was loaded from, in the format of its day."""
+    rows: DataFrame | None = Field(default=None, exclude=True)
+    folder: Path | None = Field(default=None, exclude=True)
+    """Where it was written or loaded from, if that is an output folder."""
 
     def content_id(self) -> str:
         """What `id` should be."""
@@ -54,26 +66,20 @@ class Record(Part):
     def to_json(self) -> bytes:
         """A loaded record stays in the format that it was stored in, where its id holds."""
         now = json.loads(self.model_dump_json())
-        if self._stored is None:
+        if self.stored is None:
             return to_json(now | {"checksum": checksum_of(now)}, indent=1) + b"\n"
-        loaded = json.loads(
-            self.model_validate(migrated(json.loads(self._stored))).model_dump_json()
-        )
+        as_loaded = Document.model_validate(migrated(json.loads(self.stored)))
+        loaded = json.loads(as_loaded.model_dump_json())
         if loaded == now:
-            return self._stored
-        return to_json(_with_edits(json.loads(self._stored), loaded, now), indent=1) + b"\n"
+            return self.stored
+        return to_json(_with_edits(json.loads(self.stored), loaded, now), indent=1) + b"\n"
 
     @property
-    def warnings(self) -> list[Check]:
-        return [check for check in self.checks if check.status == "warning"]
+    def _rows(self) -> DataFrame | None:
+        return self.rows
 
     @property
-    def folder(self) -> Path | None:
-        """Where it was written or loaded from, if that is an output folder."""
-        return self._folder
-
-    @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> "dict[str, DataFrame]":
         """The tables of `tables/*.csv`, by name."""
         from reportgen.render.tables import tables_of
 
@@ -93,6 +99,9 @@ class Record(Part):
 
     def __repr__(self) -> str:
         return f"<Record {self.id}: {self.study.kind} of {self.created}>"
+
+
+Record = Bundle
 
 
 def _with_edits(stored: Any, loaded: Any, now: Any) -> Any:

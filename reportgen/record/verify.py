@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from reportgen.errors import RecordError
-from reportgen.record.common import Input
 from reportgen.record.identity import is_intact
 from reportgen.record.loading import load_unchecked
 from reportgen.record.manifest import MANIFEST, PDF, hash_file, read_manifest
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 
 Status = Literal["ok", "changed", "missing", "not_checked"]
 
@@ -29,7 +28,7 @@ class Verified:
     status: Status
 
 
-def verify_files(source: Path, record: Record, inputs_folder: Path | None) -> list[Verified]:
+def verify_files(source: Path, record: Bundle, inputs_folder: Path | None) -> list[Verified]:
     """Check `record`, loaded from `source`, the folder that it belongs to, and its inputs.
 
     The inputs' paths start from `inputs_folder`; by default, from `find_inputs_folder`.
@@ -38,16 +37,16 @@ def verify_files(source: Path, record: Record, inputs_folder: Path | None) -> li
     if record.folder:
         found += _folder_files(record.folder, record, needs_manifest=source.is_dir())
     start = inputs_folder or find_inputs_folder(record)
-    inputs = [(file, _input_status(file, start)) for file in record.inputs]
     # Whoever was sent only the PDF has lost no input.
     travels_alone = not (record.folder or inputs_folder or _count_inputs(record, start))
-    for file, status in inputs:
+    for file in record.inputs:
+        status = _status(start / file.path, file.sha256) if file.path else "not_checked"
         subject = f"{file.role}: {file.path}" if file.path else file.role
         found.append(Verified(subject, "not_checked" if travels_alone else status))
     return found
 
 
-def find_inputs_folder(record: Record) -> Path:
+def find_inputs_folder(record: Bundle) -> Path:
     """Of the current folder and those around the report, the first that holds the most inputs.
 
     The record names no absolute path, so it cannot say where its config was.
@@ -57,15 +56,11 @@ def find_inputs_folder(record: Record) -> Path:
     return max([Path(), *around], key=lambda folder: _count_inputs(record, folder))
 
 
-def _count_inputs(record: Record, folder: Path) -> int:
+def _count_inputs(record: Bundle, folder: Path) -> int:
     return sum(os.access(folder / file.path, os.F_OK) for file in record.inputs if file.path)
 
 
-def _input_status(file: Input, folder: Path) -> Status:
-    return _status(folder / file.path, file.sha256) if file.path else "not_checked"
-
-
-def _folder_files(folder: Path, record: Record, *, needs_manifest: bool) -> Iterator[Verified]:
+def _folder_files(folder: Path, record: Bundle, *, needs_manifest: bool) -> Iterator[Verified]:
     manifest = read_manifest(folder)
     if manifest:
         yield Verified(MANIFEST, "ok" if manifest.record_id == record.id else "changed")
@@ -80,7 +75,7 @@ def _folder_files(folder: Path, record: Record, *, needs_manifest: bool) -> Iter
         yield Verified(EMBEDDED_RECORD, "ok" if _embeds(folder / PDF, record) else "changed")
 
 
-def _embeds(pdf: Path, record: Record) -> bool:
+def _embeds(pdf: Path, record: Bundle) -> bool:
     try:
         return json.loads(load_unchecked(pdf).to_json()) == json.loads(record.to_json())
     except RecordError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from reportgen.record.changes import Comparison
 from reportgen.record.loading import load_rows
 from reportgen.record.manifest import HTML, PDF, RECORD, ROWS
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 from reportgen.render.charts.standalone import standalone_svg
 from reportgen.render.html import Pages
 from reportgen.render.outline import COMPARISON_GENERATOR, comparison_report, report_of
@@ -18,14 +18,14 @@ from reportgen.terms import Format, Language
 
 
 def files_of(
-    record: Record, formats: Sequence[Format]
+    record: Bundle, formats: Sequence[Format]
 ) -> tuple[dict[str, bytes], NoPangoError | None]:
     """The files by relative path, and the reason if the PDF is not among them."""
     words = Words(record.presentation.language)
     report = report_of(record, words)
     files = {RECORD: record.to_json()}
-    if record._rows is not None:
-        files[ROWS] = record._rows.to_parquet(index=False)
+    if record.rows is not None:
+        files[ROWS] = record.rows.to_parquet(index=False)
     for name, table in tables_of(record).items():
         files[f"tables/{name}.csv"] = csv_of(table)
     for figure in report.figures:
@@ -43,7 +43,7 @@ def files_of(
     return files, shortfall
 
 
-def notebook_frame(record: Record) -> str:
+def notebook_frame(record: Bundle) -> str:
     """The report in a frame, so that its styles and the notebook's leave each other alone."""
     load_rows(record)
     words = Words(record.presentation.language)
@@ -77,6 +77,6 @@ def is_comparison_file(path: Path) -> bool:
     return metadata is not None and metadata.creator == COMPARISON_GENERATOR
 
 
-def _for_templates(record: Record) -> dict | None:
-    """Plain data, for the user's templates: a Record's methods stay out of their reach."""
+def _for_templates(record: Bundle) -> dict | None:
+    """Plain data, for the user's templates: a Bundle's methods stay out of their reach."""
     return record.model_dump(mode="json") if record.presentation.templates else None

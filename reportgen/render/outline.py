@@ -12,7 +12,7 @@ from typing import Any
 from reportgen import __version__
 from reportgen.errors import BuildError
 from reportgen.record.changes import Comparison
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 from reportgen.render.charts.style import chart_style
 from reportgen.render.document import Figure, Report, Section, Table
 from reportgen.render.findings import view_of
@@ -76,7 +76,7 @@ REVIEW: dict[str, Builder] = {
 }
 
 
-def report_of(record: Record, words: Words) -> Report:
+def report_of(record: Bundle, words: Words) -> Report:
     view, presentation = view_of(record, words), record.presentation
     wanted = presentation.sections
     with chart_style():
