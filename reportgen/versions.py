@@ -17,7 +17,7 @@ _OTHER_DISTRIBUTIONS = {"xgboost": ("xgboost-cpu",)}
 
 def versions_of(packages: Iterable[str]) -> dict[str, str]:
     """Of Python, reportgen, the core packages and `packages`, if installed. Imports none."""
-    found = {name: _version(name) for name in sorted({*CORE_PACKAGES, *packages})}
+    found = {name: version_of(name) for name in sorted({*CORE_PACKAGES, *packages})}
     return {
         "python": platform.python_version(),
         "reportgen": reportgen.__version__,
@@ -25,7 +25,7 @@ def versions_of(packages: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _version(package: str) -> str | None:
+def version_of(package: str) -> str | None:
     # A notebook or a worker that outlives an upgrade still runs the code that it imported.
     module = sys.modules.get(_MODULES.get(package, package))
     if version := getattr(module, "__version__", None):

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numba
 
 from reportgen.engine.spans import as_spans
+from reportgen.errors import InputError
 
 # Kernels allocate nothing, so they do without reference counts, which are slow to run and compile.
 _compiler = partial(cast(Any, numba.njit), error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
@@ -28,6 +29,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     @cache
     def compiled(absent: int) -> Any:
         """One cache file for each variant: processes that share one can mix up its entries."""
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            raise InputError(
+                "NUMBA_DISABLE_JIT is set, but reportgen's SHAP engine is made of vector "
+                "instructions that exist only when compiled. Run with NUMBA_DISABLE_JIT=0."
+            )
         variant = FunctionType(function.__code__, function.__globals__)
         # numba checks only the kernel's own file, so the name must stand for its callees.
         variant.__qualname__ += f"_{absent}_{_DIGEST}"

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import BuildError
+from reportgen.errors import BuildError, UnsupportedModelError
 from reportgen.measures.attribution import Explanation, explain
+from reportgen.models.audit import walks_per_pair
 from reportgen.models.base import Floats, Model
 from reportgen.record.common import Check, Exactness
-from reportgen.terms import Mode
+from reportgen.terms import LEADING_MODE, Mode
 
 # shap's interventional kernel holds thresholds, leaf values and weights in float32.
 _FLOAT32_TOLERANCE = 1e-5
 # shap's time follows rows x background. Against a larger background, both sides use this many.
 AUDIT_BACKGROUND_ROWS = 200
+# And fewer, if an audited row would take more walks of a tree than this, as with many classes.
+AUDIT_WALKS_PER_ROW = 1_000_000
 
 
 def check_exactness(
@@ -63,13 +66,21 @@ def _audit(
     """The largest difference from shap; None where shap cannot be relied on."""
     used = None
     if mode == "interventional" and background is not None:
-        used = background.iloc[:AUDIT_BACKGROUND_ROWS]
+        used = background.iloc[: _background_rows(model)]
     theirs = model.audit(sample, mode, used)
     if theirs is None or not np.isfinite(theirs).all():
         return None
     if used is not None and background is not None and len(used) < len(background):
         ours = explain(model, sample, mode, used).values
     return float(np.abs(theirs - ours).max())
+
+
+def _background_rows(model: Model) -> int:
+    try:
+        affordable = AUDIT_WALKS_PER_ROW // walks_per_pair(model.forest)
+    except UnsupportedModelError:
+        return AUDIT_BACKGROUND_ROWS
+    return min(max(affordable, 1), AUDIT_BACKGROUND_ROWS)
 
 
 def exactness_checks(results: Sequence[Exactness]) -> list[Check]:
@@ -82,10 +93,18 @@ def exactness_checks(results: Sequence[Exactness]) -> list[Check]:
         for result in results
         if result.audit_error is not None
     ]
-    if audits:
-        return [_check("additivity", sums), _check("shap_audit", audits)]
-    reason = "shap_unreliable" if any(result.audit_rows for result in results) else "disabled"
-    return [_check("additivity", sums), Check(code="shap_audit", status="skipped", reason=reason)]
+    if not audits:
+        audit = _skipped("shap_unreliable" if any(r.audit_rows for r in results) else "disabled")
+    else:
+        audit = _check("shap_audit", audits)
+    leading = [result.audit_error for result in results if result.mode == LEADING_MODE]
+    if audit.status == "passed" and set(leading) == {None}:
+        audit = _skipped("shap_other_mode_only")
+    return [_check("additivity", sums), audit]
+
+
+def _skipped(reason: str) -> Check:
+    return Check(code="shap_audit", status="skipped", reason=reason)
 
 
 def _check(code: str, cases: Sequence[tuple[float, float, int]]) -> Check:

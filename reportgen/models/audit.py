@@ -1,6 +1,7 @@
 """The shap package's values, from its own reading of a model, where it is known to be right."""
 
 import copy
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from reportgen.models.trees import levels_of
 MAX_INDEX = 32_767
 # Past this depth, the recursion of the path-dependent mode loses digits that the audit compares.
 MAX_DEPTH = 32
+# shap pads every tree to the largest, and gives each node a float64 for every output.
+MAX_CELLS = 2**26
+# A call of its interventional kernel draws a progress bar after 10 s, which cannot be turned off.
+WALKS_PER_CALL = 2_000_000
 
 
 class Auditor:
@@ -21,17 +26,22 @@ class Auditor:
 
     def __init__(self, native: Any, forest: Forest) -> None:
         self._forest = forest
-        with quiet():
-            import shap
+        self._explainer = None
+        if forest.n_trees * np.diff(forest.tree_start).max() * len(forest.offset) <= MAX_CELLS:
+            # shap cannot read the models of some libraries that are newer than it is.
+            with quiet(), suppress(ValueError, KeyError, TypeError, AttributeError):
+                import shap
 
-            self._explainer = shap.TreeExplainer(native, feature_perturbation="tree_path_dependent")
+                mode = "tree_path_dependent"
+                self._explainer = shap.TreeExplainer(native, feature_perturbation=mode)
 
     def path_dependent(self, rows: Any) -> Floats | None:
-        return self._values(copy.copy(self._explainer), rows)
+        return self._explainer and self._values(copy.copy(self._explainer), rows)
 
     def interventional(self, rows: Floats, background: Floats) -> Floats | None:
         forest = self._forest
-        if max(np.diff(forest.tree_start).max(), forest.n_columns) > MAX_INDEX:
+        largest_index = max(np.diff(forest.tree_start).max(), forest.n_columns)
+        if self._explainer is None or largest_index > MAX_INDEX:
             return None
         routed = _as_float32(np.vstack([rows, background]), forest)
         if routed is None:
@@ -41,12 +51,19 @@ class Auditor:
         # Set directly, since the constructor would read the model again and cut the background.
         explainer.data = routed[len(rows) :]
         explainer.data_missing = np.isnan(explainer.data)
-        return self._values(explainer, routed[: len(rows)])
+        step = max(WALKS_PER_CALL // (walks_per_pair(forest) * len(background)), 1)
+        parts = np.split(routed[: len(rows)], range(step, len(rows), step))
+        return np.concatenate([self._values(explainer, part) for part in parts])
 
-    def _values(self, explainer: Any, rows: Any) -> Floats | None:
+    def _values(self, explainer: Any, rows: Any) -> Floats:
         with quiet():
             values = explainer.shap_values(rows, check_additivity=False)
         return np.atleast_3d(np.asarray(values, dtype=np.float64))
+
+
+def walks_per_pair(forest: Forest) -> int:
+    """For a row and a background row, shap walks every tree once for each output."""
+    return forest.n_trees * len(forest.offset)
 
 
 def is_too_deep(forest: Forest) -> bool:

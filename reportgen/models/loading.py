@@ -1,28 +1,40 @@
 """Models from Python objects and from files."""
 
-import codecs
-import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from traceback import walk_tb
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.errors import (
     ConfigError,
     ModelError,
     ReportgenError,
-    suggestion,
+    check_openmp,
+    import_extra,
+    import_library,
 )
-from reportgen.models.base import Column, Model
+from reportgen.models.base import Model
+from reportgen.models.codes import Labels, with_categories
+from reportgen.models.file_formats import Format, content_of, format_of
 from reportgen.models.options import Options, declined_kind
-from reportgen.models.plumbing import first_line, quiet
-from reportgen.models.trees import DamageError, require
-from reportgen.models.trial import check_by_trial
+from reportgen.models.plumbing import quiet
+from reportgen.models.savers import Saver, other_savers
+from reportgen.models.trees import require
+from reportgen.models.trial import check_by_trial, library_complaint, use
+from reportgen.models.unreadable import (
+    UnknownLayoutError,
+    unknown_layout,
+    unreadable_native,
+    unreadable_objects,
+)
+from reportgen.versions import MODEL_PACKAGES, version_of
 
-MAX_FILE_BYTES = 8 * 2**30
 # The module of a model's class, or of one of its bases, and the reader that takes it.
 READERS = (
     ("lightgbm.", "lightgbm_model"),
@@ -32,20 +44,6 @@ READERS = (
     ("sklearn.ensemble", "sklearn_model"),
     ("sklearn.tree", "sklearn_model"),
 )
-# How a file starts, the format's name and its reader. A file's name is never relied on.
-FORMATS = (
-    (rb"tree\r?\n", "LightGBM text", "lightgbm_model"),
-    (rb"CBM1", "CatBoost", "catboost_model"),
-    (rb'\{\s*"(ctr_data|features_info|model_info|oblivious_trees)"', "CatBoost", "catboost_model"),
-    (rb'\{(\s*"|[LlIiU].{1,8})(learner|version|Config|Model)', "XGBoost", "xgboost_model"),
-    (rb"PK\x03\x04", "skops", "skops_file"),
-    # Plain, or compressed in one of joblib's ways: zlib, gzip, bz2, xz, lzma, lz4.
-    (
-        rb"\x80[\x02-\x05]|cc?opy_?reg\n|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\]\x00|\x04\x22M",
-        "pickle",
-        "pickle_file",
-    ),
-)
 # These readers check every index before native code sees the file.
 SELF_CHECKED = ("lightgbm_model", "xgboost_model")
 
@@ -54,7 +52,7 @@ def from_object(
     obj: Any,
     *,
     missing: float | None = None,
-    categories: Mapping[str, Sequence[Any]] | None = None,
+    categories: Mapping[str, Labels] | None = None,
     params: Mapping[str, Any] | None = None,
     data: Any = None,
 ) -> Model:
@@ -69,10 +67,7 @@ def from_object(
     dtypes = data.dtypes.items() if isinstance(data, pd.DataFrame) else ()
     found = {str(n): list(t.categories) for n, t in dtypes if isinstance(t, pd.CategoricalDtype)}
     options = Options(missing, categories or {}, params or {}, found, data)
-    try:
-        return _completed(read_object(obj, options), options)
-    except DamageError as error:
-        raise ModelError(f"The model is damaged: {error}. Train or load it again.") from error
+    return _completed(read_loaded(obj, options), options)
 
 
 def read_model(model: Any, X: Any = None) -> Model:
@@ -89,7 +84,7 @@ def load_model(
     *,
     trust_pickle: bool = False,
     missing: float | None = None,
-    categories: Mapping[str, Sequence[Any]] | None = None,
+    categories: Mapping[str, Labels] | None = None,
     params: Mapping[str, Any] | None = None,
     data: Any = None,
 ) -> Model:
@@ -104,13 +99,31 @@ def load_model(
         raise type(error)(f"{path.name}: {error}") from error
 
 
+def read_loaded(obj: Any, options: Options) -> Model:
+    """`read_object` for a whole model. Its library holds it, so a failure here is no damage."""
+    try:
+        return read_object(obj, options)
+    except (ReportgenError, MemoryError):
+        raise
+    except Exception as error:
+        raise unknown_layout(_package_reading(error), error) from error
+
+
+def _package_reading(error: Exception) -> str:
+    """By the innermost reader that the error passed through, as a Pipeline's may be any."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    found = (name for module in modules[::-1] for name in MODEL_PACKAGES if name in module)
+    return next(found, "scikit-learn")
+
+
 def read_object(obj: Any, options: Options) -> Model:
-    obj = _unwrapped(obj)
-    modules = [kind.__module__ for kind in type(obj).__mro__]
+    inner = _unwrapped(obj)
+    _check_leaf_shares(inner)
+    modules = [kind.__module__ for kind in type(inner).__mro__]
     for prefix, reader in READERS:
         if any(module.startswith(prefix) for module in modules):
-            return reader_named(reader).from_object(obj, options)
-    raise declined_kind(obj)
+            return reader_named(reader).from_object(inner, options).changed(original=obj)
+    raise declined_kind(inner)
 
 
 def _unwrapped(obj: Any) -> Any:
@@ -119,64 +132,92 @@ def _unwrapped(obj: Any) -> Any:
     return getattr(obj, "best_estimator_", obj) if is_search else obj
 
 
+def _check_leaf_shares(obj: Any) -> None:
+    """Before 1.4 a tree stored counts, which later releases give out as probabilities."""
+    members = getattr(obj, "estimators_", None)
+    tree = members[0] if isinstance(members, list) and members else obj
+    is_classifier = hasattr(tree, "tree_") and hasattr(tree, "classes_")
+    if is_classifier and not np.allclose(tree.tree_.value.sum(axis=-1), 1):
+        raise ModelError(
+            f"The {type(obj).__name__} was trained by scikit-learn 1.3 or earlier, whose trees "
+            f"hold counts. Under {version_of('scikit-learn')} its probabilities do not add up to "
+            "1, even from its own predict_proba. Train it again under 1.5 or later."
+        )
+
+
 def reader_named(name: str) -> ModuleType:
     return import_module(f"reportgen.models.{name}")
 
 
 def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
     content = content_of(path)
-    name, reader = _format_of(content)
-    if name == "pickle" and not trust_pickle:
+    kind = format_of(content)
+    if kind.name == "pickle" and not trust_pickle:
         raise ModelError(
             "This is a pickle or joblib file, and opening one runs whatever code it holds. If you "
             "trust its source, pass --trust-pickle on the command line. Otherwise ask for the "
             "model in its library's own format, or in skops."
         )
+    if kind.library == "lightgbm":
+        import_library(kind.library)
+    elif kind.library:
+        import_extra(kind.library, kind.library)
+    savers = other_savers(content)
     try:
-        if reader not in SELF_CHECKED:
-            check_by_trial(path, reader)
-        with quiet():
-            model = reader_named(reader).from_bytes(content, options)
-        for column in model.columns:
-            require(len(set(column.levels)) == len(column.levels), "a label occurs twice")
-        names = {column.name for column in model.columns}
-        require(len(names) == len(model.columns), "a column's name occurs twice")
-        return model
-    except ReportgenError:
+        model = _read_content(path, content, kind, options)
+        if savers and not kind.library:
+            _check_attributes(model)
+    except UnknownLayoutError as error:
+        raise ModelError(" ".join(map(str, [error, *savers]))) from error
+    except (ReportgenError, MemoryError):
         raise
     except Exception as error:  # A parser meets damage in more ways than can be listed.
-        cause = first_line(error)
-        if not isinstance(error, DamageError):
-            cause = f"{type(error).__name__}: {cause}"
-        raise ModelError(
-            f"This {name} model file is damaged ({cause}). Copy it again, or save the model again."
-        ) from error
+        check_openmp(error)
+        if kind.library:
+            complaint = library_complaint(path, kind.library)
+            raise unreadable_native(error, complaint, kind, savers) from error
+        raise unreadable_objects(error, kind, savers) from error
+    _warn_of_sklearn(model, savers)
+    return model
 
 
-def content_of(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise ModelError("There is no such model file. Check the path.")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            limit = MAX_FILE_BYTES // 2**30
-            raise ModelError(f"The file is over the limit of {limit} GB. Use a smaller model.")
-        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
-        raise ModelError(f"The file cannot be read: {error.strerror}. Check it.") from error
+def _read_content(path: Path, content: bytes, kind: Format, options: Options) -> Model:
+    if kind.reader not in SELF_CHECKED:
+        check_by_trial(path, kind.reader)
+    with quiet():
+        model = reader_named(kind.reader).from_bytes(content, options)
+    for column in model.columns:
+        require(len(set(column.levels)) == len(column.levels), "a label occurs twice")
+    names = {column.name for column in model.columns}
+    require(len(names) == len(model.columns), "a column's name occurs twice")
+    return model
 
 
-def _format_of(content: bytes) -> tuple[str, str]:
-    for start, name, reader in FORMATS:
-        if re.match(start, content, flags=re.DOTALL):
-            return name, reader
-    if re.match(rb'\{\s*"name":\s*"tree"|\[\s*\{\s*"nodeid"|booster\[0\]', content):
-        raise ModelError(
-            "This is a dump, which lacks part of the model. Save the model with save_model()."
-        )
-    raise ModelError(
-        f"{'This is not a model in a known format' if content else 'The file is empty'}. Save the "
-        "model as LightGBM text, XGBoost JSON or UBJ, CatBoost cbm or JSON, or skops."
-    )
+def _check_attributes(model: Model) -> None:
+    """An object from another version may load, and lack an attribute that its use will need."""
+    for step in (use, lambda copy: copy.forest, lambda copy: copy.params):
+        try:
+            with quiet():
+                step(model.changed())
+        except AttributeError:
+            raise
+        except Exception as error:  # A Pipeline may well refuse random rows.
+            if isinstance(error.__cause__, AttributeError):
+                raise error.__cause__ from None
+
+
+def _warn_of_sklearn(model: Model, savers: list[Saver]) -> None:
+    """scikit-learn's own warning, once for the file and not for each of its estimators."""
+    for saver in savers:
+        if saver.package == "scikit-learn":
+            from sklearn.exceptions import InconsistentVersionWarning
+
+            warning = InconsistentVersionWarning(
+                estimator_name=model.estimator,
+                current_sklearn_version=saver.installed,
+                original_sklearn_version=saver.saved,
+            )
+            warnings.warn(warning, stacklevel=2)
 
 
 def _completed(model: Model, options: Options) -> Model:
@@ -185,18 +226,4 @@ def _completed(model: Model, options: Options) -> Model:
         raise ConfigError(
             f"model.missing is only for XGBoost, and this model is from {model.package}. Remove it."
         )
-    if not options.categories:
-        return model
-    labels = dict(options.categories)
-    names = [column.name for column in model.columns]
-    columns = list(model.columns)
-    for name, levels in labels.items():
-        stored = name if name in names else name.replace(" ", "_")
-        if stored not in names:
-            raise ConfigError(
-                f"model.categories: the model has no column {name!r}.{suggestion(name, names)}"
-            )
-        if len(set(levels)) != len(levels):
-            raise ConfigError(f"model.categories: {name!r} lists a label twice. List each once.")
-        columns[names.index(stored)] = Column(stored, "category", tuple(levels))
-    return model.for_columns(columns).changed(has_names=model.has_names)
+    return with_categories(model, options.categories) if options.categories else model

@@ -1,13 +1,15 @@
 """Pickle and joblib files. Opening one runs its code, so only the user can allow it."""
 
 import io
+import re
 
 from reportgen.errors import ModelError, import_extra
 from reportgen.models.base import Model
-from reportgen.models.loading import read_object
+from reportgen.models.loading import read_loaded
 from reportgen.models.options import Options
 from reportgen.models.plumbing import first_line
 from reportgen.models.saved_objects import check_trees
+from reportgen.models.savers import other_savers
 
 
 def from_bytes(content: bytes, options: Options) -> Model:
@@ -19,9 +21,11 @@ def from_bytes(content: bytes, options: Options) -> Model:
         package = (getattr(error, "name", None) or "").partition(".")[0]
         if package in ("xgboost", "catboost"):
             import_extra(package, package)
+        if other_savers(content) and re.search(r"'(sklearn|_loss|numpy|xgboost)\b", str(error)):
+            raise  # Another version of the library kept that code elsewhere.
         raise ModelError(
             f"The pickle needs code that is not here ({first_line(error)}). Install the packages "
             "that saved it, in the same versions, or pass the model to reportgen.review in Python."
         ) from error
     check_trees(obj)
-    return read_object(obj, options)
+    return read_loaded(obj, options)

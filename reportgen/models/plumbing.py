@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import ConfigError, ReportgenError, suggestion
+from reportgen.errors import ConfigError, ReportgenError, check_openmp, suggestion
 
 
 @contextmanager
@@ -36,6 +36,7 @@ def library_errors(error_class: type[ReportgenError], cause: str, remedy: str) -
     except (ReportgenError, MemoryError):
         raise
     except Exception as error:
+        check_openmp(error)
         raise error_class(f"{cause}: {first_line(error)}. {remedy}".strip()) from error
 
 

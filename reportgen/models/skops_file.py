@@ -5,7 +5,8 @@ import zipfile
 
 from reportgen.errors import ModelError, import_extra
 from reportgen.models.base import Model
-from reportgen.models.loading import MAX_FILE_BYTES, read_object
+from reportgen.models.file_formats import MAX_FILE_BYTES
+from reportgen.models.loading import read_loaded
 from reportgen.models.options import Options
 from reportgen.models.saved_objects import check_trees
 from reportgen.models.trees import require
@@ -67,4 +68,4 @@ def from_bytes(content: bytes, options: Options) -> Model:
         import_extra(package, package)
     obj = skops.loads(content, trusted=types)
     check_trees(obj)
-    return read_object(obj, options)
+    return read_loaded(obj, options)

@@ -1,60 +1,105 @@
 """Open a model's file in another process first, where damage can abort or hang it harmlessly.
 
-This is for formats that native code reads before we can check them.
+This is for formats that native code reads before we can check them, and for asking a library about
+a file that we could not read.
 """
 
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import import_library
 from reportgen.models.base import Model
+from reportgen.models.file_formats import content_of
 from reportgen.models.options import Options
-from reportgen.models.trees import DamageError, require
+from reportgen.models.plumbing import first_line
+from reportgen.models.trees import DamageError
 
 SECONDS, SECONDS_PER_MB = 60, 1
 MEMORY, MEMORY_PER_BYTE = 4 * 2**30, 100
+COMPLAINT = "\0complaint:"  # sets it apart from whatever the library prints
+
+
+class CrashError(DamageError):
+    """The child process died, or never ended."""
 
 
 def check_by_trial(path: Path, reader: str) -> None:
+    _in_child("reader", path, reader)
+
+
+def library_complaint(path: Path, library: str) -> str | None:
+    """Why a file's own library cannot load it and predict; None if it can."""
+    try:
+        _, found, complaint = _in_child("library", path, library).rpartition(COMPLAINT)
+    except CrashError as error:
+        return str(error)
+    return complaint.strip() if found else None
+
+
+def _in_child(job: str, path: Path, module: str) -> str:
     # The child finds the modules that this process finds, and no others.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
     try:
         finished = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, str(path.resolve()), reader],
+            [sys.executable, "-P", "-m", __name__, job, str(path.resolve()), module],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environment,
             timeout=SECONDS + SECONDS_PER_MB * path.stat().st_size / 2**20,
         )
     except subprocess.TimeoutExpired as error:
-        raise DamageError("its library never finishes reading it") from error
-    require(finished.returncode == 0, "its library crashes on it")
+        raise CrashError("its library never finishes reading it") from error
+    if finished.returncode:
+        raise CrashError("its library crashes on it")
+    return finished.stdout.decode(errors="replace")
 
 
-def _try(path: Path, reader: str) -> None:
-    """An ordinary error is left for the parent to meet and to report."""
-    from reportgen.models.loading import content_of, reader_named
-
+def _try(job: str, path: Path, module: str) -> None:
+    """An ordinary error of a reader is left for the parent to meet and to report."""
+    content = content_of(path)
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        limit = MEMORY + MEMORY_PER_BYTE * path.stat().st_size
+        limit = MEMORY + MEMORY_PER_BYTE * len(content)
         with suppress(ValueError):  # There is a lower limit already.
             resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     try:
-        _use(reader_named(reader).from_bytes(content_of(path), Options()))
+        if job == "library":
+            _load_natively(content, module)
+        else:
+            from reportgen.models.loading import reader_named
+
+            use(reader_named(module).from_bytes(content, Options()))
+    except MemoryError:
+        raise
     except Exception as error:
-        if isinstance(error, MemoryError):
-            raise
+        sys.stdout.buffer.write(f"{COMPLAINT}{first_line(error)}".encode(errors="replace"))
 
 
-def _use(model: Model) -> None:
+def _load_natively(content: bytes, name: str) -> None:
+    library = import_library(name)
+    if name == "lightgbm":
+        booster = library.Booster(model_str=content.replace(b"\r\n", b"\n").decode())
+        booster.predict(np.zeros((1, booster.num_feature())))
+    elif name == "xgboost":
+        booster = library.Booster(model_file=bytearray(content))
+        booster.inplace_predict(np.zeros((1, booster.num_features())), validate_features=False)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "model")).write_bytes(content)
+            library.CatBoost().load_model(str(path), "json" if content[:1] == b"{" else "cbm")
+
+
+def use(model: Model) -> None:
+    """Do with a model, on random rows, what a review would."""
     random, rows = np.random.default_rng(0), 200
     table = {}
     for column in model.columns:
@@ -73,4 +118,4 @@ def _use(model: Model) -> None:
 
 
 if __name__ == "__main__":
-    _try(Path(sys.argv[1]), sys.argv[2])
+    _try(sys.argv[1], Path(sys.argv[2]), sys.argv[3])

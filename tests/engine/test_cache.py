@@ -19,6 +19,7 @@ def test_a_read_only_install_caches_elsewhere_and_notices_an_edited_callee(tmp_p
     source = Path(reportgen.__file__).parent / "engine"
     shutil.copytree(source, engine, ignore=shutil.ignore_patterns("__pycache__"))
     (engine.parent / "__init__.py").touch()
+    shutil.copy(source.parent / "errors.py", engine.parent)
     (engine / "__pycache__").touch()  # a file in its way stops even root from writing there
     home = tmp_path / "home"
     settings = {"HOME": home, "XDG_CACHE_HOME": home, "PYTHONPATH": Path(__file__).parents[2]}

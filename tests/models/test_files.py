@@ -24,6 +24,7 @@ from tests.models.zoo import NAMES, assert_close, case, cat, kinds, lgb, table, 
 def no_trial(monkeypatch):
     """Skip the child process, which takes seconds, for files that cannot crash this one."""
     monkeypatch.setattr(loading, "check_by_trial", lambda path, reader: None)
+    monkeypatch.setattr(loading, "library_complaint", lambda path, library: "refused")
 
 
 def saved(estimator, folder, suffix):
@@ -112,7 +113,7 @@ def test_a_lightgbm_file_with_linear_leaves_predicts(tmp_path):
     )
 
 
-def test_a_lightgbm_number_past_the_range_of_a_float_is_refused(tmp_path):
+def test_a_lightgbm_number_past_the_range_of_a_float_is_refused(tmp_path, no_trial):
     path = saved(case("lightgbm").estimator, tmp_path, "txt")
     content = re.sub(rb"(threshold=)\S{8}", rb"\g<1>1e99999 ", path.read_bytes(), count=1)
     path.write_bytes(content)
@@ -137,7 +138,7 @@ def test_a_truncated_file_is_refused_by_name(name, suffix, tmp_path, no_trial):
 
 
 @pytest.mark.parametrize(("name", "suffix"), CHECKED)
-def test_a_corrupted_file_is_refused_or_is_still_a_model(name, suffix, tmp_path, capfd):
+def test_a_corrupted_file_is_refused_or_is_still_a_model(name, suffix, tmp_path, capfd, no_trial):
     path = saved(case(name).estimator, tmp_path, suffix)
     content, random, refused = path.read_bytes(), np.random.default_rng(0), 0
     for _ in range(80):
