@@ -10,7 +10,7 @@ from reportgen.measures.attribution import Explanation, explain
 from reportgen.models.audit import walks_per_pair
 from reportgen.models.base import Floats, Model
 from reportgen.record.common import Check, Exactness
-from reportgen.terms import LEADING_MODE, Mode
+from reportgen.terms import Mode
 
 # shap's interventional kernel holds thresholds, leaf values and weights in float32.
 _FLOAT32_TOLERANCE = 1e-5
@@ -97,7 +97,8 @@ def exactness_checks(results: Sequence[Exactness]) -> list[Check]:
         audit = _skipped("shap_unreliable" if any(r.audit_rows for r in results) else "disabled")
     else:
         audit = _check("shap_audit", audits)
-    leading = [result.audit_error for result in results if result.mode == LEADING_MODE]
+    # The interventional values order the report, so agreement in the other mode is not enough.
+    leading = [result.audit_error for result in results if result.mode == "interventional"]
     if audit.status == "passed" and set(leading) == {None}:
         audit = _skipped("shap_other_mode_only")
     return [_check("additivity", sums), audit]
