@@ -1,0 +1,156 @@
+"""How features move a review's output, alone and in pairs. The clouds are read as pixels."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from tests.display.charts import drawn_at
+from tests.display.claims import covers, on
+from tests.display.reading import assert_cell, assert_says
+from tests.display.records import leading, listed, shap_stamp
+from tests.display.studies import REVIEWS
+
+DOT = 1.4  # points from a dot's centre to the last pixel that it tints
+
+
+def shap_values(report, output, name):
+    return report.rows[f"{report.record.study.attribution.mode}:{output}:{name}"]
+
+
+def class_note(study, output):
+    return f"class: {study.attribution.outputs[output]}" if study.model.task == "multiclass" else ""
+
+
+def ink(panel):
+    """The place on the page of each tinted pixel, and its lightness."""
+    pixels, x, y = panel.picture()
+    rows, columns = np.nonzero(pixels[..., 3] > 127)
+    return np.column_stack([x[columns], y[rows]]), pixels[rows, columns, :3] @ [0.2, 0.7, 0.1]
+
+
+def assert_dots(tinted, dots):
+    """Each dot is drawn, and nothing else is."""
+    tinted, dots = (np.reshape(places, (len(places), -1)) for places in (tinted, dots))
+    assert KDTree(tinted).query(dots)[0].max() < 0.5, "A row has no dot"
+    assert KDTree(dots).query(tinted)[0].max() < DOT, "A dot is no row's"
+
+
+def assert_rows_of_dots(panel, values):
+    """Dots are scattered across a row, so only their place along it says anything."""
+    places, _ = ink(panel)
+    middles = np.array(list(panel.rows))
+    rows = np.abs(places[:, 1:] - middles).argmin(axis=1)
+    offsets = np.abs(places[:, 1] - middles[rows]) / np.diff(middles).mean()
+    for row, name in enumerate(panel.names):
+        # At the very edge of a row, a dot of the next one can reach in.
+        own = places[(rows == row) & (offsets < 0.42), 0]
+        assert_dots(own, panel.x.place_of(values[name]))
+
+
+def assert_effect(panel, values, contributions, partner):
+    known = contributions.notna()
+    values, contributions = values[known], contributions[known]
+    if pd.api.types.is_numeric_dtype(values):
+        assert_cloud(panel, values, contributions, partner[known])
+    else:
+        assert_boxes(panel, dict(list(contributions.groupby(values, observed=True))))
+
+
+def assert_cloud(panel, values, contributions, partner):
+    """The outermost values are drawn at the edge, and missing ones in a strip of their own."""
+    (places, lightness), present = ink(panel), values.notna()
+    edges = values.quantile([0.005, 0.995], interpolation="nearest")
+    dots = np.column_stack([panel.x.place_of(values.clip(*edges)), panel.y.place_of(contributions)])
+    apart = places[:, 0] < np.nanmin(dots[:, 0]) - 2 * DOT
+    assert_dots(places[~apart], dots[present])
+    assert ("missing" in panel.x_ticks.values()) == apart.any() == (not present.all())
+    if apart.any():
+        assert_dots(places[apart, 1], dots[~present, 1])
+    if pd.api.types.is_numeric_dtype(partner):
+        shades = pd.Series(lightness[KDTree(places).query(dots[present])[1]])
+        # Dots hide one another, so the agreement is not perfect.
+        assert shades.corr(partner[present].reset_index(drop=True), method="spearman") > 0.5
+
+
+def assert_boxes(panel, by_level):
+    assert sorted(panel.names) == sorted(by_level)
+    assert_rows_of_dots(panel, by_level)
+    edges = {name: set() for name in by_level}
+    for line in panel.marks("line"):
+        if np.ptp(line[:, 1]) < panel.bottom - panel.top - 1:
+            edges[panel.row_at(line[:, 1].mean())].update(panel.x(line[:, 0]))
+    for name, values in by_level.items():
+        assert sorted(edges[name]) == drawn_at(
+            sorted({*values.quantile([0.05, 0.25, 0.5, 0.75, 0.95])})
+        )
+
+
+@covers(REVIEWS, "effects", figure="Signed SHAP values")
+def test_each_row_of_the_swarm_is_its_features_values(figure, report, record, study):
+    outputs = range(len(study.attribution.outputs))
+    names = leading(record, 8 if len(outputs) > 1 else 12)
+    panels = figure.titled(class_note(study, output) for output in outputs)
+    for output, panel in zip(outputs, panels, strict=True):
+        assert panel.names == names
+        assert_rows_of_dots(panel, {name: shap_values(report, output, name) for name in names})
+    stamp = shap_stamp(study, [study.attribution.mode], rows=len(report.rows))
+    assert_says(figure.stamp, *stamp, record.id)
+
+
+@covers(REVIEWS, "effects", figures="strongest interacting feature")
+def test_each_dot_is_a_rows_value_against_its_contribution(figures, report, study):
+    panels = [panel for figure in figures for panel in figure.panels]
+    for panel, item in zip(panels, study.dependence[:6], strict=True):
+        assert panel.title == f"{item.feature} {class_note(study, item.output)}".strip()
+        values, partner = (report.rows[f"value:{name}"] for name in (item.feature, item.partner))
+        assert_effect(panel, values, shap_values(report, item.output, item.feature), partner)
+
+
+@on("regression", "binary")
+def test_the_directions_of_the_effects(report, study):
+    trends = {item.feature: item.trend or 0 for item in study.dependence[:6]}
+    rising, falling = ([n for n in trends if sign * trends[n] >= 0.7] for sign in (1, -1))
+    (summary,) = report.sections["effects"].paragraphs
+    assert_says(summary, "rise", *listed(rising), "fall", *listed(falling))
+
+
+def interaction_cells(found):
+    return {
+        (first, second): value
+        for first, row in zip(found.features, found.matrix, strict=True)
+        for second, value in zip(found.features, row, strict=True)
+    }
+
+
+@covers(REVIEWS, "interactions", figure="Mean absolute interaction values")
+def test_each_cell_of_the_matrix(figure, report, record, study):
+    found, cells = study.interactions, figure.matrix()
+    numbers = {name: f"[{place}]" for place, name in enumerate(found.features[:8], 1)}
+    expected = {
+        (f"{first} {numbers[first]}", numbers[second]): value
+        for (first, second), value in interaction_cells(found).items()
+        if first in numbers and second in numbers
+    }
+    assert cells.keys() == expected.keys()
+    for place, text in cells.items():
+        assert_cell(text, expected[place], place)
+    assert_says(figure.stamp, *shap_stamp(study, [found.mode], rows=found.rows), record.id)
+    top, (summary,) = found.pairs[0], report.sections["interactions"].paragraphs
+    assert_says(summary, found.share, top.first, top.second, top.value)
+
+
+@covers(REVIEWS, "interactions", figure="The strongest pairs")
+def test_each_dot_is_a_rows_value_against_its_interaction(figure, report, study):
+    pairs = study.interactions.pairs[:2]
+    for index, (panel, pair) in enumerate(zip(figure.panels, pairs, strict=True)):
+        name, _, note = panel.title.partition(" ")
+        (other,) = {pair.first, pair.second} - {name}
+        assert note == class_note(study, pair.output)
+        values, partner = (report.rows[f"value:{feature}"] for feature in (name, other))
+        assert_effect(panel, values, report.rows[f"pair:{index}"], partner)
+
+
+@covers(REVIEWS, csv="^interactions.csv")
+def test_the_file_of_interactions(csv, study):
+    cells = interaction_cells(study.interactions).items()
+    csv.assert_rows([{"first": a, "second": b, "value": value} for (a, b), value in cells])
