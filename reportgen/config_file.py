@@ -1,6 +1,7 @@
 """Reading a config, and saying what is wrong with a bad one."""
 
 import copy
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,17 +13,32 @@ from pydantic_core import ErrorDetails
 from reportgen.config import Config, Table
 from reportgen.errors import ConfigError, suggestion
 
+_DEEPEST = 32
+_PATHS = [
+    *(("data", key) for key in ("path", "train")),
+    *(("report", key) for key in ("logo", "templates", "output")),
+    ("model", "path"),
+]
+_BACKSLASHES = (
+    " Between double quotes, a backslash starts an escape. Put a Windows path in single quotes, "
+    "as in 'data\\test.csv', or write it with forward slashes."
+)
+
 
 def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """The config in a TOML file, with `overrides` given by dotted key."""
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        tables = tomllib.loads(text)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}. `reportgen init` writes a config.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: a TOML file must be UTF-8. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}.") from None
+    except ValueError as error:  # also of an integer with thousands of digits
+        hint = _BACKSLASHES if _blames_backslash(str(error), text) else ""
+        raise ConfigError(f"{path}: not valid TOML: {error}.{hint}") from None
+    except RecursionError:
+        raise _too_deep(str(path)) from None
     return make_config(tables, overrides, folder=path.parent, source=str(path))
 
 
@@ -34,6 +50,8 @@ def make_config(
     source: str = "Settings",
 ) -> Config:
     """A validated config from nested tables; `source` names them in an error."""
+    if _is_too_deep(tables):
+        raise _too_deep(source)
     merged = copy.deepcopy(dict(tables))
     for key, value in (overrides or {}).items():
         *parents, leaf = key.split(".")
@@ -52,6 +70,7 @@ def make_config(
         config = Config.model_validate(merged)
     except ValidationError as error:
         raise ConfigError(f"{source}: " + "\n".join(_problems(error.errors()))) from None
+    _refuse_escaped_paths(config, source)
     config._folder = folder
     return config
 
@@ -72,6 +91,36 @@ def subtable(table: type[Table], key: str) -> type[Table] | None:
     annotation = table.model_fields[key].annotation
     options = (annotation, *get_args(annotation))
     return next((o for o in options if isinstance(o, type) and issubclass(o, Table)), None)
+
+
+def _is_too_deep(value: Any, depth: int = 0) -> bool:
+    if not isinstance(value, Mapping | list):
+        return False
+    items = value.values() if isinstance(value, Mapping) else value
+    return depth > _DEEPEST or any(_is_too_deep(item, depth + 1) for item in items)
+
+
+def _too_deep(source: str) -> ConfigError:
+    return ConfigError(
+        f"{source}: tables or lists nest more than {_DEEPEST} deep, which no setting does. "
+        "Check that this is a config."
+    )
+
+
+def _blames_backslash(problem: str, text: str) -> bool:
+    place = re.search(r"at line (\d+)", problem)
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    return re.search(r'".*\\', line) is not None
+
+
+def _refuse_escaped_paths(config: Config, source: str) -> None:
+    r"""In "data\test.csv", TOML reads \t as a tab."""
+    for table, key in _PATHS:
+        path = getattr(getattr(config, table), key)
+        if path and re.search(r"[\0-\x1f]", path):
+            raise ConfigError(
+                f"{source}: {table}.{key} = {path!r} holds a control character.{_BACKSLASHES}"
+            )
 
 
 def _problems(errors: list[ErrorDetails]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reportgen.inputs.header_rows import further_rows, joined_names
 from reportgen.inputs.names import fold
 from reportgen.inputs.numbers import parse_numbers
 from reportgen.inputs.table import Indices, Mask, Origin, Table, mask_of, text_series
@@ -33,6 +34,10 @@ def body_table(
     rows = np.flatnonzero(~_empty_from(columns, 0))
     asides = _repeated_headers(names, columns) | _notes(columns, rows)
     rows = rows[~asides[rows]]
+    if reading["header_line"] is not None:
+        heading = further_rows(columns, rows, origin.decimal)
+        names, rows = joined_names(names, columns, heading), rows[len(heading) :]
+        asides[heading] = True
     totals = _totals(columns, rows, origin.decimal)
     reading = reading | {"decimal": origin.decimal}
     if skipped := [*reading.pop("skipped_lines", []), *places[asides].tolist()]:
@@ -47,6 +52,10 @@ def body_table(
 def is_note(text: str) -> bool:
     """Whether a lone cell under the table is a remark, and not what is left of a cut row."""
     return _NOTE.search(text) is not None
+
+
+def is_total(text: str) -> bool:
+    return re.match(_TOTAL, text) is not None
 
 
 def _is_empty(text: pa.Array) -> Mask:
@@ -66,7 +75,7 @@ def _empty_from(columns: list[pa.Array], first: int) -> Mask:
 def _repeated_headers(names: list[str], columns: list[pa.Array]) -> Mask:
     """Files joined end to end repeat their header."""
     repeated = np.zeros(len(columns[0]), dtype=bool)
-    last = max(index for index, name in enumerate(names) if name)
+    last = max((index for index, name in enumerate(names) if name), default=0)
     lowered = pc.utf8_lower(pc.utf8_trim_whitespace(columns[last]))
     for row in np.flatnonzero(mask_of(pc.equal(lowered, names[last].lower()))):
         repeated[row] = all(

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.inputs.numbers import MISSING_MARKS, MISSING_WORDS
+from reportgen.inputs.numbers import lowered
 from reportgen.inputs.table import Cells, mask_of
 from reportgen.models.base import Floats
 
@@ -30,8 +30,7 @@ def years_of(cells: Cells) -> Floats | None:
         # In nanoseconds, time ends in the year 2262.
         elapsed = moments.as_unit("us").to_numpy() - np.datetime64(0, "us")
         return _years(elapsed / np.timedelta64(1, "s"))
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.text()))
-    text = pc.if_else(pc.is_in(text, pa.array(MISSING_MARKS | MISSING_WORDS)), None, text)
+    text = lowered(cells)
     if not _are_dates(pc.unique(text.drop_null()[:1000])):
         return None
     encoded = pc.dictionary_encode(text)

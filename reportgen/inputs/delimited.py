@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,16 +17,15 @@ from reportgen.config import DataConfig
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs import limits
 from reportgen.inputs.body import body_table, is_note
+from reportgen.inputs.decoding import LEGACY_ENCODINGS, as_utf8
 from reportgen.inputs.header import ROWS_SEARCHED, Header, find_header, require_header, usual_width
 from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.table import Indices, Origin, Table, mask_of
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is less likely to be part of a cell
 _HEAD_BYTES = 2**22
 _BLOCK_BYTES = 2**25  # no row may be longer
 _SAMPLED_CELLS = 50_000
-_BOM = "\ufeff".encode()
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class _Head:
 
 
 def read_delimited(raw: bytes, source: str, settings: DataConfig, known: Collection[str]) -> Table:
-    text, encoding = _as_utf8(raw, source, settings.encoding)
+    text, encoding = as_utf8(raw, source, settings.encoding)
     del raw
     lines = text[:_HEAD_BYTES].splitlines(keepends=True)[: 2 * ROWS_SEARCHED]
     heads = [_head(lines, mark, settings, known) for mark in _separators(settings, lines)]
@@ -66,7 +64,7 @@ def read_delimited(raw: bytes, source: str, settings: DataConfig, known: Collect
     }
     # Where commas separate cells, a decimal comma is rare enough to need evidence.
     decimal = settings.decimal or _decimal_of(columns) or ("." if head.separator in ", " else None)
-    guessed = encoding if settings.encoding is None and encoding.startswith("cp") else None
+    guessed = encoding if settings.encoding is None and encoding in LEGACY_ENCODINGS else None
     origin = Origin(source, "line", saved=True, decimal=decimal, guessed=guessed)
     return body_table(names, columns, places, origin, reading)
 
@@ -76,39 +74,6 @@ def _decimal_of(columns: list[pa.Array]) -> str | None:
     rows = len(columns[0])
     picked = np.arange(0, rows, max(1, rows * len(columns) // _SAMPLED_CELLS))
     return decimal_mark(pa.concat_arrays([column.take(picked) for column in columns]))
-
-
-def _as_utf8(raw: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
-    if encoding is None:
-        # A table is not prose: its punctuation is no mess, and its ASCII words prove no language.
-        # Many short samples keep one rare kanji in the header from deciding.
-        match = charset_normalizer.from_bytes(
-            raw,
-            cp_isolation=ENCODINGS,
-            threshold=1.0,
-            language_threshold=1.0,
-            steps=30,
-            chunk_size=64,
-            preemptive_behaviour=False,
-        ).best()
-        if match is None:
-            raise DataError(
-                f"{source}: this is not text in UTF-8, UTF-16, Shift-JIS or Windows-1252, nor a "
-                "Parquet or xlsx file. Save it as one of those, or set data.encoding."
-            )
-        encoding = match.encoding
-    try:
-        return raw.decode(encoding).encode().removeprefix(_BOM), encoding
-    except LookupError:
-        raise ConfigError(
-            f"data.encoding = {encoding!r} is not a text encoding. "
-            'Give one such as "utf-8", "utf-16", "cp932" or "cp1252".'
-        ) from None
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise DataError(
-            f"{source}, line {line}: this is not {encoding} text. Correct data.encoding."
-        ) from None
 
 
 def _separators(settings: DataConfig, lines: list[bytes]) -> list[str]:

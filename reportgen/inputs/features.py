@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from reportgen.errors import DataError
+from reportgen.inputs import limits
 from reportgen.inputs.align import Values
 from reportgen.inputs.dates import years_of
+from reportgen.inputs.durations import days_of
 from reportgen.inputs.labels import own_labels, through_levels
 from reportgen.inputs.names import is_unnamed
 from reportgen.inputs.numbers import (
@@ -22,7 +25,7 @@ from reportgen.inputs.numbers import (
 )
 from reportgen.inputs.table import Cells, Table
 
-Kind = Literal["number", "date", "category"]
+Kind = Literal["number", "date", "duration", "category"]
 Reason = Literal["unnamed", "empty", "identifier"]
 
 _SAMPLE_ROWS = 2000
@@ -69,7 +72,12 @@ def infer_features(
 def typed(cells: Cells, words: Collection[str]) -> tuple[Kind, Values]:
     """A column as what it holds. `words` are those that mean a missing value in its file."""
     if (numbers := as_numbers(cells)) is not None:
-        return "number", checked(cells, numbers, _TEXT_AMONG_NUMBERS)
+        values = checked(cells, numbers, _TEXT_AMONG_NUMBERS)
+        where = f"{cells.origin.name}, column {cells.name!r}"
+        limits.require_magnitude(where, values, limits.FEATURE)
+        return "number", values
+    if not _is_declared_category(cells) and (days := days_of(cells)) is not None:
+        return "duration", days
     if (years := years_of(cells)) is not None:
         return "date", years
     return "category", own_labels(cells, words)
@@ -81,14 +89,16 @@ def typed_like(cells: Cells, feature: Feature) -> Values:
         return through_levels(cells.as_saved(), list(feature.values.categories))
     if feature.kind == "date" and (years := years_of(cells)) is not None:
         return years
-    return numbers_of(cells)
+    if feature.kind == "duration" and (days := days_of(cells)) is not None:
+        return days
+    return numbers_of(cells, limit=limits.FEATURE)
 
 
 def as_numbers(cells: Cells) -> Numbers | None:
     """The cells as numbers if that is what they are meant to be, stray text or not."""
     if is_numeric(cells.values):
         return read_numbers(cells)
-    if cells.values.dtype.kind == "M" or _is_declared_category(cells):
+    if cells.values.dtype.kind in "Mm" or _is_declared_category(cells):
         return None
     sample = _sample(cells)
     numbers = read_numbers(sample)
@@ -107,7 +117,10 @@ def missing_words(table: Table) -> frozenset[str]:
         return frozenset()  # other tables have a missing value of their own
     words: set[str] = set()
     for index in range(len(table.names)):
-        sample = _sample(table.column(index))
+        try:
+            sample = _sample(table.column(index))
+        except DataError:  # reported if the column is used
+            continue
         lowered = pc.utf8_lower(pc.utf8_trim_whitespace(sample.text()))
         if found := MISSING_WORDS.intersection(pc.unique(lowered).to_pylist()) - words:
             numbers = read_numbers(sample)

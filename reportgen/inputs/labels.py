@@ -29,8 +29,6 @@ def through_levels(cells: Cells, levels: Sequence[Any]) -> pd.Categorical:
     codes, values = cells.distinct()
     found = _match(cells, codes, values, levels)
     strangers = [i for i, level in enumerate(found) if level is None]
-    if cells.origin.guessed:
-        _refuse_garbled(cells, codes, {values[index]: index for index in strangers}, levels)
     labels = [None if level is None else levels[level] for level in found]
     for index, label in zip(strangers, _unseen(cells, strangers, values, levels), strict=True):
         labels[index] = label
@@ -147,22 +145,6 @@ def _dates_of_levels(texts: list[str]) -> list[float] | None:
         return None
     years = years_of(cells_of(texts, "its levels", "The model"))
     return None if years is None else years.tolist()
-
-
-def _refuse_garbled(
-    cells: Cells, codes: Indices, strangers: dict[str, int], levels: Sequence[Any]
-) -> None:
-    """A level read in the wrong encoding would pass for a label that the model never saw."""
-    read_as = str(cells.origin.guessed)
-    other = "cp1252" if read_as == "cp932" else "cp932"
-    known = {spell(level).strip() for level in levels}
-    for text, index in strangers.items():
-        meant = text.encode(read_as, "replace").decode(other, "replace").strip()
-        if meant in known and not text.isascii():
-            raise cells.fault(
-                int((codes == index).argmax()),
-                f"{text!r} is {meant!r} misread as {read_as}. Set data.encoding = {other!r}.",
-            )
 
 
 def _unseen(

@@ -85,4 +85,6 @@ def _refuse_twins(table: Table, indices: list[int]) -> None:
         raise DataError(
             f"{table.origin.name}{place}: columns {indices[0] + 1} and {indices[1] + 1} are both "
             f"named {table.names[indices[0]]!r}. Rename or remove the duplicate."
+            + " If the header has several rows, join them into one."
+            * bool(header)
         )

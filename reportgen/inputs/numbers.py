@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reportgen.inputs import limits
 from reportgen.inputs.table import Cells, Mask, mask_of
 from reportgen.models.base import Floats
 
@@ -41,9 +42,13 @@ class Numbers:
     percent: Mask
 
 
-def numbers_of(cells: Cells, remedy: str = "", *, percent: bool = True) -> Floats:
+def numbers_of(
+    cells: Cells, remedy: str = "", *, percent: bool = True, limit: float = limits.TARGET
+) -> Floats:
     """A column that must hold numbers. `percent` allows 12% to be read as 0.12."""
-    return checked(cells, read_numbers(cells), remedy, percent=percent)
+    values = checked(cells, read_numbers(cells), remedy, percent=percent)
+    limits.require_magnitude(f"{cells.origin.name}, column {cells.name!r}", values, limit)
+    return values
 
 
 def checked(cells: Cells, numbers: Numbers, remedy: str = "", *, percent: bool = True) -> Floats:
@@ -51,6 +56,10 @@ def checked(cells: Cells, numbers: Numbers, remedy: str = "", *, percent: bool =
         row, others = int(numbers.unread.argmax()), int(numbers.unread.sum()) - 1
         more = f" (nor are {others:,} more cells of this column)" if others else ""
         remedy = remedy or "Correct the cell, or empty it if the value is missing."
+        if cells.values.dtype.kind == "m":
+            remedy = "It is a duration: save it as a number, in the unit that is meant."
+        elif row == 0 and not others and cells.origin.saved:
+            remedy += " If this row is a part of the header, such as units, remove it."
         raise cells.fault(row, f"{cells.shown(row)} is not a number{more}. {remedy}")
     if numbers.undecided.any():
         row = int(numbers.undecided.argmax())
@@ -67,6 +76,12 @@ def checked(cells: Cells, numbers: Numbers, remedy: str = "", *, percent: bool =
             "Save the column as the plain numbers that the model was trained on.",
         )
     return numbers.values
+
+
+def lowered(cells: Cells) -> pa.Array:
+    """The cells in lower case, without padding, and null where they spell a missing value."""
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.text()))
+    return pc.if_else(pc.is_in(text, _MISSING), None, text)
 
 
 def is_numeric(values: pd.Series) -> bool:

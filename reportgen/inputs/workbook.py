@@ -1,31 +1,42 @@
 """xlsx workbooks."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice, zip_longest
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from reportgen.config import DataConfig
 from reportgen.errors import DataError, ReportgenError, import_extra, suggestion
 from reportgen.inputs import limits
-from reportgen.inputs.body import body_table
+from reportgen.inputs.body import body_table, is_total
 from reportgen.inputs.header import ROWS_SEARCHED, find_header, require_header
 from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.table import Origin, Table, listed, spell
 
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_NO_RESULT = re.compile(rb"</f>\s*(<v></v>|<v ?/>|</c>)")
+_ZERO_RESULT = re.compile(rb"</f>\s*<v>0</v>")
+_NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 
-def read_workbook(path: Path, source: str, settings: DataConfig, known: Collection[str]) -> Table:
+
+def read_workbook(
+    file: IO[bytes], source: str, settings: DataConfig, known: Collection[str]
+) -> Table:
     try:
-        _require_workbook(path, source)
         # openpyxl warns of styles and extensions that have no bearing on values.
-        with warnings.catch_warnings(action="ignore"):
-            return _read(path, source, settings, known)
+        with zipfile.ZipFile(file) as archive, warnings.catch_warnings(action="ignore"):
+            size = sum(member.file_size for member in archive.infolist())
+            remedy = "Save the table as CSV or Parquet."
+            limits.require_within(source, size, limits.WORKBOOK_BYTES, "bytes unpacked", remedy)
+            return _read(file, archive, source, settings, known)
     except (ReportgenError, MemoryError):
         raise
     except Exception as error:  # zip, zlib and XML errors, and openpyxl's on odd content
@@ -34,44 +45,58 @@ def read_workbook(path: Path, source: str, settings: DataConfig, known: Collecti
         ) from None
 
 
-def _require_workbook(path: Path, source: str) -> None:
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        if "xl/workbook.xml" not in archive.namelist():
-            raise DataError(
-                f"{source}: this is a zip archive, and not an xlsx workbook. "
-                "Unpack it, or save the table as xlsx or CSV."
-            )
-    remedy = "Save the table as CSV or Parquet."
-    limits.require_within(source, size, limits.WORKBOOK_BYTES, "bytes unpacked", remedy)
-
-
-def _read(path: Path, source: str, settings: DataConfig, known: Collection[str]) -> Table:
+def _read(
+    file: IO[bytes],
+    archive: zipfile.ZipFile,
+    source: str,
+    settings: DataConfig,
+    known: Collection[str],
+) -> Table:
     openpyxl = import_extra("openpyxl", "excel")
-    with path.open("rb") as file:
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-            sheet = _choose_sheet(book, source, settings, known)
-            typed: set[str] = set()
-            rows = list(_rows(sheet, typed))
-        head = rows[:ROWS_SEARCHED]
-        header = require_header(find_header(head, known, settings.names), head, source)
-        names, rows = header.names, rows[header.start :]
-        # A row of names gives every column its full length; cells beside the table are left out.
-        cells = islice(zip_longest(names, *rows, fillvalue=""), len(names))
-        columns = [pa.array(column[1:], pa.large_string()) for column in cells]
-        decimal = settings.decimal or decimal_mark(pa.array(typed, pa.large_string()))
-        origin = Origin(f"{source}, sheet {sheet.title!r}", "row", saved=True, decimal=decimal)
-        reading = {
-            "format": "xlsx",
-            "sheet": sheet.title,
-            "header_line": header.start if header.in_file else None,
-        }
-        places = np.arange(len(rows)) + header.start + 1
-        table = body_table(names, columns, places, origin, reading)
-        if _has_formulas_without_values(path):
-            with closing(openpyxl.load_workbook(file, read_only=True)) as book:
-                _refuse_uncomputed(list(_rows(book[sheet.title])), rows, header.start, table)
+    with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+        sheet = _choose_sheet(book, source, settings, known)
+        typed: set[str] = set()
+        rows = list(_rows(sheet, typed))
+    # openpyxl's quick reader tells of neither merged cells nor formulas.
+    xml = archive.read(sheet._worksheet_path)
+    for cells in _MERGED.findall(xml):
+        _fill_merged(rows, *openpyxl.utils.range_boundaries(cells.decode()))
+    decimal = settings.decimal or decimal_mark(pa.array(typed, pa.large_string()))
+    origin = Origin(f"{source}, sheet {sheet.title!r}", "row", saved=True, decimal=decimal)
+    table = _table(rows, sheet.title, origin, settings, known)
+    if placeholders := _placeholders(xml, archive.read("xl/workbook.xml")):
+        with closing(openpyxl.load_workbook(file, read_only=True)) as book:
+            return _refusing_uncomputed(table, book[sheet.title], rows, placeholders)
     return table
+
+
+def _table(
+    rows: list[list[str]], title: str, origin: Origin, settings: DataConfig, known: Collection[str]
+) -> Table:
+    head = rows[:ROWS_SEARCHED]
+    header = require_header(find_header(head, known, settings.names), head, origin.name)
+    names, rows = header.names, rows[header.start :]
+    # A row of names gives every column its full length; cells beside the table are left out.
+    cells = islice(zip_longest(names, *rows, fillvalue=""), len(names))
+    columns = [pa.array(column[1:], pa.large_string()) for column in cells]
+    reading = {
+        "format": "xlsx",
+        "sheet": title,
+        "header_line": header.start if header.in_file else None,
+    }
+    return body_table(names, columns, np.arange(len(rows)) + header.start + 1, origin, reading)
+
+
+def _fill_merged(rows: list[list[str]], left: int, top: int, right: int, bottom: int) -> None:
+    """Merged cells store their value once, and mean it for each. Bounds count from 1."""
+    first = rows[top - 1] if top <= len(rows) else []
+    if not (value := "".join(first[left - 1 : left])):
+        return
+    if is_total(value) or sum(map(bool, first)) == 1:  # a caption, which spans columns for room
+        right = left
+    for row in rows[top - 1 : bottom]:
+        row += [""] * (right - len(row))
+        row[left - 1 : right] = [value] * (right - left + 1)
 
 
 def _rows(sheet: Any, typed: set[str] | None = None) -> Iterator[list[str]]:
@@ -114,22 +139,35 @@ def _choose_sheet(book: Any, source: str, settings: DataConfig, known: Collectio
     return sheets[best[0]] if best else book.worksheets[0]
 
 
-def _has_formulas_without_values(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-        endings = (b"</f><v></v>", b"</f><v/>", b"</f><v />", b"</f></c>")
-        return any(end in xml for xml in map(archive.read, sheets) for end in endings)
+def _placeholders(sheet_xml: bytes, book_xml: bytes) -> set[str]:
+    """What a script may have stored for formulas that it cannot compute: nothing, or 0."""
+    if _NEVER_CALCULATED.search(book_xml) and _ZERO_RESULT.search(sheet_xml):
+        return {"", "0"}
+    return {""} if _NO_RESULT.search(sheet_xml) else set()
 
 
-def _refuse_uncomputed(
-    formulas: list[list[str]], values: list[list[str]], start: int, table: Table
-) -> None:
-    """A script can write formulas without their results, which would read as missing values."""
-    for index in range(len(table.names)):
-        rows = table.places - 1
-        written = [row for row in rows if "".join(formulas[row][index : index + 1]).startswith("=")]
-        if written and not any(values[row - start][index] for row in written):
+def _refusing_uncomputed(
+    table: Table, formulas: Any, values: list[list[str]], placeholders: set[str]
+) -> Table:
+    """The table, of which a column cannot be fetched if none of its formulas has a result."""
+    formulas.reset_dimensions()
+    in_table = set(table.places.tolist())
+    first: dict[int, int] = {}
+    computed = set()
+    for place, row in enumerate(formulas.iter_rows(), 1):
+        for index, cell in enumerate(row if place in in_table else ()):
+            if cell.data_type == "f":
+                first.setdefault(index, place)
+                if values[place - 1][index] not in placeholders:
+                    computed.add(index)
+
+    def fetch(index: int) -> pd.Series:
+        if index in first and index not in computed:
             raise DataError(
-                f"{table.origin.name}, row {written[0] + 1}, column {table.names[index]!r}: the "
-                "formula has no stored result. Open the workbook in a spreadsheet and save it."
+                f"{table.origin.name}, row {first[index]}, column {table.names[index]!r}: the "
+                "formula has no stored result. Open the workbook in a spreadsheet, recalculate "
+                "all formulas and save it, or write values in their place."
             )
+        return table.fetch(index)
+
+    return replace(table, fetch=fetch)

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from reportgen.config_file import flatten
 from reportgen.record.changes import Comparison
 from reportgen.record.manifest import HTML, PDF, RECORD
 from reportgen.record.schema import Record
@@ -26,6 +27,7 @@ _STATUS_STYLES = {"ok": "green", "not_checked": "yellow", "changed": "red", "mis
 
 def print_summary(record: Record) -> None:
     words = Words(record.presentation.language)
+    print_encodings(record)
     for finding in record.findings:
         _say("- ", finding)
     for check in record.warnings[:MOST_WARNINGS]:
@@ -35,6 +37,19 @@ def print_summary(record: Record) -> None:
     if record.baseline:
         _print_outcome(record.baseline, words)
     print_files(record)
+
+
+def print_encodings(record: Record) -> None:
+    """Name each legacy encoding that was detected, since a few words are no proof of one."""
+    for file in record.inputs:
+        encoding = str(file.reading.get("encoding"))
+        if encoding.startswith("cp") and not _was_set(record, "data.encoding"):
+            words = Words(record.presentation.language)
+            _say("", words("terminal.encoding", path=file.path, encoding=encoding))
+
+
+def _was_set(record: Record, key: str) -> bool:
+    return flatten(record.config).get(key) is not None
 
 
 def print_files(record: Record) -> None:
