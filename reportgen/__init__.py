@@ -9,8 +9,7 @@ if TYPE_CHECKING:
     from reportgen.explain import permutation_importance, shap_interaction_values, shap_values
     from reportgen.models.loading import read_model
     from reportgen.record.compare import compare
-    from reportgen.record.loading import load
-    from reportgen.record.schema import Record
+    from reportgen.result import Record, load
     from reportgen.studies.experiment.scenario import Sample
 
 __version__ = "0.1.0"
@@ -30,12 +29,12 @@ __all__ = [
 
 # Imported on first use, so that `reportgen --help` does not wait for NumPy.
 _HOMES = {
-    "Record": "record.schema",
+    "Record": "result",
     "ReportgenError": "errors",
     "Sample": "studies.experiment.scenario",
     "build": "api",
     "compare": "record.compare",
-    "load": "record.loading",
+    "load": "result",
     "permutation_importance": "explain",
     "read_model": "models.loading",
     "review": "api",

@@ -136,6 +136,8 @@ class DataConfig(Table):
     """Columns to leave out."""
     categorical: list[str] = []
     """Columns of numbers to treat as labels, when reportgen fits the model."""
+    new_labels: list[str] = []
+    """Columns whose labels are meant to be mostly new to the model, which else stops the build."""
     task: Task | None = None
     """What to fit when there is no model. By default the target decides."""
     positive_class: str | int | bool | None = None

@@ -166,7 +166,7 @@ def test_the_record_equals_the_local_one_though_a_worker_dies_midway(cluster):
         after_results(runner, 3, lambda: kill(cluster.workers[0]))
         remote = record(runner)
     assert len(cluster.workers) == 1
-    assert remote.id == local.id and remote._rows.equals(local._rows)
+    assert remote.id == local.id and remote.rows.equals(local.rows)
 
 
 def test_losing_or_lacking_all_workers_is_reported(cluster, monkeypatch):
