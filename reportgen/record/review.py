@@ -47,6 +47,7 @@ class DataSummary(Part):
     rows_without_target: int
     weight: str | None
     classes: list[str]
+    """A class that too few held-out rows have is "…" and its number from 1, here and elsewhere."""
     positive_class: str | None
     ignored_columns: list[str]
     """In the data, but not inputs of the model."""
@@ -67,6 +68,7 @@ class ClassScore(Part):
     precision: float | None
     recall: float | None
     auc: float | None
+    """Each is null if it is undefined, or would rest on too few rows."""
 
 
 class ClassImportance(Importance):
@@ -142,6 +144,8 @@ class RefitFidelity(Part):
     correlation: float | None
     """Between the two models' predictions."""
     largest_difference: float
+    """No prediction differs by more. A power of ten, since the exact figure is one row's."""
+    mean_difference: float | None = None
     assumed_defaults: bool
     """The model's file lacks some training parameters, so the refits assume them."""
 
@@ -219,22 +223,35 @@ Band = Literal[
 
 class Contribution(Part):
     feature: str
-    band: Band
-    """Where the row's value lies: `low` is the 10th to 35th percentile, `high` the 65th to 90th."""
+    band: Band | None
+    """Where the row's value lies: `low` is the 10th to 35th percentile, `high` the 65th to 90th.
+
+    Of an average it is null, or `missing` if that is what most rows hold.
+    """
     shown_value: str | None
     """Only if the config asks for values."""
+    typical: float | str | None = None
+    """Of an average: a number's median or a category's commonest level, if enough rows have it."""
+    typical_part: float | None = None
+    """The part of the rows that have that level, or that have no value."""
     values: dict[Mode, float]
 
 
-CaseReason = Literal["typical", "highest", "lowest", "modes_differ", "chosen"]
+CaseReason = Literal[
+    "highest_band", "middle_band", "lowest_band", "chosen",
+    "typical", "highest", "lowest", "modes_differ",  # single rows, in format 1 only
+]  # fmt: skip
 
 
 class Case(Part):
-    """One prediction, from base value to raw output."""
+    """One prediction or the average of a band of them, from base value to raw output."""
 
     reason: CaseReason
-    position: int
-    """In the data file, counted from 1."""
+    position: int | None
+    """Of a single row: in the data file, counted from 1."""
+    rows: int = 1
+    part: float | None = None
+    """Of a band: its part of the explained rows. Its means are rounded, each on its own."""
     shown_id: str | None
     output: int
     raw: float
@@ -334,3 +351,5 @@ class Review(Part):
     stages: Stages | None
     primer: Game
     skipped: list[Skipped]
+    withheld_settings: list[str] = []
+    """The config's keys that are recorded without the rare labels or the folders they named."""

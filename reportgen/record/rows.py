@@ -2,6 +2,7 @@
 
 It has one row for each of at most `CHART_ROWS` explained rows, and covers the report's leading
 features. Labels are text, with rare ones replaced by `RARE_LABEL`; numbers are floats.
+Its numbers are exact, so it is not fit to forward; `render.blurring` prepares them for charts.
 """
 
 from reportgen.terms import Mode
@@ -12,6 +13,12 @@ RARE_LABEL = "\N{HORIZONTAL ELLIPSIS}"
 POSITION = "position"  # in the data file, counted from 1
 SIMILARITY_ORDER = "similarity_order"  # the row's place when similar SHAP values lie together
 MODE_GAP = "mode_gap"  # Σ|difference between the modes| over the mean Σ|value|
+PEOPLE = "people"  # how much of a person the row's prediction counts as; format 1 lacks it
+
+
+def rare_class(index: int) -> str:
+    """What a record calls a class that too few rows have."""
+    return f"{RARE_LABEL}{index + 1}"
 
 
 def value_column(feature: str) -> str:
@@ -25,6 +32,11 @@ def shap_column(mode: Mode, output: int, feature: str) -> str:
 def rest_column(mode: Mode, output: int) -> str:
     """The sum over the features that have no column of their own."""
     return f"rest:{mode}:{output}"
+
+
+def total_column(output: int) -> str:
+    """The sum of a row's SHAP values. Only the blurred rows have it."""
+    return f"total:{output}"
 
 
 def pair_column(index: int) -> str:

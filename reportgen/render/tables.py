@@ -107,8 +107,10 @@ def _case_rows(review: Review) -> Rows:
         for part in case.contributions:
             yield {
                 **case.model_dump(include={"reason", "position", "output", "raw", "prediction"}),
-                **part.model_dump(exclude={"values"}),
+                **part.model_dump(include={"feature", "band", "shown_value"}),
                 **part.model_dump()["values"],
+                **part.model_dump(include={"typical", "typical_part"}),
+                "rows": case.rows,
             }
 
 

@@ -5,11 +5,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from reportgen.config import PrivacyConfig
 from reportgen.record.common import Importance
 from reportgen.record.experiment import Experiment
+from reportgen.record.privacy import Gate
 from reportgen.record.review import Analysis, Evidence, Review
+from reportgen.record.rows import rare_class
 from reportgen.record.schema import Record
+from reportgen.render.blurring import blurred_rows
 from reportgen.render.numbers import decimals_for, fixed
 from reportgen.render.trials import Trials
 from reportgen.render.values import written
@@ -147,6 +152,27 @@ class ExperimentView(View):
 class ReviewView(View):
     review: Review
 
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(self.used("privacy.min_level_rows") or PrivacyConfig().min_level_rows)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame | None:
+        """The only rows that a section may draw."""
+        exact = self.record._rows
+        return None if exact is None else blurred_rows(exact, self.review, self.gate)
+
+    def label(self, recorded: str) -> str:
+        """A class as the reader sees it."""
+        classes = self.review.data.classes
+        if recorded in classes and recorded == rare_class(index := classes.index(recorded)):
+            return self.words("review.rare_class", number=index + 1)
+        return recorded
+
+    @property
+    def classes(self) -> list[str]:
+        return [self.label(recorded) for recorded in self.review.data.classes]
+
     @property
     def metric(self) -> str:
         return self.words(f"metric.{self.review.metric}")
@@ -207,7 +233,7 @@ class ReviewView(View):
         """The explained class, for a stamp; None in a regression."""
         if self.review.model.task == "regression" or not self.review.attribution:
             return None
-        return self.words("stamp.class", label=self.review.attribution.outputs[index])
+        return self.words("stamp.class", label=self.label(self.review.attribution.outputs[index]))
 
     @property
     def has_many_outputs(self) -> bool:

@@ -55,9 +55,14 @@ def matrix(
 
 
 def stacked_rows(
-    caption: Caption, names: Sequence[str], values: Floats, x_label: str, words: Words
+    caption: Caption,
+    names: Sequence[str],
+    values: Floats,
+    totals: Floats,
+    x_label: str,
+    words: Words,
 ) -> str:
-    """`values` is features × rows, in the order to draw; their sum is drawn above."""
+    """`values` is features × rows, in the order to draw; `totals` are drawn above."""
     height = max(len(names) * ROW, 0.8)
     sheet = Sheet(caption, height=height, names=names, top=0.75, bottom=0.24, right=0.55)
     (axes,) = sheet.axes
@@ -79,7 +84,7 @@ def stacked_rows(
 
     left = axes.get_position().x0 * sheet.figure.get_figwidth()
     above = sheet.add_axes(left, 0.2, sheet.panel_width, 0.5)
-    above.plot(np.arange(values.shape[1]) + 0.5, values.sum(axis=0), c=INK, lw=0.4, rasterized=True)
+    above.plot(np.arange(values.shape[1]) + 0.5, totals, c=INK, lw=0.4, rasterized=True)
     above.axhline(0, color=MUTED, linewidth=0.6)
     above.set_xlim(0, values.shape[1])
     above.set_xticks([])

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from reportgen.record.rows import RARE_LABEL
+from reportgen.render.blurring import WITHHELD
 from reportgen.render.charts.bars import bars, spans
 from reportgen.render.charts.labels import shortened, told_apart, widest
 from reportgen.render.charts.sheet import SIDE_ROOM, Caption, Sheet, name_rows, scale
@@ -93,7 +94,7 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
     )
     for axes, panel in zip(sheet.axes, panels, strict=True):
         # Not every row has interaction values.
-        known = np.isfinite(panel.contributions)
+        known = np.isfinite(panel.contributions) & ~panel.values.isin([WITHHELD]).to_numpy()
         values, contributions = panel.values[known], panel.contributions[known]
         shades = np.full(len(values), np.nan)
         if panel.partner and panel.partner_values is not None:
@@ -117,7 +118,7 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
 
 def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Words) -> None:
     missing = ~np.isfinite(x)
-    # Extremes are drawn at the edge: each is one individual's, and would squash the rest.
+    # Extremes are drawn at the edge, or they would squash the rest.
     low, high = (0.0, 1.0)
     if not missing.all():
         low, high = np.quantile(x[~missing], [0.005, 0.995], method="nearest")
@@ -130,11 +131,13 @@ def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Word
     scale(axes.xaxis, ticks=5)
     axes.xaxis.grid(visible=False)
     axes.set_xlim(low - (0.26 if missing.any() else 0.04) * span, high + 0.04 * span)
+    ticks = [t for t in axes.get_xticks() if low - 0.02 * span <= t <= high + 0.04 * span]
+    ticks = [] if missing.all() else [low] if low == high else ticks
+    labels = axes.xaxis.get_major_formatter().format_ticks(ticks)
     if missing.any():
         axes.axvline(low - 0.07 * span, color=PALE, linewidth=0.6)
-        ticks = [t for t in axes.get_xticks() if low - 0.02 * span <= t <= high + 0.04 * span]
-        labels = axes.xaxis.get_major_formatter().format_ticks(ticks)
-        axes.set_xticks([apart, *ticks], [words("chart.missing"), *labels])
+        ticks, labels = [apart, *ticks], [words("chart.missing"), *labels]
+    axes.set_xticks(ticks, labels)
 
 
 def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, words: Words) -> float:
@@ -183,7 +186,7 @@ def _shades(values: pd.Series) -> Floats:
     """From 0 to 1 by rank; NaN where a value is missing or has no order."""
     if not is_number(values):
         return np.full(len(values), np.nan)
-    ranks = values.rank()
+    ranks = values.mask(values == WITHHELD).rank()
     return ((ranks - ranks.min()) / ((ranks.max() - ranks.min()) or 1)).to_numpy(float)
 
 

@@ -1,32 +1,35 @@
-"""Single predictions, and all explained rows side by side."""
+"""Bands of predictions, single ones, and all explained rows side by side."""
 
 import numpy as np
 import pandas as pd
 
 from reportgen.record.review import Attribution, Case, Contribution
-from reportgen.record.rows import SIMILARITY_ORDER, rest_column, shap_column
+from reportgen.record.rows import SIMILARITY_ORDER, rest_column, shap_column, total_column
 from reportgen.render.charts.grids import stacked_rows
 from reportgen.render.charts.labels import shortened
 from reportgen.render.charts.sheet import Caption
 from reportgen.render.charts.style import METHOD_LOOKS, TEXT_SIZE
 from reportgen.render.charts.waterfall import Fall, waterfalls
-from reportgen.render.document import Block, Figure, Section
-from reportgen.render.numbers import significant
+from reportgen.render.document import Block, Figure, Paragraph, Section
+from reportgen.render.numbers import MINUS, percent, significant
 from reportgen.render.sections.effects import charted_outputs
 from reportgen.render.views import ReviewView
 
 MOST_STEPS = 6
 MOST_STACKED = 8
+VALUE_ROOM = 1.1
 
 
 def cases(view: ReviewView) -> Section | None:
-    words, attribution, rows = view.words, view.review.attribution, view.record._rows
+    words, attribution, rows = view.words, view.review.attribution, view.rows
     if not attribution or not view.review.cases:
         return None
     blocks: list[Block] = [
         _waterfall(view, attribution, case, f"case-{number}")
         for number, case in enumerate(view.review.cases, 1)
     ]
+    if any(case.position and case.reason != "chosen" for case in view.review.cases):
+        blocks.insert(0, Paragraph(words("cases.single_rows")))
     if rows is not None:
         blocks.append(_stacked(view, rows))
     return Section("cases", words("cases.title"), words("cases.guide"), blocks)
@@ -37,7 +40,7 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
     shown, pooled = case.contributions[:MOST_STEPS], case.contributions[MOST_STEPS:]
     rest = case.rest_features + len(pooled)
     names = [part.feature for part in shown]
-    values = [f" ({shortened(_value(view, part), 0.9, TEXT_SIZE)})" for part in shown]
+    values = [f" ({_value(view, part)})" for part in shown]
     if rest:
         names, values = [*names, words("others", count=rest)], [*values, ""]
     falls = []
@@ -48,7 +51,9 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
         ends = {"base": significant(base), "raw": significant(case.raw)}
         title = words("cases.panel", mode=view.short_method(mode), **ends)
         falls.append(Fall(title, base, steps, METHOD_LOOKS[mode]))
-    stamp = view.stamp(*view.shap_facts(view.modes, rows=1, classes=view.output(case.output)))
+    stamp = view.stamp(
+        *view.shap_facts(view.modes, rows=case.rows, classes=view.output(case.output))
+    )
     caption = _story(view, attribution, case)
     return Figure(
         name, caption, stamp, caption, waterfalls(Caption(name, stamp), names, values, falls)
@@ -57,19 +62,12 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
 
 def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
     words = view.words
-    row = words(
-        "cases.row" if case.shown_id is None else "cases.row_with_id",
-        position=case.position,
-        id=case.shown_id,
-    )
-    # Among several classes, a row is ranked by the probability of the class that it is given.
-    by_class = view.has_many_outputs and case.reason in ("highest", "lowest")
     outcome = words(
         "cases.prediction" if view.review.model.task == "regression" else "cases.probability",
-        reason=words(f"cases.reason.{case.reason}" + "_class" * by_class),
-        row=row,
+        reason=_reason(view, case),
+        row=_rows(view, case),
         value=case.prediction,
-        label=attribution.outputs[case.output],
+        label=view.label(attribution.outputs[case.output]),
     )
     leading = case.contributions[:3]
     raised = [part.feature for part in leading if part.values[view.mode] > 0]
@@ -79,8 +77,28 @@ def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
     return words.sentences(outcome, reasons)
 
 
+def _reason(view: ReviewView, case: Case) -> str:
+    # Among several classes, a single row is ranked by the probability of the class it is given.
+    by_class = view.has_many_outputs and case.reason in ("highest", "lowest")
+    return view.words(f"cases.reason.{case.reason}" + "_class" * by_class, part=case.part)
+
+
+def _rows(view: ReviewView, case: Case) -> str:
+    if case.position is None:
+        return view.words("cases.average", rows=case.rows)
+    key = "cases.row" if case.shown_id is None else "cases.row_with_id"
+    return view.words(key, position=case.position, id=case.shown_id)
+
+
 def _value(view: ReviewView, part: Contribution) -> str:
-    return view.words(f"band.{part.band}") if part.shown_value is None else part.shown_value
+    words = view.words
+    if isinstance(part.typical, float):
+        return words("cases.median", value=f"{part.typical:,.12g}".replace("-", MINUS))
+    named = part.typical if part.shown_value is None else part.shown_value
+    if named is None:
+        named = words(f"band.{part.band}") if part.band else words("cases.mixed")
+    named = shortened(named, VALUE_ROOM, TEXT_SIZE)
+    return named if part.typical_part is None else f"{named}, {percent(part.typical_part, 0)}"
 
 
 def _stacked(view: ReviewView, rows: pd.DataFrame) -> Figure:
@@ -100,7 +118,8 @@ def _stacked(view: ReviewView, rows: pd.DataFrame) -> Figure:
         )
         shown, names = np.vstack([shown, pooled]), [*names, words("others", count=rest)]
     stamp = view.stamp(*view.shap_facts([mode], rows=len(rows), classes=view.output(output)))
-    ordered = shown[:, np.argsort(rows[SIMILARITY_ORDER].to_numpy())]
-    svg = stacked_rows(Caption("rows", stamp), names, ordered, words("cases.stacked_axis"), words)
+    order = np.argsort(rows[SIMILARITY_ORDER].to_numpy())
+    totals, axis = rows[total_column(output)].to_numpy()[order], words("cases.stacked_axis")
+    svg = stacked_rows(Caption("rows", stamp), names, shown[:, order], totals, axis, words)
     caption = words("cases.stacked")
     return Figure("rows", caption, stamp, caption, svg)

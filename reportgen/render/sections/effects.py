@@ -20,25 +20,25 @@ CLEAR_TREND = 0.7
 
 
 def effects(view: ReviewView) -> Section | None:
-    words, rows = view.words, view.record._rows
+    words, rows = view.words, view.rows
     if not view.review.attribution:
         return None
     shown = view.review.dependence[:MOST_EFFECTS]
     blocks: list[Block] = [Paragraph(trends)] if (trends := _trends(view, shown)) else []
     if rows is None:
-        blocks.append(Paragraph(words("no_rows")))
+        why = "no_rows" if view.record._rows is None else "effects.too_few"
+        blocks.append(Paragraph(words(why, minimum=view.gate.minimum)))
     else:
         blocks.append(_beeswarm(view, rows))
         # A figure for each row of two leaves smaller gaps at the ends of pages.
         starts = range(0, len(shown), 2)
         blocks += [_dependence(view, rows, n, shown[s : s + 2]) for n, s in enumerate(starts, 1)]
-    return Section(
-        "effects", words("effects.title"), words("effects.guide", unit=view.unit), blocks
-    )
+    guide = words("effects.guide", minimum=view.gate.minimum)
+    return Section("effects", words("effects.title"), guide, blocks)
 
 
 def interactions(view: ReviewView) -> Section | None:
-    words, found, rows = view.words, view.review.interactions, view.record._rows
+    words, found, rows = view.words, view.review.interactions, view.rows
     if not found:
         return None
     summary = words("interactions.share", share=found.share)
@@ -49,7 +49,7 @@ def interactions(view: ReviewView) -> Section | None:
         )
         summary = words.sentences(summary, strongest)
     blocks: list[Block] = [Paragraph(summary), _matrix(view, found, summary)]
-    if found.pairs and rows is not None:
+    if found.pairs and rows is not None and np.isfinite(rows[pair_column(0)]).any():
         blocks.append(_pairs(view, found, rows))
     return Section("interactions", words("interactions.title"), words("interactions.guide"), blocks)
 

@@ -47,7 +47,7 @@ def importance(view: ReviewView) -> Section:
 
 
 def modes(view: ReviewView) -> Section | None:
-    words, gap, rows = view.words, view.review.mode_gap, view.record._rows
+    words, gap, rows = view.words, view.review.mode_gap, view.rows
     if not gap:
         return None
     names = [item.name for item in view.leading(8)]
@@ -129,7 +129,7 @@ def _by_class(view: ReviewView) -> Figure:
     shares: dict[str, dict[str, float]] = {}
     for item in view.review.class_importance:
         if item.method == view.lead_method:
-            shares.setdefault(item.label, {})[item.feature] = item.share
+            shares.setdefault(view.label(item.label), {})[item.feature] = item.share
     labels = list(shares)[:MOST_CLASSES]
     values = np.array([[shares[label][name] for label in labels] for name in names])
     stamp = view.stamp(*view.shap_facts([view.mode], classes=words("stamp.each_class")))

@@ -47,7 +47,7 @@ def data(view: ReviewView) -> Section:
         (names := view.used("data.identifiers")) and words("data.identifiers", columns=names),
         (names := view.used("data.dates")) and words("data.dates", columns=names),
         (order := view.used("data.class_order")) in ("sorted", "predictions")
-        and words(f"data.class_order.{order}", classes=summary.classes),
+        and words(f"data.class_order.{order}", classes=view.classes),
     ]
     by_name = {column.feature: column for column in summary.columns}
     shown = [by_name[item.name] for item in view.review.evidence[:MOST_COLUMNS]]
@@ -72,7 +72,11 @@ def _classes(view: ReviewView) -> Table:
     words, scores = view.words, view.review.class_scores
     largest = sorted(scores, key=lambda score: -score.rows)[:MOST_CLASSES]
     rows: list[list[str | Badge]] = [
-        [s.label, f"{s.rows:,}", *(fixed(value, 3) for value in (s.precision, s.recall, s.auc))]
+        [
+            view.label(s.label),
+            f"{s.rows:,}",
+            *(fixed(value, 3) for value in (s.precision, s.recall, s.auc)),
+        ]
         for s in scores
         if s in largest
     ]
@@ -80,7 +84,9 @@ def _classes(view: ReviewView) -> Table:
         text_column(words("performance.class")),
         *(Column(words(f"performance.{key}")) for key in ("rows", "precision", "recall", "auc")),
     ]
-    return Table(words("performance.classes"), columns, rows)
+    is_withheld = any(s.recall is None or s.precision is None for s in largest)
+    withheld = words("performance.withheld", minimum=view.gate.minimum) if is_withheld else None
+    return Table(words.sentences(words("performance.classes"), withheld), columns, rows)
 
 
 def _column_row(view: ReviewView, column: ColumnSummary) -> list[str | Badge]:

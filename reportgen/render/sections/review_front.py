@@ -15,9 +15,8 @@ MOST_FEATURES = 10
 
 def front(view: ReviewView) -> Front:
     words, model, data = view.words, view.review.model, view.review.data
-    target = (
-        data.target if data.positive_class is None else f"{data.target} = {data.positive_class}"
-    )
+    positive = data.positive_class
+    target = data.target if positive is None else f"{data.target} = {view.label(positive)}"
     path = next((source.path for source in view.record.inputs if source.role == "model"), None)
     name = f"{model.package} {model.estimator}" + (f" ({path})" if path else "")
     return front_page(
@@ -56,7 +55,7 @@ def _caveats(view: ReviewView) -> list[str]:
     if review.model.origin == "fitted":
         caveats.append(words("caveat.fitted"))
     if view.used("data.class_order") == "predictions":
-        caveats.append(words("data.class_order.predictions", classes=review.data.classes))
+        caveats.append(words("data.class_order.predictions", classes=view.classes))
     if review.data.training_rows is None:
         caveats.append(words("caveat.no_training" if attribution else "caveat.no_refits"))
     if not attribution:

@@ -132,8 +132,10 @@ def _about_refits(view: ReviewView) -> str:
             metric=view.metric,
             score=refit.score,
             held_out=held_out,
-            difference=refit.largest_difference,
         ),
+        words("verdicts.largest_difference", difference=refit.largest_difference)
+        if refit.mean_difference is None
+        else words("verdicts.mean_difference", difference=refit.mean_difference),
         words("verdicts.assumed") if refit.assumed_defaults else None,
         words("verdicts.bounded", dropped=dropped, total=len(review.evidence))
         if dropped < len(review.evidence)

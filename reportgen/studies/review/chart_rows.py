@@ -15,7 +15,11 @@ from reportgen.terms import MODES
 
 
 def chart_rows(
-    context: Context, explained: Explained | None, leading: list[int], paired: Paired | None
+    context: Context,
+    explained: Explained | None,
+    leading: list[int],
+    paired: Paired | None,
+    people: Floats,
 ) -> pd.DataFrame:
     if explained is None:
         return pd.DataFrame({names.POSITION: np.empty(0, dtype=np.int64)})
@@ -23,12 +27,13 @@ def chart_rows(
     columns = {
         names.POSITION: explained.sample.positions[:count],
         names.SIMILARITY_ORDER: similarity_order(explained.values()[:count, leading]),
+        names.PEOPLE: people[:count],
         names.MODE_GAP: explained.row_gaps[:count],
     }
     for column in leading:
         cells = explained.sample.frame.iloc[:count, column].reset_index(drop=True)
-        pooled = Profile.of(context, column).pooled(cells)
-        columns[names.value_column(context.features[column])] = pooled
+        profile = Profile.of(context.subject.held_out, context.model.columns[column], context.gate)
+        columns[names.value_column(context.features[column])] = profile.pooled(cells)
     for mode in MODES:
         values = explained.values(mode)[:count]
         rest = np.delete(values, leading, axis=1).sum(axis=1)

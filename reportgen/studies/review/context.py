@@ -11,6 +11,7 @@ from reportgen.engine.forest import Forest
 from reportgen.errors import UnsupportedModelError
 from reportgen.measures.metrics import Metric, metric_for
 from reportgen.models.base import Floats, Model
+from reportgen.record.privacy import Gate
 from reportgen.studies.review.sampling import Purpose, generator, sample_split
 from reportgen.studies.review.subject import Split, Subject
 from reportgen.studies.review.workload import Workload
@@ -43,6 +44,10 @@ class Context:
     @property
     def model(self) -> Model:
         return self.subject.model
+
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.config.privacy.min_level_rows)
 
     @cached_property
     def features(self) -> list[str]:

@@ -125,6 +125,9 @@ class Dropper:
             score=self._full["score"],
             correlation=correlation(ours.ravel(), theirs.ravel(), weights),
             largest_difference=float(np.abs(ours - theirs).max()),
+            mean_difference=self._context.gate.mean(
+                np.abs(ours - theirs).reshape(len(ours), -1).mean(axis=1), reviewed.split.weights
+            ),
             assumed_defaults=self._context.model.assumes_defaults,
         )
 

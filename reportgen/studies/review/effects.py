@@ -95,5 +95,7 @@ def _trend(context: Context, explained: Explained, column: int, output: int) -> 
         return None
     numbers = explained.sample.frame.iloc[:, column].to_numpy()
     present = np.flatnonzero(~np.isnan(numbers))
+    if not context.gate.allows(len(present)):
+        return None
     values = explained.values()[present, column, output]
     return rank_correlation(numbers[present], values, weights_at(explained.sample, present))

@@ -87,11 +87,12 @@ def class_scores(context: Context, held_out: Predicted) -> list[ClassScore]:
     listed = []
     for index, label in enumerate(context.subject.classes):
         actual, called = split.target == index, chosen == index
+        is_called_often = context.gate.allows(np.count_nonzero(weights[called]))
         listed.append(
             ClassScore(
                 label=label,
                 rows=int(actual.sum()),
-                precision=_part(actual, called, weights),
+                precision=_part(actual, called, weights) if is_called_often else None,
                 recall=_part(called, actual, weights),
                 auc=_auc_against_rest(actual, probabilities[:, index], weights),
             )

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.measures.weighted import quantiles
-from reportgen.models.base import Floats
+from reportgen.models.base import Column, Floats
+from reportgen.record.privacy import Gate, rounded
 from reportgen.record.review import Band
 from reportgen.record.rows import RARE_LABEL
-from reportgen.studies.review.context import Context
+from reportgen.studies.review.subject import Split
 
 _BANDS: tuple[Band, ...] = ("bottom_10", "low", "middle", "high", "top_10")
 _BAND_EDGES = (0.1, 0.35, 0.65, 0.9)
-_QUARTILE_DIGITS = 4
+_DIGITS = 4
 
 
 def text_of(value: object) -> str:
@@ -27,28 +27,21 @@ def text_of(value: object) -> str:
 
 @dataclass(frozen=True)
 class Profile:
-    """One column of the held-out rows."""
+    """One column of some rows."""
 
     values: pd.Series
     weights: Floats | None
     is_label: bool
-    min_level_rows: int
+    gate: Gate
 
     @classmethod
-    def of(cls, context: Context, column: int) -> "Profile":
-        held_out = context.subject.held_out
-        return cls(
-            held_out.frame.iloc[:, column],
-            held_out.weights,
-            context.model.columns[column].kind != "number",
-            context.config.privacy.min_level_rows,
-        )
+    def of(cls, rows: Split, column: Column, gate: Gate) -> "Profile":
+        return cls(rows.frame[column.name], rows.weights, column.kind != "number", gate)
 
     @cached_property
     def common(self) -> dict[object, str]:
         """The labels that may be printed, the commonest first."""
-        counts = self.values.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-        return {level: text_of(level) for level in counts.index[counts >= self.min_level_rows]}
+        return {level: text_of(level) for level in self.gate.common(self.values)}
 
     def pooled(self, values: pd.Series) -> pd.Series:
         """Labels as text, the rare ones replaced; numbers as they are."""
@@ -69,14 +62,37 @@ class Profile:
         return _BANDS[np.searchsorted(_BAND_EDGES, (below + up_to) / 2)]
 
     def quartiles(self) -> list[float] | None:
-        """Rounded, since an exact quantile is one row's value."""
-        if self.is_label:
+        """Only if each quarter has enough people: of a few, they would be the extremes."""
+        if self.is_label or not self.gate.allows(len(self._present()[0]) / 4):
             return None
-        numbers, weights = self._present()
-        if len(numbers) < self.min_level_rows:
+        return self._quantiles(0.25, 0.5, 0.75)
+
+    def median(self) -> float | None:
+        return next(iter(self._quantiles(0.5)), None)
+
+    def commonest(self) -> tuple[str, float] | None:
+        """The label that may be printed and has the most weight, and its part of the weight."""
+        if not self.common:
             return None
-        exact = quantiles(numbers, (0.25, 0.5, 0.75), weights)
-        return [float(f"{value:.{_QUARTILE_DIGITS}g}") for value in exact]
+        weights = pd.Series(self._tempered, index=self.values.index)
+        parts = weights.groupby(self.values, observed=True).sum().loc[list(self.common)]
+        return self.common[parts.idxmax()], round(parts.max() / weights.sum(), 2)
+
+    def missing(self) -> float | None:
+        """The part of the weight that has no value, if enough people have none."""
+        absent = self.values.isna().to_numpy()
+        if not self.gate.allows(absent.sum()):
+            return None
+        return round(float(np.average(absent, weights=self._tempered)), 2)
+
+    @cached_property
+    def _tempered(self) -> Floats:
+        weights = self.gate.tempered(self.weights)
+        return np.ones(len(self.values)) if weights is None else weights
+
+    def _quantiles(self, *levels: float) -> list[float]:
+        found = self.gate.quantiles(self.values.to_numpy(float), levels, self.weights)
+        return [rounded(value, _DIGITS) for value in found or ()]
 
     def _present(self) -> tuple[Floats, Floats | None]:
         numbers = self.values.to_numpy()

@@ -9,7 +9,7 @@ from reportgen.measures.shares import importance_rows
 from reportgen.record.common import Importance
 from reportgen.record.review import ColumnSplits, Review, Stages
 from reportgen.studies.outcome import Outcome
-from reportgen.studies.review.cases import cases, chosen_rows, notable_rows
+from reportgen.studies.review.cases import Cases, chosen_rows
 from reportgen.studies.review.chart_rows import chart_rows
 from reportgen.studies.review.checks_data import data_checks
 from reportgen.studies.review.checks_model import model_checks
@@ -24,8 +24,10 @@ from reportgen.studies.review.explained import (
 )
 from reportgen.studies.review.folds import fold_kind
 from reportgen.studies.review.grouping import find_groups, named_groups
+from reportgen.studies.review.people import people_behind
 from reportgen.studies.review.performance import class_scores, measure_performance, scores
 from reportgen.studies.review.refits import Refits, Refitter
+from reportgen.studies.review.release import Release
 from reportgen.studies.review.settings import settings_used
 from reportgen.studies.review.shuffles import Shuffles, shuffle
 from reportgen.studies.review.skips import Skips
@@ -39,15 +41,19 @@ from reportgen.terms import MODES
 
 
 def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
+    release = Release(subject, config)
+    return release.outcome(_run(release.subject, config, runner))
+
+
+def _run(subject: Subject, config: Config, runner: Runner) -> Outcome:
     context, skips = Context(subject, config, runner), Skips()
     # Whatever can be wrong with the config is found before the work starts.
     named, chosen, kind = named_groups(context), chosen_rows(context), fold_kind(context)
 
     performance = measure_performance(context)
-    picks = notable_rows(context, performance) + chosen
     explained = None
     with skips.if_unsupported("shap"):
-        explained = explain_held_out(context, [row for _, row in picks])
+        explained = explain_held_out(context, chosen)
     order = _by_size(explained.importance()) if explained else list(range(len(context.features)))
     grouping = find_groups(context, named, order)
     shuffles = shuffle(context, grouping)
@@ -58,6 +64,12 @@ def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
     refits = Refitter(context, order, grouping, shuffles, explained, kind, skips).run()
     evidence, groups = judge(context, order, grouping, shuffles, refits.drops)
     paired = _paired(context, explained, leading, skips)
+    people, cases = np.empty(0), []
+    if explained:
+        model, gate, raw = subject.model, context.gate, context.view.of(performance.raw)
+        people = people_behind(model, context.forest, explained.sample, context.training, gate)
+        made = Cases(subject, explained, raw, performance, people, gate)
+        cases = made.averages() + [made.single(row, config.privacy.show_values) for row in chosen]
     review = Review(
         model=model_summary(context),
         data=data_summary(context),
@@ -79,7 +91,7 @@ def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
         stability=refits.stability,
         dependence=dependence(context, explained, leading, paired) if explained else [],
         interactions=paired.summary if paired else None,
-        cases=cases(context, performance, explained, picks) if explained else [],
+        cases=cases,
         splits=_splits(context, order, skips),
         stages=_stages(context, explained, leading, skips),
         primer=solve_game(PRIMER_PAYOFFS),
@@ -96,7 +108,7 @@ def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
             *model_checks(context, performance, explained, refits),
             *data_checks(context, order),
         ],
-        rows=chart_rows(context, explained, leading, paired),
+        rows=chart_rows(context, explained, leading, paired, people),
         inputs=subject.inputs,
     )
 

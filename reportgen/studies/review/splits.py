@@ -53,7 +53,8 @@ def column_splits(context: Context, order: list[int]) -> list[ColumnSplits]:
 
 
 def _describe(context: Context, probe: _Probe) -> ColumnSplits:
-    profile, alike = Profile.of(context, probe.column), defaultdict(list)
+    column, alike = context.model.columns[probe.column], defaultdict(list)
+    profile = Profile.of(context.subject.held_out, column, context.gate)
     for level, path in zip(probe.levels, probe.paths, strict=False):
         alike[path].append(level)
     together = [same for same in alike.values() if len(same) > 1]

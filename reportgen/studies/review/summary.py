@@ -38,8 +38,8 @@ def data_summary(context: Context) -> DataSummary:
         positive_class=None if subject.positive is None else subject.classes[subject.positive],
         ignored_columns=subject.ignored_columns,
         columns=[
-            _column_summary(feature, Profile.of(context, column))
-            for column, feature in enumerate(context.features)
+            _column_summary(column.name, Profile.of(subject.held_out, column, context.gate))
+            for column in context.model.columns
         ],
     )
 

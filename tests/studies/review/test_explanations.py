@@ -71,15 +71,25 @@ def test_the_background_follows_the_weights(table):
 def test_a_binary_model_is_explained_for_its_positive_class(table, positive, forest):
     train, held_out = halves(table[0], (table[1] > 0).astype(int))
     model = fit(train, RandomForestClassifier(5, max_depth=4, random_state=0) if forest else None)
-    settings = {"data": {"positive_class": positive}, **NO_REFITS}
+    settings = {"data": {"positive_class": positive}, "cases": {"rows": [3, 4]}, **NO_REFITS}
     review = outcome_of(model, train, held_out, **settings).study
     chance = model.predict_proba(held_out[0])[:, positive]
     assert review.attribution.outputs == [str(positive)]
     assert (review.dependence[0].trend > 0) == bool(positive)
     cases = {case.reason: case for case in review.cases}
-    assert cases["highest"].prediction == pytest.approx(chance.max())
-    assert cases["lowest"].prediction == pytest.approx(chance.min())
-    for case in review.cases:
+    for reason, rows in {
+        "highest": slice(540, 600),
+        "middle": slice(270, 330),
+        "lowest": slice(60),
+    }.items():
+        band = cases[f"{reason}_band"]
+        assert (band.rows, band.part, band.position) == (60, 0.1, None)
+        assert band.prediction == pytest.approx(np.sort(chance)[rows].mean(), abs=0.002)
+        for mode in MODES:
+            total = sum(each.values[mode] for each in band.contributions)
+            base = review.attribution.base_values[mode][0]
+            assert base + total == pytest.approx(band.raw, abs=0.03)
+    for case in review.cases[-2:]:
         p = chance[case.position - 1]
         assert case.raw == pytest.approx(p if forest else np.log(p / (1 - p)))
         for mode in MODES:
