@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from reportgen.record.common import Importance, Part
-from reportgen.terms import Cover, MetricName, Mode, Task, Unit, Verdict
+from reportgen.terms import Cover, MetricName, Mode, Task, Unit, Verdict, VerdictRule
 
 Analysis = Literal[
     "shap", "drop_column", "noise_line", "stability", "interactions", "splits", "stages"
@@ -328,6 +328,9 @@ class Review(Part):
     verdict_metric: MetricName
     """Of every `Effect`. It is `metric`, unless that is accuracy, which is too coarse to test."""
     alpha: float
+    verdict_rule: VerdictRule = "zero"
+    """What `replaceable` claims: that the refit's loss could not be told from `zero`, or that it
+    was shown to be below a `margin`."""
     scores: list[Score]
     class_scores: list[ClassScore]
     importance: list[Importance]

@@ -10,7 +10,7 @@ from reportgen.config_file import flatten
 from reportgen.record.common import Part
 from reportgen.record.experiment import Experiment
 from reportgen.record.review import Effect, Evidence, Review
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 from reportgen.render.checks import message_of, remedy_of
 from reportgen.render.wording import Words, plain
 
@@ -18,7 +18,7 @@ Rows = Iterable[dict[str, Any]]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def tables_of(record: Record) -> dict[str, pd.DataFrame]:
+def tables_of(record: Bundle) -> dict[str, pd.DataFrame]:
     study = record.study
     own = _experiment_tables(study) if isinstance(study, Experiment) else _review_tables(study)
     shared = {
@@ -114,7 +114,7 @@ def _case_rows(review: Review) -> Rows:
             }
 
 
-def _check_rows(record: Record) -> Rows:
+def _check_rows(record: Bundle) -> Rows:
     words = Words(record.presentation.language)
     for check in record.checks:
         message = plain(words.sentences(message_of(check, words), remedy_of(check, words)))

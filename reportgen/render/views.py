@@ -13,7 +13,7 @@ from reportgen.record.experiment import Experiment
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Analysis, Evidence, Review
 from reportgen.record.rows import rare_class
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 from reportgen.render.blurring import blurred_rows
 from reportgen.render.numbers import decimals_for, fixed
 from reportgen.render.trials import Trials
@@ -26,7 +26,7 @@ MOST_TRACKED = 6
 
 @dataclass
 class View:
-    record: Record
+    record: Bundle
     words: Words
 
     def method(self, method: Method) -> str:
@@ -159,7 +159,7 @@ class ReviewView(View):
     @cached_property
     def rows(self) -> pd.DataFrame | None:
         """The only rows that a section may draw."""
-        exact = self.record._rows
+        exact = self.record.rows
         return None if exact is None else blurred_rows(exact, self.review, self.gate)
 
     def label(self, recorded: str) -> str:
@@ -168,6 +168,16 @@ class ReviewView(View):
         if recorded in classes and recorded == rare_class(index := classes.index(recorded)):
             return self.words("review.rare_class", number=index + 1)
         return recorded
+
+    @property
+    def class_order(self) -> str | None:
+        """What ordered a model's classes. The user's positive class can confirm its predictions."""
+        order, data = self.used("data.class_order"), self.review.data
+        asked = any(
+            s.key == "data.positive_class" and s.asked is not None for s in self.record.settings
+        )
+        is_confirmed = order == "predictions" and asked and data.positive_class == data.classes[-1]
+        return "confirmed" if is_confirmed else order
 
     @property
     def classes(self) -> list[str]:

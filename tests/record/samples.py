@@ -4,6 +4,7 @@ import io
 
 from pypdf import PdfWriter
 
+from reportgen import Record
 from reportgen.record.common import Importance, Input, Presentation, Setting
 from reportgen.record.experiment import Experiment, Trial
 from reportgen.record.review import (
@@ -15,7 +16,6 @@ from reportgen.record.review import (
     Review,
     Score,
 )
-from reportgen.record.schema import Record
 
 SHARES = {"a": 0.6, "b": 0.3, "c": 0.1}
 

@@ -98,7 +98,7 @@ def test_a_review_renders_in_japanese_with_no_system_font(files, tmp_path):
 
 def test_a_record_without_its_rows_says_which_charts_are_missing(awkward_review):
     record = presented(awkward_review, sections=["modes", "effects", "interactions", "cases"])
-    record._rows = None
+    record.rows = None
     assert b"they need rows.parquet" in files_of(record, ["html"])[0]["report.html"]
 
 

@@ -26,7 +26,7 @@ def effects(view: ReviewView) -> Section | None:
     shown = view.review.dependence[:MOST_EFFECTS]
     blocks: list[Block] = [Paragraph(trends)] if (trends := _trends(view, shown)) else []
     if rows is None:
-        why = "no_rows" if view.record._rows is None else "effects.too_few"
+        why = "no_rows" if view.record.rows is None else "effects.too_few"
         blocks.append(Paragraph(words(why, minimum=view.gate.minimum)))
     else:
         blocks.append(_beeswarm(view, rows))

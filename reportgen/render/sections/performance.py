@@ -46,7 +46,8 @@ def data(view: ReviewView) -> Section:
         summary.ignored_columns and words("data.ignored", columns=summary.ignored_columns),
         (names := view.used("data.identifiers")) and words("data.identifiers", columns=names),
         (names := view.used("data.dates")) and words("data.dates", columns=names),
-        (order := view.used("data.class_order")) in ("sorted", "predictions")
+        (names := view.used("data.durations")) and words("data.durations", columns=names),
+        (order := view.class_order) in ("sorted", "predictions", "confirmed")
         and words(f"data.class_order.{order}", classes=view.classes),
     ]
     by_name = {column.feature: column for column in summary.columns}

@@ -3,6 +3,7 @@
 from reportgen.render.charts.bars import Panel, Series, Tag, feature_rows
 from reportgen.render.charts.sheet import Caption
 from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE, VERDICT_COLOURS
+from reportgen.render.checks import message_of, remedy_of
 from reportgen.render.document import Figure, Front
 from reportgen.render.numbers import decimals_for, fixed, percent
 from reportgen.render.review_findings import findings
@@ -28,7 +29,7 @@ def front(view: ReviewView) -> Front:
             (words("review.held_out"), f"{data.held_out_rows:,}"),
         ],
         findings=findings(view),
-        performance=_performance(view),
+        performance=words.sentences(_performance(view), *_reconciled(view)),
         figure=_figure(view),
         caveats=_caveats(view),
     )
@@ -47,14 +48,19 @@ def _performance(view: ReviewView) -> str:
     )
 
 
+def _reconciled(view: ReviewView) -> list[str]:
+    """Whether the scored predictions are known to be the model's own."""
+    checks = [check for check in view.record.checks if check.code.startswith("reconciled")]
+    return [message_of(check, view.words) for check in checks]
+
+
 def _caveats(view: ReviewView) -> list[str]:
     words, review, attribution = view.words, view.review, view.review.attribution
-    caveats = []
-    if any(check.code == "weak_model" for check in view.record.warnings):
-        caveats.append(words("check.weak_model.remedy"))
+    weak = (check for check in view.record.warnings if check.code == "weak_model")
+    caveats = [*filter(None, (remedy_of(check, words) for check in weak))]
     if review.model.origin == "fitted":
         caveats.append(words("caveat.fitted"))
-    if view.used("data.class_order") == "predictions":
+    if view.class_order == "predictions":
         caveats.append(words("data.class_order.predictions", classes=view.classes))
     if review.data.training_rows is None:
         caveats.append(words("caveat.no_training" if attribution else "caveat.no_refits"))

@@ -104,6 +104,7 @@ def _run(subject: Subject, config: Config, runner: Runner) -> Outcome:
         packages={subject.model.package},
         exactness=exactness,
         checks=[
+            *subject.checks,
             *exactness_checks(exactness),
             *model_checks(context, performance, explained, refits),
             *data_checks(context, order),
