@@ -34,3 +34,14 @@ def test_a_read_only_install_caches_elsewhere_and_notices_an_edited_callee(tmp_p
     lanes = engine / "lanes.py"
     lanes.write_text(lanes.read_text().replace('fcmp_ordered("<="', 'fcmp_ordered(">"'))
     assert run() == "False"
+
+
+def test_disabled_compilation_is_named_with_its_remedy():
+    finished = subprocess.run(
+        [sys.executable, "-c", SCRIPT],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert "InputError: NUMBA_DISABLE_JIT is set" in finished.stderr

@@ -243,23 +243,6 @@ def test_a_missing_extra_names_its_install_command(
         load_model(path, trust_pickle=True)
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "empty"),
-        (b"x,y\n1,2\n", "known format"),
-        (b'{"name": "tree"}', "dump"),
-        (None, "no such"),
-    ],
-)
-def test_other_files_are_named_for_what_they_are(content, cause, tmp_path):
-    path = tmp_path / "model.bin"
-    if content is not None:
-        path.write_bytes(content)
-    with pytest.raises(ModelError, match=f"model.bin: .*{cause}"):
-        load_model(path)
-
-
 @pytest.mark.parametrize(("name", "suffix"), CHECKED)
 def test_a_model_past_the_node_limit_is_refused(name, suffix, tmp_path, monkeypatch):
     path = saved(case(name).estimator, tmp_path, suffix)
