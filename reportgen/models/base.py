@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from reportgen.engine.forest import Forest
 from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.models.links import Link
+from reportgen.models.trees import codes_in
 from reportgen.terms import Cover, Mode, Task, Unit
 
 Floats = NDArray[np.float64]
@@ -74,6 +75,9 @@ class Model(ABC):
     rounds_stored: int | None  # more than `rounds` if trees were kept past the best round
     tolerance: float  # relative error of the library's own arithmetic
     assumes_defaults: bool = False  # its file lacks training parameters
+    task_is_open: bool = False  # its objective serves both labels and numbers
+    has_custom_loss: bool = False
+    listed_columns: tuple[int, ...] = ()  # a list gave their labels, and not their first code
     link_function: Link
     sparse_gap: float = 0.0  # what the library reads where a sparse matrix has no entry
     original: Any = None  # the user's own object, if it was read from one; never pickled
@@ -192,7 +196,19 @@ class Model(ABC):
     def labelled(self, column_index: int, given: Column) -> Column:
         """A column that stores no labels, whose codes count through the `given` ones."""
         own = self.columns[column_index]
-        return replace(own, name=given.name, kind="category", levels=tuple(given.levels))
+        return replace(given, kind="category", saw_missing=own.saw_missing)
+
+    def trained_codes(self, column_index: int) -> tuple[bool, int]:
+        """Whether training surely saw the code 0 in a column, and a code that it surely reached."""
+        try:
+            own = np.flatnonzero(self.groups == column_index)
+            return codes_in(self.forest, own[0]) if len(own) == 1 else (False, 0)
+        except UnsupportedModelError:
+            return False, 0
+
+    def covers_agree(self, sample: Sample, column_index: int) -> bool | None:
+        """Whether the rows fill a column's splits as training did; None if that is unknown."""
+        return None
 
     def changed(self, **attributes: Any) -> Self:
         """A shallow copy with other attributes. It shares what has been computed so far."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.models.base import Column, Floats
+from reportgen.models.codes import recoded
 
 
 def plain_labels(labels: Iterable[Any]) -> tuple[Any, ...]:
@@ -50,7 +51,9 @@ def matrix_of(frame: pd.DataFrame, columns: Sequence[Column]) -> Floats:
     matrix = np.empty(frame.shape, order="F")
     for index, (column, (_, values)) in enumerate(zip(columns, frame.items(), strict=True)):
         is_category = column.kind == "category"
-        matrix[:, index] = level_codes(values, column.levels) if is_category else values
+        matrix[:, index] = (
+            recoded(level_codes(values, column.levels), column) if is_category else values
+        )
     return matrix
 
 

@@ -13,6 +13,7 @@ from reportgen.inputs.parquet import stored_types
 from reportgen.inputs.source import Source, file_source, object_source, require_named_columns
 from reportgen.measures.metrics import metric_for
 from reportgen.models.base import Model
+from reportgen.models.codes import in_code_order
 from reportgen.models.loading import from_object, load_model
 from reportgen.record.common import Input
 from reportgen.studies.review.subject_fitted import fitted_subject
@@ -89,7 +90,12 @@ def _unstored(config: Config, target: str) -> dict[str, Any]:
 def _classes(config: Config, target: str) -> list[str | int]:
     categories = config.model.categories.items()
     return next(
-        ([*labels] for name, labels in categories if name_key(name) == name_key(target)), []
+        (
+            in_code_order(labels)
+            for name, labels in categories
+            if name_key(name) == name_key(target)
+        ),
+        [],
     )
 
 

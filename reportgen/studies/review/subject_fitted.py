@@ -104,6 +104,7 @@ def _frames(
     choices = {
         "data.categorical": [table.names[f.index] for f in features if f.kind == "category"],
         "data.dates": [table.names[f.index] for f in features if f.kind == "date"],
+        "data.durations": [table.names[f.index] for f in features if f.kind == "duration"],
         "data.identifiers": [table.names[i] for i, why in left_out.items() if why == "identifier"],
     }
     return frames, {key: [*columns] for key, columns in choices.items() if columns}

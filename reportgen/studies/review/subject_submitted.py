@@ -11,7 +11,9 @@ from pydantic import JsonValue
 from reportgen.config import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.align import aligned, locate_features
+from reportgen.inputs.coding import require_settled, settled
 from reportgen.inputs.completion import completed
+from reportgen.inputs.outcome import for_target, require_known_output
 from reportgen.inputs.source import Source
 from reportgen.inputs.table import listed
 from reportgen.inputs.target import (
@@ -24,7 +26,7 @@ from reportgen.inputs.target import (
     positive_index,
     regression_target,
 )
-from reportgen.models.base import Model
+from reportgen.models.base import Model, Sample
 from reportgen.studies.review.subject_parts import (
     Split,
     Subject,
@@ -41,6 +43,7 @@ _NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the c
 def submitted_subject(
     config: Config, model: Model, data: Source, train: Source | None, listed_classes: Sequence[Any]
 ) -> Subject:
+    model = submitted = for_target(model, data.target, config.data.task)
     if config.data.task not in (None, model.task):
         raise ConfigError(
             f"data.task = {config.data.task!r}, and the model's task is {model.task}. "
@@ -58,10 +61,14 @@ def submitted_subject(
         for source, indices, target, rows in zip(sources, features, targets, known, strict=True)
     ]
     share_categories(splits[0].frame, splits[-1].frame)
+    evidence = Sample(splits[-1].frame, splits[-1].target, splits[-1].weights)
+    model = settled(model, submitted, evidence)
     if classes and classes.source == "sorted":
         classes, splits = _in_the_models_order(classes, splits, model, config.data.positive_class)
     labels = classes.labels if classes else []
     require_variety(data, splits[0], labels)
+    require_settled(model, submitted, evidence._replace(target=splits[-1].target))
+    require_known_output(model, evidence, config.data.task)
     used: dict[str, JsonValue] = {}
     if classes:
         used = {"data.classes": [*labels], "data.class_order": classes.source}
