@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,14 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from reportgen.config import Config
 from reportgen.config_file import make_config, read_config
-from reportgen.errors import BuildError, ConfigError, RecordError
+from reportgen.errors import BuildError, ConfigError
 from reportgen.record.changes import Comparison
 from reportgen.record.common import Input
 from reportgen.record.compare import compare
 from reportgen.record.folder import check_writable, publish
 from reportgen.record.loading import load_rows
 from reportgen.record.manifest import LOG
-from reportgen.record.schema import Bundle
 from reportgen.recording import (
     build_date,
     presentation_of,
@@ -70,7 +70,7 @@ def build_from_files(
             "Give [experiment], or the data to review with --data or [data] path."
         )
     source = str(config_path or config.model.path or config.data.path)
-    name = Path(source.removesuffix(".gz")).stem
+    name = Path(re.sub(r"(\.tar)?\.(gz|bz2|xz|zst|zip)$", "", source)).stem
     folder = config.output_folder(output) or Path("output", name)
 
     def command(inputs: list[Input]) -> str | None:
@@ -164,8 +164,9 @@ def render_saved(
     formats: list[Format] | None,
     language: Language | None,
     templates: Path | None,
+    trust_templates: bool,
 ) -> Record:
-    record = load(source)
+    record = load(source, trust_templates=trust_templates or templates is not None)
     load_rows(record)
     if language:
         record.presentation.language = language
@@ -192,17 +193,6 @@ def write_comparison(comparison: Comparison, path: Path, language: Language) -> 
         path.write_bytes(content)
     except OSError as error:
         raise BuildError(f"{path}: {error.strerror}. Choose another --output.") from None
-
-
-def recompute(record: Bundle, inputs_folder: Path, options: Options, trust_pickle: bool) -> Record:
-    """Run a saved record's study again, from the settings that it holds."""
-    if record.command is None:
-        raise RecordError(
-            f"Record {record.id} was built from Python objects, which it does not hold. "
-            "Build it again in Python, and compare the two with `reportgen diff`."
-        )
-    config = make_config(record.config, folder=inputs_folder, source=f"Record {record.id}")
-    return run(study_of_files(trust_pickle=trust_pickle), config, None, options)
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import atexit
 import functools
 import gc
 import logging
+import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,12 +15,18 @@ from reportgen import __version__
 from reportgen.errors import BuildError, ReportgenError
 from reportgen.tasks.abandoned import exit_promptly
 
+if TYPE_CHECKING:
+    from reportgen.record.schema import Bundle
+
 PATH = click.Path(path_type=Path)
 LANGUAGE = click.option(
     "--language", type=click.Choice(["en", "ja"]), help="The report's language."
 )
 TRUST_PICKLE = click.option(
     "--trust-pickle", is_flag=True, help="Load a pickle or joblib model, which runs its code."
+)
+ENCODING = click.option(
+    "--encoding", metavar="NAME", help="The data's text encoding. Default: detected."
 )
 JOBS = click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. Default: all cores."
@@ -47,7 +54,9 @@ def reporting_errors(command: Callable[..., int | None]) -> Callable[..., None]:
             logging.getLogger("reportgen").setLevel(logging.INFO)
             logging.basicConfig(format="%(relativeCreated)8.0f ms  %(message)s")
         try:
-            code = command(quiet=quiet, **options)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+                code = command(quiet=quiet, **options)
         except KeyboardInterrupt:
             click.echo("Interrupted. No partial report was written.", err=True)
             code = 130
@@ -97,7 +106,7 @@ def main() -> None:
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
 @click.option("--train", type=PATH, help="The training rows, for refits.")
 @click.option("--prediction", metavar="NAME", help="A column of recorded predictions, to match.")
-@click.option("--encoding", metavar="NAME", help="The data's text encoding. Default: detected.")
+@ENCODING
 @click.option("--output", type=PATH, help="The output folder. Default: output/NAME.")
 @FORMATS
 @LANGUAGE
@@ -147,6 +156,7 @@ def build(config: Path | None, output: Path | None, quiet: bool, **given: Any) -
 @click.option("--data", type=PATH, help="The held-out rows.")
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
 @click.option("--train", type=PATH, help="The training rows.")
+@ENCODING
 @TRUST_PICKLE
 @reporting_errors
 def init(file: Path | None, example: str | None, quiet: bool, **given: Any) -> None:
@@ -170,6 +180,7 @@ def init(file: Path | None, example: str | None, quiet: bool, **given: Any) -> N
 @FORMATS
 @LANGUAGE
 @click.option("--templates", type=PATH, help="A folder that overrides sections or adds CSS.")
+@click.option("--trust-templates", is_flag=True, help="Run the templates that the record holds.")
 @reporting_errors
 def render(record: Path, quiet: bool, **given: Any) -> None:
     """Write the report of a saved RECORD again: a folder, its record.json, or a PDF.
@@ -183,6 +194,8 @@ def render(record: Path, quiet: bool, **given: Any) -> None:
 
     rendered = render_saved(record, **given)
     if not quiet:
+        if not rendered.trust_templates:
+            _mention_templates(rendered, "unused", "how_to_use")
         print_files(rendered)
 
 
@@ -229,6 +242,9 @@ def diff(
 @click.argument("record", type=PATH)
 @click.option("--inputs", type=PATH, help="The folder that the inputs' paths start from.")
 @click.option("--recompute", is_flag=True, help="Also run the study again, and compare.")
+@click.option(
+    "--allow", type=PATH, multiple=True, help="Let --recompute read this file or folder too."
+)
 @TRUST_PICKLE
 @JOBS
 @reporting_errors
@@ -236,6 +252,7 @@ def verify(
     record: Path,
     inputs: Path | None,
     recompute: bool,
+    allow: tuple[Path, ...],
     trust_pickle: bool,
     jobs: int | None,
     quiet: bool,
@@ -253,20 +270,34 @@ def verify(
     from reportgen.record.verify import find_inputs_folder, verify_files
     from reportgen.render.terminal import print_comparison, print_verified
 
-    saved = load_unchecked(record)
+    saved, config = load_unchecked(record), None
+    if recompute:
+        from reportgen.recomputing import Reach, config_to_recompute
+
+        inputs = inputs or find_inputs_folder(saved, nearby=True)
+        config = config_to_recompute(saved, Reach(inputs, allow))
     results = verify_files(record, saved, inputs)
     if not quiet:
         print_verified(results)
+        _mention_templates(saved, "held")
     sound = all(result.status in ("ok", "not_checked") for result in results)
-    if recompute:
-        from reportgen import building
+    if config:
+        from reportgen.building import Options, run, study_of_files
 
-        options = building.Options(jobs, cache=False, progress=not quiet)
-        again = building.recompute(
-            saved, inputs or find_inputs_folder(saved), options, trust_pickle
-        )
+        options = Options(jobs, cache=False, progress=not quiet)
+        again = run(study_of_files(trust_pickle=trust_pickle), config, None, options)
         comparison = compare(saved, again)
+        comparison.with_templates = []  # said above
         if not quiet:
             print_comparison(comparison, "en")
         sound = sound and comparison.agree
     return int(not sound)
+
+
+def _mention_templates(record: "Bundle", *phrases: str) -> None:
+    from reportgen.render.wording import Words, plain
+
+    if names := list(record.presentation.custom_templates):
+        words = Words("en")
+        sentences = (words(f"templates.{phrase}", names=names, id=record.id) for phrase in phrases)
+        click.echo(plain(words.sentences(*sentences)))

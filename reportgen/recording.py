@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from reportgen.config import Config
 from reportgen.config_file import flatten
 from reportgen.errors import ConfigError, suggestion
-from reportgen.record.common import Input, Presentation, Setting
+from reportgen.record.common import TEMPLATE_NAMES, Input, Presentation, Setting
 from reportgen.record.review import Review
 from reportgen.result import Record
 from reportgen.studies.outcome import Outcome
@@ -30,6 +30,9 @@ def record_of(
     outcome: Outcome, config: Config, presentation: Presentation, command: str | None
 ) -> Record:
     tables = _tables_that_affect_results(config, outcome.inputs)
+    for key in outcome.study.withheld_settings if isinstance(outcome.study, Review) else []:
+        table, name = key.split(".")
+        tables[table][name] = outcome.used[key]
     settings = _settings(tables, outcome.used)
     if config.cases.ids and not config.privacy.show_values:
         _withhold_ids(tables, settings, outcome)
@@ -46,6 +49,7 @@ def record_of(
         checks=outcome.checks,
         study=outcome.study,
         rows=outcome.rows,
+        trust_templates=True,
     )
     record.id = record.content_id()
     return record
@@ -142,7 +146,7 @@ def presentation_of(config: Config) -> Presentation:
 
 
 def read_templates(folder: Path) -> dict[str, str]:
-    from reportgen.render.html import TEMPLATE_NAMES, check_template
+    from reportgen.render.html import check_template
 
     if not folder.is_dir():
         raise ConfigError(f"{folder}: no such folder of templates. Correct report.templates.")

@@ -10,6 +10,10 @@ class Record(Bundle):
     """The analysis record of an experiment or a review."""
 
 
-def load(source: str | Path | Record) -> Record:
-    """The record in an output folder, in a `record.json`, or attached to a report's PDF."""
-    return source if isinstance(source, Record) else Record(**dict(loading.load(source)))
+def load(source: str | Path | Record, *, trust_templates: bool = False) -> Record:
+    """The record in an output folder, in a `record.json`, or attached to a report's PDF.
+
+    Custom templates that it holds run only with `trust_templates`.
+    """
+    found = loading.load(source)
+    return Record(**dict(found) | {"trust_templates": found.trust_templates or trust_templates})

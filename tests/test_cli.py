@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -210,3 +211,18 @@ def test_builds_are_identical_to_the_byte_anywhere():
     for name in ("report.html", "report.pdf", "record.json"):
         assert Path("a", name).read_bytes() == Path("b", name).read_bytes(), name
     assert reportgen.load("a").created == "2023-11-14"
+
+
+def test_on_a_mac_the_remedy_says_where_homebrew_keeps_pango(monkeypatch):
+    from reportgen.render import pdf
+
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    assert "DYLD_FALLBACK_LIBRARY_PATH" in pdf._pango_command()
+
+
+def test_a_librarys_warning_is_one_line_even_when_quiet(monkeypatch):
+    def warn(*_):
+        warnings.warn("Saved by another version.", stacklevel=1)
+
+    monkeypatch.setattr("reportgen.initialising.write_example", warn)
+    assert run("init --example article --quiet") == "Warning: Saved by another version.\n"

@@ -67,3 +67,5 @@ class Comparison(Part):
     """Those that count first; then by kind, in the order above; then the largest."""
     largest_share_change: float
     shares: list[SharePair]
+    with_templates: list[str] = []
+    """The ids of those of the two records that hold custom templates."""

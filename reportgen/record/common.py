@@ -1,10 +1,13 @@
 """The parts that the records of experiments and reviews share."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from reportgen.config import SectionName
 from reportgen.terms import Method, Mode
+
+TEMPLATE_NAMES = ("custom.css", *(f"{name}.html" for name in ("front", *get_args(SectionName))))
 
 
 class Part(BaseModel):
@@ -53,7 +56,7 @@ class Input(Part):
     path: str | None
     """Relative to the config or the working folder; null for an object passed from Python."""
     sha256: str
-    """Of the file's bytes, or of the object's content."""
+    """Of the file's bytes, of a folder's part files and their paths, or of an object's content."""
     content_sha256: str
     """Of what was read from it, so that a file saved in another way can be told from an edit."""
     reading: dict[str, JsonValue] = {}
@@ -75,11 +78,16 @@ class Presentation(Part):
     owner: str | None = None
     reviewers: list[str] = []
     notes: str | None = None
-    logo: str | None = None
+    logo: Annotated[str, Field(pattern="^data:image/")] | None = None
     """A data URI."""
     sections: list[str] | None = None
     language: Literal["en", "ja"] = "en"
     paper: Literal["A4", "Letter"] = "A4"
-    top_features: int = 15
+    top_features: Annotated[int, Field(ge=1, le=40)] = 15
     templates: dict[str, str] = {}
     """The user's own section templates and CSS, by file name."""
+
+    @property
+    def custom_templates(self) -> dict[str, str]:
+        """Those of `templates` whose names override something."""
+        return {name: text for name, text in self.templates.items() if name in TEMPLATE_NAMES}

@@ -12,6 +12,8 @@ from reportgen.record.changes import Cause, Change, Comparison
 from reportgen.record.compare_pairs import pair_results
 from reportgen.record.compare_results import check_movements, in_order, movements_of, share_pairs
 from reportgen.record.loading import load
+from reportgen.record.review import Review
+from reportgen.record.rows import RARE_LABEL
 from reportgen.record.schema import Bundle
 
 
@@ -63,6 +65,7 @@ def compare(
         movements=movements,
         largest_share_change=max((pair.largest_share_change for pair in pairs), default=0),
         shares=share_pairs(pairs),
+        with_templates=sorted({r.id for r in (before, after) if r.presentation.custom_templates}),
     )
 
 
@@ -88,12 +91,25 @@ def _input_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
 
 
 def _setting_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
-    asked = ({item.key: item.asked for item in record.settings} for record in (old, new))
-    for key, was, now in _differences(*asked):
-        yield Change(kind="setting_asked", subject=key, old=was, new=now)
-    used = ({item.key: item.used for item in record.settings} for record in (old, new))
-    for key, was, now in _differences(*used):
-        yield Change(kind="setting_used", subject=key, old=was, new=now)
+    hidden = _newly_withheld(new) if old.stored_format == 1 else set()
+    for kind, side in (("setting_asked", "asked"), ("setting_used", "used")):
+        values = ({s.key: getattr(s, side) for s in record.settings} for record in (old, new))
+        for key, was, now in _differences(*values):
+            if key not in hidden:
+                yield Change(kind=kind, subject=key, old=was, new=now)
+    if isinstance(old.study, Review) and isinstance(new.study, Review):
+        was, now = old.study.verdict_rule, new.study.verdict_rule
+        if was != now:
+            yield Change(kind="setting_used", subject="verdict_rule", old=was, new=now)
+
+
+def _newly_withheld(record: Bundle) -> set[str]:
+    """Settings with a rare label. Format 1 spelt it out, and a comparison would repeat it."""
+    if not isinstance(record.study, Review):
+        return set()
+    masked = any(label.startswith(RARE_LABEL) for label in record.study.data.classes)
+    classes = ("data.classes", "data.positive_class") if masked else ()
+    return {*record.study.withheld_settings, *classes}
 
 
 def _differences(

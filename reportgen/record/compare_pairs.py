@@ -72,10 +72,14 @@ def _pair_reviews(old: Review, new: Review) -> Pair:
     )
     # A feature in one record only is reported as that, not as a verdict too.
     common = {item.name for item in old.evidence} & {item.name for item in new.evidence}
+    rules_differ = old.verdict_rule != new.verdict_rule
     for results, review in ((before, old), (after, new)):
-        results.verdicts = {e.name: e.verdict for e in review.evidence if e.name in common}
+        verdicts: dict[str, str] = {e.name: e.verdict for e in review.evidence if e.name in common}
         # By members, since a group's name may only say where it came in the list.
-        results.verdicts |= {" + ".join(sorted(g.members)): g.verdict for g in review.groups}
+        verdicts |= {" + ".join(sorted(g.members)): g.verdict for g in review.groups}
+        # Under two rules, the one word makes two claims.
+        claims = {"replaceable": f"replaceable_by_{review.verdict_rule}"} if rules_differ else {}
+        results.verdicts = {name: claims.get(said, said) for name, said in verdicts.items()}
     return Pair(before, after)
 
 

@@ -8,7 +8,7 @@ from typing import get_args
 
 from reportgen.record.changes import Movement, SharePair
 from reportgen.record.common import Check
-from reportgen.terms import LOSSES, Method, Verdict
+from reportgen.terms import LOSSES, Method
 
 # A smaller difference is rounding. It is listed only if the tolerance is smaller still.
 ROUNDING = 1e-9
@@ -24,7 +24,7 @@ class Results:
     shares: dict[Method, dict[str, float]]
     ranks: dict[Method, dict[str, int]]
     scores: dict[str, float]
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    verdicts: dict[str, str] = field(default_factory=dict)
 
     def leader(self, method: Method) -> str | None:
         """All of them if there is a tie, and none if nothing has any importance."""

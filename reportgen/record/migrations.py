@@ -11,6 +11,9 @@ Json = dict[str, Any]
 
 
 def _from_format_1(document: Json) -> Json:
+    """Its `replaceable` said only that a refit's loss could not be told from zero."""
+    if document["study"]["kind"] == "review":
+        document["study"]["verdict_rule"] = "zero"
     return document
 
 

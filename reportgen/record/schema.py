@@ -58,6 +58,12 @@ class Bundle(Document):
     rows: DataFrame | None = Field(default=None, exclude=True)
     folder: Path | None = Field(default=None, exclude=True)
     """Where it was written or loaded from, if that is an output folder."""
+    trust_templates: bool = Field(default=False, exclude=True)
+    """Whether its templates may run: only if they are the user's own, or the user asked."""
+
+    @property
+    def stored_format(self) -> int:
+        return json.loads(self.stored)["format_version"] if self.stored else FORMAT_VERSION
 
     def content_id(self) -> str:
         """What `id` should be."""

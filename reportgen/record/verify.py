@@ -13,7 +13,8 @@ from typing import Literal
 from reportgen.errors import RecordError
 from reportgen.record.identity import is_intact
 from reportgen.record.loading import load_unchecked
-from reportgen.record.manifest import MANIFEST, PDF, hash_file, read_manifest
+from reportgen.record.manifest import MANIFEST, PDF, read_manifest
+from reportgen.record.parts import hash_input
 from reportgen.record.schema import Bundle
 
 Status = Literal["ok", "changed", "missing", "not_checked"]
@@ -40,19 +41,23 @@ def verify_files(source: Path, record: Bundle, inputs_folder: Path | None) -> li
     # Whoever was sent only the PDF has lost no input.
     travels_alone = not (record.folder or inputs_folder or _count_inputs(record, start))
     for file in record.inputs:
-        status = _status(start / file.path, file.sha256) if file.path else "not_checked"
+        # reportgen writes no absolute path.
+        path = start / file.path if file.path and not Path(file.path).anchor else None
+        status = _status(path, file.sha256) if path else "not_checked"
         subject = f"{file.role}: {file.path}" if file.path else file.role
         found.append(Verified(subject, "not_checked" if travels_alone else status))
     return found
 
 
-def find_inputs_folder(record: Bundle) -> Path:
+def find_inputs_folder(record: Bundle, *, nearby: bool = False) -> Path:
     """Of the current folder and those around the report, the first that holds the most inputs.
 
-    The record names no absolute path, so it cannot say where its config was.
+    The record names no absolute path, so it cannot say where its config was. With `nearby`, the
+    search stays within the current folder and the report's, or a record could choose the root.
     """
     report = (record.folder or Path()).resolve()
-    around = [report, *report.parents] if record.folder else []
+    above = [f for f in report.parents if not nearby or f.is_relative_to(Path.cwd())]
+    around = [report, *above] if record.folder else []
     return max([Path(), *around], key=lambda folder: _count_inputs(record, folder))
 
 
@@ -84,9 +89,9 @@ def _embeds(pdf: Path, record: Bundle) -> bool:
 
 def _status(path: Path, sha256: str) -> Status:
     try:
-        if not path.is_file():
+        if not (path.is_file() or path.is_dir()):
             return "missing"
-        return "ok" if hash_file(path) == sha256 else "changed"
+        return "ok" if hash_input(path) == sha256 else "changed"
     except OSError as error:
         raise RecordError(
             f"{path} cannot be read: {error.strerror}. Check its permissions."

@@ -27,11 +27,16 @@ def summary(comparison: Comparison, words: Words) -> list[str]:
         largest=comparison.largest_share_change,
         tolerance=comparison.share_tolerance,
     )
+    held = [words("templates.held", id=record_id) for record_id in comparison.with_templates]
+    return [outcome, *_reasons(comparison, words), *held]
+
+
+def _reasons(comparison: Comparison, words: Words) -> list[str]:
     causes = [_cause(cause, comparison, words) for cause in comparison.causes]
     if not causes:
-        return [outcome, words("change.nothing" if comparison.agree else "change.unexplained")]
+        return [words("change.nothing" if comparison.agree else "change.unexplained")]
     reading = "despite" if comparison.agree else "one_cause" if len(causes) == 1 else "many_causes"
-    return [outcome, words("change.causes", causes=causes), words(f"change.{reading}")]
+    return [words("change.causes", causes=causes), words(f"change.{reading}")]
 
 
 def tables(comparison: Comparison, words: Words) -> list[Table]:

@@ -140,7 +140,8 @@ class Report:
     sections: list[Section]
     paper: str = "A4"
     logo: str | None = None
-    templates: dict[str, str] = field(default_factory=dict)
+    templates: dict[str, str] = field(default_factory=dict)  # the user's, which will run
+    unused_templates: list[str] = field(default_factory=list)
 
     @property
     def blocks(self) -> list[Block]:

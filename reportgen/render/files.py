@@ -1,6 +1,7 @@
 """Every file of an output folder, as bytes."""
 
 from collections.abc import Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 
@@ -9,12 +10,17 @@ from reportgen.record.loading import load_rows
 from reportgen.record.manifest import HTML, PDF, RECORD, ROWS
 from reportgen.record.schema import Bundle
 from reportgen.render.charts.standalone import standalone_svg
-from reportgen.render.html import Pages
+from reportgen.render.document import Table
+from reportgen.render.html import Pages, for_frame
+from reportgen.render.limited import within_limits
 from reportgen.render.outline import COMPARISON_GENERATOR, comparison_report, report_of
-from reportgen.render.pdf import NoPangoError, pdf_of
+from reportgen.render.pdf import NoPangoError, pdf_of, with_notice
 from reportgen.render.tables import csv_of, tables_of
 from reportgen.render.wording import Words
 from reportgen.terms import Format, Language
+
+# Several times what the built-in templates take.
+LAYOUT_SECONDS, ROWS_A_SECOND = 25, 20
 
 
 def files_of(
@@ -35,11 +41,11 @@ def files_of(
     shortfall = None
     if "pdf" in formats:
         try:
-            files[PDF] = pdf_of(pages.html(printing=True), report.date, files[RECORD])
+            files[PDF] = _pdf(pages, files[RECORD])
         except NoPangoError as error:
             shortfall = error
     if "html" in formats or shortfall:
-        files[HTML] = pages.html(printing=False).encode()
+        files[HTML] = pages.screen().encode()
     return files, shortfall
 
 
@@ -47,9 +53,7 @@ def notebook_frame(record: Bundle) -> str:
     """The report in a frame, so that its styles and the notebook's leave each other alone."""
     load_rows(record)
     words = Words(record.presentation.language)
-    page = Pages(report_of(record, words), words, _for_templates(record)).html(printing=False)
-    # A frame with inline content resolves "#section" against the notebook's own address.
-    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    page = for_frame(Pages(report_of(record, words), words, _for_templates(record)).screen())
     return (
         f'<iframe title="reportgen" sandbox="allow-scripts" srcdoc="{escape(page)}" '
         'style="width: 100%; height: 820px; border: 1px solid #d5d9df"></iframe>'
@@ -58,9 +62,8 @@ def notebook_frame(record: Bundle) -> str:
 
 def comparison_file(comparison: Comparison, kind: Format, language: Language) -> bytes:
     words = Words(language)
-    report = comparison_report(comparison, words)
-    html = Pages(report, words).html(printing=kind == "pdf")
-    return pdf_of(html, report.date, None) if kind == "pdf" else html.encode()
+    pages = Pages(comparison_report(comparison, words), words)
+    return _pdf(pages, None) if kind == "pdf" else pages.screen().encode()
 
 
 def is_comparison_file(path: Path) -> bool:
@@ -77,6 +80,17 @@ def is_comparison_file(path: Path) -> bool:
     return metadata is not None and metadata.creator == COMPARISON_GENERATOR
 
 
+def _pdf(pages: Pages, record_json: bytes | None) -> bytes:
+    report = pages.report
+    lay_out = partial(pdf_of, pages.printed(), report.date, record_json)
+    foreign = [*report.templates, *(["the logo"] if report.logo else [])]
+    if not foreign:
+        return lay_out()
+    rows = sum(len(block.rows) for block in report.blocks if isinstance(block, Table))
+    pdf = within_limits(lay_out, LAYOUT_SECONDS + rows // ROWS_A_SECOND, ", ".join(foreign))
+    notice = pages.printed_notice()
+    return with_notice(pdf, pdf_of(notice, report.date, None)) if notice else pdf
+
+
 def _for_templates(record: Bundle) -> dict | None:
-    """Plain data, for the user's templates: a Bundle's methods stay out of their reach."""
     return record.model_dump(mode="json") if record.presentation.templates else None

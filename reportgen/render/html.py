@@ -2,77 +2,107 @@
 
 import base64
 import hashlib
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
-from reportgen.config import SectionName
 from reportgen.errors import ConfigError
 from reportgen.render.document import Report
 from reportgen.render.fonts import font_faces
+from reportgen.render.limited import within_limits
 from reportgen.render.widths import layout_of
 from reportgen.render.wording import NAME_END, NAME_START, Words, clean
 from reportgen.shipped import shipped
 
-TEMPLATE_NAMES = ("custom.css", *(f"{name}.html" for name in ("front", *get_args(SectionName))))
+FILLING_SECONDS = 3
+MOST_CHARACTERS = 50_000_000
 _FONTS_GO_HERE = "/* fonts */"
 
 
+@dataclass
 class Pages:
     """One report's HTML, for the screen or for print."""
 
-    def __init__(self, report: Report, words: Words, record: dict[str, Any] | None = None) -> None:
-        self._report = report
-        self._context = {
-            "report": report,
-            "record": record,
-            "language": words.language,
-            # Not the Words themselves: a Formatter's methods reach any attribute, sandbox or not.
-            "words": words.__call__,
-            "sentences": words.sentences,
-        }
-        self._own = {
-            entry.name: entry.read_text(encoding="utf-8")
-            for entry in shipped("templates").iterdir()
-            if entry.name.endswith((".html", ".css", ".js"))
-        }
-        self._users = {n: text for n, text in report.templates.items() if n in TEMPLATE_NAMES}
-        self._environment = ImmutableSandboxedEnvironment(
-            loader=DictLoader(self._own | {f"user/{n}": text for n, text in self._users.items()}),
+    report: Report
+    words: Words
+    record: dict[str, Any] | None = None  # plain data, so that templates reach no method
+
+    def screen(self) -> str:
+        page = self._page(printing=False)
+        if not self.report.templates:
+            return page
+        # Only these two characters mean anything inside a quoted attribute.
+        framed = for_frame(page).replace("&", "&amp;").replace('"', "&quot;")
+        return self._filled("notice.html", printing=False, framed=Markup(framed))
+
+    def printed(self) -> str:
+        return self._page(printing=True)
+
+    def printed_notice(self) -> str | None:
+        """What to lay over page one of a report with custom templates."""
+        if not self.report.templates:
+            return None
+        page = self._filled("notice.html", printing=True, css=Markup(_FONTS_GO_HERE))
+        return page.replace(_FONTS_GO_HERE, font_faces(page))
+
+    def _page(self, *, printing: bool) -> str:
+        sheets = [_own()["report.css"], _own()["print.css" if printing else "screen.css"]]
+        # An escaped slash means the same to CSS, and cannot close the style element.
+        custom = self.report.templates.get("custom.css", "").replace("</", "<\\/")
+        css = Markup("\n".join([_FONTS_GO_HERE, *sheets, custom]))
+        fill = partial(self._filled, "page.html", printing=printing, css=css)
+        if self.report.templates:
+            page = within_limits(fill, FILLING_SECONDS, ", ".join(self.report.templates))
+        else:
+            page = fill()
+        drawn = "".join(figure.svg for figure in self.report.figures)
+        return page.replace(_FONTS_GO_HERE, font_faces("".join(set(page) | set(drawn))), 1)
+
+    def _filled(self, name: str, **context: Any) -> str:
+        users = {f"user/{file}": text for file, text in self.report.templates.items()}
+        environment = ImmutableSandboxedEnvironment(
+            loader=DictLoader(_own() | users),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
             finalize=_printable,
         )
-        self._environment.filters.update(data_uri=_svg_data_uri, layout=layout_of)
+        environment.filters.update(data_uri=_svg_data_uri, layout=layout_of)
+        script = _own()["tables.js"]
+        page = environment.get_template(name).render(
+            report=self.report,
+            record=self.record,
+            language=self.words.language,
+            # Not the Words themselves: a Formatter's methods reach any attribute, sandbox or not.
+            words=self.words.__call__,
+            sentences=self.words.sentences,
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            **context,
+        )
+        if users and len(page) > MOST_CHARACTERS:
+            raise ValueError(f"the page grew to over {MOST_CHARACTERS:,} characters")
+        return page
 
-    def html(self, *, printing: bool) -> str:
-        sheets = ["report.css", "print.css" if printing else "screen.css"]
-        # An escaped slash means the same to CSS, and cannot close the style element.
-        custom = self._users.get("custom.css", "").replace("</", "<\\/")
-        script = self._own["tables.js"]
-        try:
-            page = self._environment.get_template("page.html").render(
-                **self._context,
-                printing=printing,
-                css=Markup(
-                    "\n".join([_FONTS_GO_HERE, *map(self._own.__getitem__, sheets), custom])
-                ),
-                script=Markup(script),
-                script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            )
-        except Exception as error:
-            if not self._users:
-                raise
-            raise ConfigError(
-                f"A template of yours ({', '.join(self._users)}) failed: {error}."
-            ) from error
-        drawn = "".join(figure.svg for figure in self._report.figures)
-        return page.replace(_FONTS_GO_HERE, font_faces("".join(set(page) | set(drawn))), 1)
+
+def for_frame(page: str) -> str:
+    """A frame with inline content would resolve "#section" against the outer page's address."""
+    return page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+
+
+@cache
+def _own() -> dict[str, str]:
+    return {
+        entry.name: entry.read_text(encoding="utf-8")
+        for entry in shipped("templates").iterdir()
+        if entry.name.endswith((".html", ".css", ".js"))
+    }
 
 
 def check_template(path: Path, source: str) -> None:

@@ -94,7 +94,8 @@ def report_of(record: Bundle, words: Words) -> Report:
         sections=list(filter(None, sections)),
         paper=presentation.paper,
         logo=presentation.logo,
-        templates=presentation.templates,
+        templates=presentation.custom_templates if record.trust_templates else {},
+        unused_templates=[] if record.trust_templates else list(presentation.custom_templates),
     )
     return _numbered(report, words)
 

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from reportgen.errors import BuildError, ConfigError
 
+SMALLEST_SIDE_MM = 100
 _PANGO_COMMANDS = {
     "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
     "dnf": "sudo dnf install pango",
@@ -43,17 +44,36 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> bytes:
         )
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
-        return weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(
-            font_config=FontConfiguration(),
-            attachments=attachments,
-            # The fonts are subsets already, and a second cut would stamp them with the time.
-            full_fonts=True,
-        )
+        laid_out = weasyprint.HTML(string=html, url_fetcher=fetcher).render(FontConfiguration())
+        laid_out.metadata.attachments = []  # or a template could attach a record of its own
+        # The fonts are subsets already, and a second cut would stamp them with the time.
+        return laid_out.write_pdf(attachments=attachments, full_fonts=True)
     except FatalURLFetchingError as error:
         raise ConfigError(
             f"The logo, a template or the CSS refers to an outside resource ({error}). "
             "A report fetches nothing: embed it as a data: URI."
         ) from None
+
+
+def with_notice(pdf: bytes, notice: bytes) -> bytes:
+    """Lay a one-page PDF over page one, after the layout, where no CSS can hide or cover it."""
+    from pypdf import PdfReader, PdfWriter, Transformation
+
+    writer, top = PdfWriter(clone_from=io.BytesIO(pdf)), PdfReader(io.BytesIO(notice)).pages[0]
+    page = writer.pages[0]
+    if min(page.mediabox.width, page.mediabox.height) < SMALLEST_SIDE_MM * 72 / 25.4:
+        raise ConfigError(
+            f"Custom templates made page one smaller than {SMALLEST_SIDE_MM} mm, which leaves no "
+            "room to say that they were used. Correct the size under @page."
+        )
+    scale = page.mediabox.width / top.mediabox.width
+    lift = page.mediabox.top - scale * top.mediabox.top
+    page.merge_transformed_page(
+        top, Transformation().scale(scale).translate(page.mediabox.left, lift)
+    )
+    page.compress_content_streams()
+    writer.write(content := io.BytesIO())
+    return content.getvalue()
 
 
 def _weasyprint() -> ModuleType:
@@ -73,7 +93,11 @@ def _weasyprint() -> ModuleType:
 
 def _pango_command() -> str:
     if platform.system() == "Darwin":
-        return "brew install pango"
+        # Python does not look in /opt/homebrew/lib by itself.
+        return (
+            "brew install pango. On Apple silicon, then run: "
+            'export DYLD_FALLBACK_LIBRARY_PATH="$(brew --prefix)/lib"'
+        )
     if platform.system() == "Windows":
         return "pacman -S mingw-w64-ucrt-x86_64-pango (in MSYS2, https://www.msys2.org)"
     found = (command for manager, command in _PANGO_COMMANDS.items() if shutil.which(manager))
