@@ -34,6 +34,8 @@ class Auditor:
 
                 mode = "tree_path_dependent"
                 self._explainer = shap.TreeExplainer(native, feature_perturbation=mode)
+        if self._explainer is not None:
+            _route_missing(self._explainer.model, native)
 
     def path_dependent(self, rows: Any) -> Floats | None:
         return self._explainer and self._values(copy.copy(self._explainer), rows)
@@ -59,6 +61,14 @@ class Auditor:
         with quiet():
             values = explainer.shap_values(rows, check_additivity=False)
         return np.atleast_3d(np.asarray(values, dtype=np.float64))
+
+
+def _route_missing(ensemble: Any, native: Any) -> None:
+    """shap before 0.47.2 sends NaN left in scikit-learn's trees, whatever they say."""
+    for index, member in enumerate(np.ravel(getattr(native, "estimators_", [None]))):
+        if tree := getattr(member or native, "tree_", None):
+            sides = np.where(tree.missing_go_to_left, tree.children_left, tree.children_right)
+            ensemble.children_default[index, : len(sides)] = sides
 
 
 def walks_per_pair(forest: Forest) -> int:
