@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.table import listed, spell
 from reportgen.models.base import Column, Floats, Model, Sample
-from reportgen.models.codes import codes_of, with_codes
+from reportgen.models.codes import codes_of, with_codes, with_column
 
 Codes = tuple[int, ...]
 
@@ -21,7 +21,7 @@ def settled(model: Model, submitted: Model, rows: Sample) -> Model:
 
     `submitted` is the model as it was read.
     """
-    for index in submitted.listed_columns:
+    for index in model.listed_columns:
         count = len(model.columns[index].levels)
         model = _best_of(model, index, [tuple(range(count)), tuple(range(1, count + 1))], rows)
     for index in _unlabelled(submitted):
@@ -82,9 +82,7 @@ def _best_of(model: Model, index: int, codings: list[Codes], rows: Sample) -> Mo
 
 
 def _with_coding(model: Model, index: int, codes: Codes) -> Model:
-    columns = list(model.columns)
-    columns[index] = with_codes(columns[index], codes)
-    return model.changed(columns=tuple(columns))
+    return with_column(model, index, with_codes(model.columns[index], codes))
 
 
 def _another_order_fits(model: Model, index: int, rows: Sample) -> bool:

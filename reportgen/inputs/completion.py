@@ -14,10 +14,12 @@ from reportgen.inputs.names import is_unnamed
 from reportgen.inputs.numbers import read_numbers
 from reportgen.inputs.table import Cells, Table, spell
 from reportgen.models.base import Column, Model
+from reportgen.models.codes import CodedColumn, with_column
 
 Levels = tuple[Any, ...]
 
 _MISSING_TO_PANDAS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "NULL", "null", "NaN", "nan"}
+_TRUTHS = {"false", "true"}
 _PROBED_ROWS = 500
 
 
@@ -38,7 +40,8 @@ def completed(model: Model, tables: Sequence[tuple[Table, list[int]]]) -> Model:
         levels = [_sorted_levels(train.column(indices[at]), len(tables) > 1) for at in unlabelled]
     for at, labels in zip(unlabelled, levels, strict=True):
         columns[at] = replace(columns[at], levels=labels)
-    return model.for_columns(columns)
+    model = model.for_columns(columns)
+    return _with_recognised_codes(model, train, indices) if model.package == "catboost" else model
 
 
 def _own_name(column: Column, in_data: str) -> str:
@@ -69,23 +72,48 @@ def _recognised_levels(
 
     The spelling it was trained on is the one that it predicts differently from an unseen label.
     """
-    rows = np.arange(0, len(table), 1 + len(table) // _PROBED_ROWS)
+    rows = _probed_rows(table)
     frame = aligned(table.take(rows), indices, model)
     chosen = []
     for at in unlabelled:
         cells = table.column(indices[at])
         sample, spellings = cells.take(rows), _spellings(cells)
-        unseen = _predict_with(model, frame, at, pd.Categorical(["never seen"] * len(rows)))
-        moved = [
-            np.sum(_predict_with(model, frame, at, through_levels(sample, levels)) != unseen)
-            for levels in spellings
-        ]
+        moved = [_recognised(model, frame, at, through_levels(sample, s)).sum() for s in spellings]
         chosen.append(spellings[int(np.argmax(moved))])
     return chosen
 
 
-def _predict_with(model: Model, frame: pd.DataFrame, at: int, labels: pd.Categorical) -> np.ndarray:
-    return model.raw_predict(frame.assign(**{frame.columns[at]: labels}))
+def _with_recognised_codes(model: Model, table: Table, indices: list[int]) -> Model:
+    """Labels that a config lists for `cat_features` are CatBoost's own, or were coded first."""
+    hashed = [at for at in model.listed_columns if at in getattr(model, "cat_features", ())]
+    if not hashed:
+        return model
+    frame = aligned(table.take(_probed_rows(table)), indices, model)
+    still_open = {*model.listed_columns} - {*hashed}
+    for at in hashed:
+        own = model.columns[at]
+        codings = (tuple(range(first, first + len(own.levels))) for first in (0, 1))
+        coded = (CodedColumn(own.name, own.kind, own.levels, None, codes) for codes in codings)
+        models = [with_column(model, at, column) for column in (own, *coded)]
+        labels = frame.iloc[:, at].array
+        known = [labels[_recognised(found, frame, at, labels)].unique().size for found in models]
+        model = models[int(np.argmax(known))]
+        if known[0] < known[1] == known[2]:  # The trees name only codes that both counts have.
+            still_open.add(at)
+    return model.changed(listed_columns=tuple(sorted(still_open)))
+
+
+def _probed_rows(table: Table) -> np.ndarray:
+    return np.arange(0, len(table), 1 + len(table) // _PROBED_ROWS)
+
+
+def _recognised(model: Model, frame: pd.DataFrame, at: int, labels: pd.Categorical) -> np.ndarray:
+    """The rows whose predictions with these labels differ from those with an unseen one."""
+    given, unseen = (
+        model.raw_predict(frame.assign(**{frame.columns[at]: values}))
+        for values in (labels, pd.Categorical(["never seen"] * len(frame)))
+    )
+    return np.asarray((given != unseen).any(axis=1))
 
 
 def _spellings(cells: Cells) -> list[Levels]:
@@ -95,7 +123,8 @@ def _spellings(cells: Cells) -> list[Levels]:
         return [written]
     stripped = tuple(sorted({spell(label).strip() for label in written} - {""}))
     padded = tuple(f" {label}" for label in stripped)
-    spellings = (_present(stripped), stripped, _as_numbers(cells), written, padded)
+    truths = ("False", "True") if {label.lower() for label in stripped} <= _TRUTHS else ()
+    spellings = (_present(stripped), stripped, _as_numbers(cells), written, padded, truths)
     return list(dict.fromkeys(filter(None, spellings))) or [()]
 
 

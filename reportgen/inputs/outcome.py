@@ -13,6 +13,7 @@ from reportgen.terms import Task
 _NEAR_LABELS = (-0.25, 1.25)
 _MOST_STRAYS = 0.1
 _ROWS = 5000
+_MAY_BE_CUSTOM = ("custom", "reg:squarederror")
 
 
 def for_target(model: Model, target: Cells, asked: Task | None) -> Model:
@@ -24,18 +25,24 @@ def for_target(model: Model, target: Cells, asked: Task | None) -> Model:
     if asked in (None, model.task):
         return model
     link = Link(asked, "sigmoid")
-    return model.changed(task=asked, link_function=link, unit=link.unit)
+    return model.changed(task=asked, link_function=link, unit=link.unit, classes=None)
 
 
 def require_known_output(model: Model, rows: Sample, asked: Task | None) -> None:
     """Stop where a custom loss on labels may have left log-odds that pass for predictions."""
-    if asked or not model.task_is_open or model.link_function.curve != "identity":
+    if asked == "regression" or not model.task_is_open or model.objective not in _MAY_BE_CUSTOM:
         return
     if not np.isin(rows.target, (0, 1)).all():
         return
-    predicted = model.predict(rows.frame[:: 1 + len(rows.target) // _ROWS])
-    strays = np.mean((predicted < _NEAR_LABELS[0]) | (predicted > _NEAR_LABELS[1]))
-    if strays > _MOST_STRAYS or model.has_custom_loss:
+    raw = model.raw_predict(rows.frame[:: 1 + len(rows.target) // _ROWS])
+    strays = np.mean((raw < _NEAR_LABELS[0]) | (raw > _NEAR_LABELS[1]))
+    seems_custom = strays > _MOST_STRAYS or model.has_custom_loss
+    if asked and not seems_custom:
+        raise ConfigError(
+            f"data.task = {asked!r}, and the model is a regression with the objective "
+            f"{model.objective!r}. Remove data.task."
+        )
+    if seems_custom and not asked:
         raise ConfigError(
             "The target is 0 or 1, and the model seems to have a custom objective, which does not "
             'say what its output is. Set data.task = "binary" if that is log-odds, or '

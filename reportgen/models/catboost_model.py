@@ -17,6 +17,7 @@ from reportgen.models import trees
 from reportgen.models.audit import Auditor
 from reportgen.models.base import FLOAT64_TOLERANCE, Column, Floats, Model, Sample
 from reportgen.models.catboost_trees import declined_categories, forest_of
+from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import (
     columns_of,
     matrix_of,
@@ -30,6 +31,7 @@ from reportgen.models.options import (
     class_count,
     declined_objective,
     declined_targets,
+    known_layout,
     not_fitted,
     with_every_class,
 )
@@ -60,11 +62,12 @@ class CatBoostModel(Model):
         if native.get_text_feature_indices() or native.get_embedding_feature_indices():
             raise UnsupportedModelError("CatBoost's text and embedding features are not supported.")
         self._native, self._params = native, training.stored_params(native) | dict(given)
-        self._labelled = list(native.get_cat_feature_indices())
+        self.cat_features = list(native.get_cat_feature_indices())
         self.objective = native.get_all_params()["loss_function"]
         classes = plain_labels(native.classes_ if native.classes_ is not None else ())
         self.link_function = _link(self.objective.partition(":")[0], len(classes))
         self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.task_is_open = self.objective == "CrossEntropy"
         self.classes = classes or None if self.task != "regression" else None
         self.n_outputs = len(classes) if self.objective.startswith("MultiClass") else 1
         self.rounds = self.rounds_stored = native.tree_count_
@@ -72,7 +75,7 @@ class CatBoostModel(Model):
         trees.check_limits(columns=len(names), classes=self.n_outputs)
         self.has_names = any(name not in ("", str(index)) for index, name in enumerate(names))
         self.columns = tuple(
-            Column(name, "category" if index in self._labelled else "number")
+            Column(name, "category" if index in self.cat_features else "number")
             for index, name in enumerate(names if self.has_names else numbered_names(len(names)))
         )
         native.set_feature_names([str(index) for index in range(len(names))])
@@ -89,19 +92,20 @@ class CatBoostModel(Model):
 
     @property
     def forest(self) -> Forest:
-        if self._labelled:
+        if self.cat_features:
             raise declined_categories()
         return self._forest
 
     @cached_property
     def _forest(self) -> Forest:
-        return forest_of(self._document(), len(self.columns))
+        with known_layout(self.package):
+            return forest_of(self._document(), len(self.columns))
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return rounded_to_float32(matrix_of(frame, self.columns))
 
     def _pool(self, frame: pd.DataFrame, target: Any = None) -> Any:
-        return training.pool(Sample(frame, target), self.columns, self._labelled)
+        return training.pool(Sample(frame, target), self.columns, self.cat_features)
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
         with library_errors(DataError, "CatBoost refused the rows", "Check the data."):
@@ -120,14 +124,16 @@ class CatBoostModel(Model):
         return np.nan_to_num(gain)
 
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
-        columns = columns_of(sample.frame)
-        labelled = [index for index, source in enumerate(sources) if source in self._labelled]
+        like = [self.columns[source] for source in sources]
+        columns = keeping_codes(columns_of(sample.frame), like)
+        labelled = [index for index, source in enumerate(sources) if source in self.cat_features]
         if self.task != "regression":
             sample = with_every_class(sample, max(self.n_outputs, 2))
         with library_errors(UnsupportedModelError, "CatBoost could not refit the model", ""):
             params = training.for_refit(self._params, sources, seed)
             native = training.train(params, columns, labelled, sample)
-        return CatBoostModel(native, {}).changed(columns=columns, has_names=True)
+        model = CatBoostModel(native, {}).changed(columns=columns, has_names=True)
+        return model.changed(task=self.task, link_function=self.link_function)
 
     def fingerprint(self) -> str:
         return digest(self._trees_digest, self.params, self.columns, self.classes)
@@ -149,7 +155,7 @@ class CatBoostModel(Model):
     ) -> Floats | None:
         # shap can crash the process on several outputs, and reads only symmetric trees.
         is_scaled = self._native.get_scale_and_bias()[0] != 1
-        if self._labelled or self.n_outputs > 1 or is_scaled or not self._is_symmetric:
+        if self.cat_features or self.n_outputs > 1 or is_scaled or not self._is_symmetric:
             return None
         if mode == "tree_path_dependent":
             return self._auditor.path_dependent(self._pool(frame))
@@ -221,7 +227,7 @@ def from_bytes(content: bytes, options: Options) -> Model:
     if native.get_cat_feature_indices():
         model.fingerprint()  # It reads every table, so damage shows now.
     else:
-        forest = model.forest
+        forest = model._forest = forest_of(model._document(), len(model.columns))
         trees.check_nodes(
             forest.left, forest.right, forest.column, forest.tree_start, len(model.columns)
         )

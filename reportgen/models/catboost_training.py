@@ -11,7 +11,8 @@ import pandas as pd
 
 from reportgen.errors import import_extra
 from reportgen.models.base import Column, Sample
-from reportgen.models.columns import level_codes, rounded_to_float32
+from reportgen.models.codes import CodedColumn, codes_of
+from reportgen.models.columns import matrix_of, rounded_to_float32
 from reportgen.models.options import MAX_ROUNDS, PATIENCE
 from reportgen.models.plumbing import check_known
 from reportgen.terms import Task
@@ -118,10 +119,9 @@ def pool(sample: Sample, columns: Sequence[Column], labelled: Sequence[int]) -> 
     table = {}
     for index, (column, (_, values)) in enumerate(zip(columns, sample.frame.items(), strict=True)):
         if index in labelled:
-            table[index] = _texts(values)
+            table[index] = _texts(values, column)
         else:
-            is_coded = column.kind == "category"
-            numbers = level_codes(values, column.levels) if is_coded else np.array(values, float)
+            numbers = matrix_of(values.to_frame(), [column])[:, 0]
             table[index] = rounded_to_float32(numbers).astype(np.float32)
     return library().Pool(
         pd.DataFrame(table),
@@ -132,13 +132,18 @@ def pool(sample: Sample, columns: Sequence[Column], labelled: Sequence[int]) -> 
     )
 
 
-def _texts(values: pd.Series) -> pd.Series:
+def _texts(values: pd.Series, column: Column) -> pd.Series:
     """CatBoost refuses NaN and floats as labels; `astype(str)` is how users get past that."""
-    labels = [
-        str(int(label) if isinstance(label, float) and label.is_integer() else label)
-        for label in values.array.categories
-    ]
+    is_coded = isinstance(column, CodedColumn)
+    codes = dict(zip(column.levels, codes_of(column), strict=True)) if is_coded else {}
+    labels = [_text(codes.get(label, label)) for label in values.array.categories]
     return pd.Series(np.array([*labels, "nan"], dtype=object)[values.array.codes], dtype=object)
+
+
+def _text(label: Any) -> str:
+    """As CatBoost writes a label before it hashes it: True is 1."""
+    is_whole = isinstance(label, bool | np.bool_ | float) and float(label).is_integer()
+    return str(int(label) if is_whole else label)
 
 
 def train(

@@ -1,7 +1,7 @@
 """The code that each label has, where a model stores codes and not labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,13 @@ def codes_of(column: Column) -> tuple[int, ...]:
 
 def with_codes(column: Column, codes: Sequence[int]) -> Column:
     described = column.name, column.kind, column.levels, column.saw_missing
-    if list(codes) == list(range(len(codes))):
+    if not isinstance(column, CodedColumn) and list(codes) == list(range(len(codes))):
         return Column(*described)
     return CodedColumn(*described, tuple(codes))
+
+
+def with_column(model: Model, index: int, column: Column) -> Model:
+    return model.changed(columns=(*model.columns[:index], column, *model.columns[index + 1 :]))
 
 
 def recoded(positions: Floats, column: Column) -> Floats:
@@ -35,6 +39,16 @@ def recoded(positions: Floats, column: Column) -> Floats:
     if not isinstance(column, CodedColumn):
         return positions
     return np.append(column.codes, np.nan)[np.nan_to_num(positions, nan=-1).astype(np.intp)]
+
+
+def keeping_codes(columns: Sequence[Column], like: Sequence[Column]) -> tuple[Column, ...]:
+    """The columns of a refit, with the codes of the model's columns that they are `like`."""
+    return tuple(
+        replace(own, name=column.name, saw_missing=column.saw_missing)
+        if isinstance(own, CodedColumn)
+        else column
+        for column, own in zip(columns, like, strict=True)
+    )
 
 
 def in_code_order(labels: Labels) -> list[Any]:

@@ -11,7 +11,7 @@ from reportgen.models import lightgbm_text
 from reportgen.models.base import Column
 from reportgen.models.columns import plain_labels
 from reportgen.models.lightgbm_text import ModelText
-from reportgen.models.trees import require
+from reportgen.models.trees import MAX_CATEGORY_CODE, require
 
 
 def set_columns(text: ModelText) -> set[int]:
@@ -36,6 +36,12 @@ def read_columns(
         else Column(name, "code" if index in sets else "number", (), saw_missing.get(index))
         for index, name in enumerate(text.names)
     )
+
+
+def trained_codes(info: str) -> tuple[bool, int]:
+    """Whether a column had the code 0 in training, and its highest code, from its `info`."""
+    values = [] if info == "none" else [float(value) for value in info.strip("[]").split(":")]
+    return 0 in values, int(np.clip(max(values, default=0), 0, MAX_CATEGORY_CODE))
 
 
 def _saw_missing(text: ModelText) -> dict[int, bool]:

@@ -22,11 +22,18 @@ from reportgen.models.base import (
     Sample,
     Treatment,
 )
+from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, matrix_of, numbered_names, plain_labels
-from reportgen.models.lightgbm_columns import read_columns, set_columns
+from reportgen.models.lightgbm_columns import read_columns, set_columns, trained_codes
 from reportgen.models.lightgbm_text import ModelText
 from reportgen.models.links import Curve, Link, task_of
-from reportgen.models.options import Options, class_weights, declined_objective, not_fitted
+from reportgen.models.options import (
+    Options,
+    class_weights,
+    declined_objective,
+    known_layout,
+    not_fitted,
+)
 from reportgen.models.plumbing import digest, json_value, library_errors
 from reportgen.models.trees import require
 from reportgen.terms import Mode, Task
@@ -71,6 +78,9 @@ class LightGBMModel(Model):
         self.objective, *options = text.header.get("objective", "custom").split(" ")
         self.link_function = _link(self.objective, options, text.n_outputs, wrapper_task)
         self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.has_custom_loss = self.objective == "custom"
+        is_logistic = self.objective == "cross_entropy" and wrapper_task is None
+        self.task_is_open = is_logistic or self.has_custom_loss
 
     @property
     def _rounds(self) -> int:
@@ -78,14 +88,16 @@ class LightGBMModel(Model):
 
     @cached_property
     def _booster(self) -> Any:
-        import lightgbm
-
+        lightgbm = training.library()
         return lightgbm.Booster(model_str=self._text.trees_text.decode())
 
     @cached_property
+    def _asked_params(self) -> dict[str, Any]:
+        return training.stored_params(self._text.parameters()) | training.canonical(self._settings)
+
+    @property
     def _training_params(self) -> dict[str, Any]:
-        stored = training.stored_params(self._text.parameters())
-        return stored | training.canonical(self._settings) | {"num_iterations": self._rounds}
+        return self._asked_params | {"num_iterations": self._rounds}
 
     @property
     def params(self) -> dict[str, Any]:
@@ -98,7 +110,8 @@ class LightGBMModel(Model):
                 "The model was trained with linear_tree, so its leaves hold linear models, "
                 "for which TreeSHAP is not defined."
             )
-        return self._text.forest(self._rounds)
+        with known_layout(self.package):
+            return self._text.forest(self._rounds)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return matrix_of(frame, self.columns)
@@ -115,6 +128,9 @@ class LightGBMModel(Model):
         columns = self._text.ints("split_feature")[:n_splits]
         return np.bincount(columns, gains, len(self.columns)).astype(np.float64)
 
+    def trained_codes(self, column_index: int) -> tuple[bool, int]:
+        return trained_codes(self._text.infos[column_index])
+
     def special_routes(self, column_index: int, treatment: Treatment) -> tuple[Route, Route]:
         if treatment == "set":
             return "with_rest", "with_rest"
@@ -127,18 +143,24 @@ class LightGBMModel(Model):
         return np.unique(self._text.ints("split_feature")[is_plain]).tolist()
 
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
-        columns = columns_of(sample.frame, [self.columns[source] for source in sources])
+        like = [self.columns[source] for source in sources]
+        columns = keeping_codes(columns_of(sample.frame, like), like)
         sets = set_columns(self._text)
         with library_errors(UnsupportedModelError, "LightGBM could not refit the model", ""):
             params = training.for_refit(self._training_params, sources, seed)
             weights = class_weights(params.pop("class_weight", None), self.classes, sample)
+            asked = int(self._asked_params.get("num_iterations", 0))
             booster = training.train(
                 params,
                 columns,
                 [index for index, source in enumerate(sources) if source in sets],
                 sample._replace(weights=weights),
+                asked=asked,
             )
-        settings = params | {"class_weight": self._training_params.get("class_weight")}
+        settings = params | {
+            "class_weight": self._training_params.get("class_weight"),
+            "num_iterations": asked,
+        }
         return LightGBMModel(_text_of(booster), columns, settings, booster, self.task)
 
     def fingerprint(self) -> str:
@@ -147,8 +169,7 @@ class LightGBMModel(Model):
 
     @cached_property
     def _auditor(self) -> Auditor:
-        import lightgbm
-
+        lightgbm = training.library()
         booster = self._booster
         if self._rounds != self._stored:
             booster = lightgbm.Booster(model_str=booster.model_to_string(self._rounds))
@@ -185,7 +206,8 @@ def from_object(obj: Any, options: Options) -> Model:
         raise UnsupportedModelError("The LightGBM model has no trees. Train it first.")
     text = _text_of(booster)
     columns = read_columns(text, booster.pandas_categorical or [], options.hints)
-    settings = {**booster.params, **training.checked(options.params)}
+    settings = training.canonical(training.in_effect(booster.params, text.parameters()))
+    settings |= training.checked(options.params)
     if not is_wrapper:
         return LightGBMModel(text, columns, settings, booster)
     classes = plain_labels(obj.classes_) if hasattr(obj, "classes_") else None

@@ -19,6 +19,9 @@ END_OF_TREES = b"\nend of trees\n"
 IS_SET, DEFAULT_LEFT = 1, 2
 NO_MISSING, ZERO_IS_MISSING, NAN_IS_MISSING = 0, 1, 2
 
+_BOUND = r"-?(\d+(\.\d+)?(e[-+]\d+)?|inf)"
+# What training saw in a column: nothing, a range of numbers, or codes.
+INFO = re.compile(rf"none|\[{_BOUND}:{_BOUND}\]|-?\d{{1,10}}(:-?\d{{1,10}})*")
 SPLIT_INTS = ("split_feature", "decision_type", "left_child", "right_child", "internal_count")
 SPLIT_FLOATS = ("split_gain", "threshold", "internal_value", "internal_weight")
 LINEAR_KEYS = ("leaf_const", "num_features", "leaf_features", "leaf_coeff")
@@ -195,6 +198,7 @@ class ModelText:
         require(header.keys() <= known and header["label_index"].isdigit(), "its header is garbled")
         n_columns = int(header["max_feature_idx"]) + 1
         require(n_columns == len(self.names) == len(self.infos), "its column count is wrong")
+        require(all(self.names) and all(map(INFO.fullmatch, self.infos)), "a column is garbled")
         if "monotone_constraints" in header:
             signs = [int(sign) for sign in header["monotone_constraints"].split(" ")]
             require(len(signs) == n_columns, "its column count is wrong")
@@ -223,6 +227,9 @@ class ModelText:
         leaves, n_sets = self.leaves, self.ints("num_cat")
         require((leaves > 0).all() and len(n_sets) == len(leaves), "a tree has no leaves")
         expected = dict.fromkeys(SPLIT_INTS + SPLIT_FLOATS, leaves[leaves > 1] - 1)
+        has_weights = bool({b"leaf_weight", b"internal_weight"} & self._lines.keys())
+        if not has_weights:  # They came with LightGBM 2.3.
+            del expected["internal_weight"]
         expected |= {"leaf_value": leaves, "cat_boundaries": n_sets[n_sets > 0] + 1}
         expected |= {"shrinkage": np.ones_like(leaves)}
         if self.is_linear:
@@ -230,7 +237,7 @@ class ModelText:
         for key, counts in expected.items():
             require(np.array_equal(self._lengths(key), counts), f"a tree's {key} is cut short")
             self.floats(key)
-        for key in ("leaf_weight", "leaf_count"):
+        for key in ("leaf_weight", "leaf_count") if has_weights else ("leaf_count",):
             found = self._lengths(key)
             require(np.array_equal(found[found > 1], leaves[leaves > 1]), f"{key} is cut short")
             self.floats(key)

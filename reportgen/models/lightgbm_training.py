@@ -1,14 +1,17 @@
 """LightGBM's training parameters, and training on one thread."""
 
 import json
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import PureWindowsPath
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from reportgen.errors import ConfigError, UnsupportedModelError
+from reportgen.errors import ConfigError, UnsupportedModelError, import_library
 from reportgen.models.base import Column, Sample
 from reportgen.models.columns import following, matrix_of
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
@@ -43,11 +46,13 @@ ALWAYS_SHOWN = (
 RUNNING: Mapping[str, Any] = {"num_threads": 1, "verbosity": -1, "force_col_wise": True}
 
 
+def library() -> ModuleType:
+    return import_library("lightgbm")
+
+
 @cache
 def _main_names() -> dict[str, str]:
-    from lightgbm.basic import _ConfigAliases
-
-    aliases = _ConfigAliases._get_all_param_aliases()
+    aliases = library().basic._ConfigAliases._get_all_param_aliases()
     return {alias: name for name in aliases for alias in aliases[name]} | {
         "class_weight": "class_weight"
     }
@@ -60,6 +65,25 @@ def canonical(params: Mapping[str, Any]) -> dict[str, Any]:
     merged = {names[key]: value for key, value in given.items()}
     merged |= {key: value for key, value in given.items() if names[key] == key}
     return {name: value for name, value in merged.items() if name not in NOT_OF_THE_FIT}
+
+
+def in_effect(params: Mapping[str, Any], texts: Mapping[str, str]) -> dict[str, Any]:
+    """`params` without the aliases that LightGBM passed over. The model's `texts` tell which."""
+    names, stored = _main_names(), stored_params(texts)
+    counts = Counter(names.get(key) for key, value in params.items() if value is not None)
+    contested = {key for key in params if names.get(key) in stored and counts[names[key]] > 1}
+    return {
+        key: value
+        for key, value in params.items()
+        if key not in contested or _rounds_to(value, stored[names[key]])
+    }
+
+
+def _rounds_to(value: Any, stored: Any) -> bool:
+    """The text has six digits of a number."""
+    if isinstance(value, float) and isinstance(stored, int | float):
+        return math.isclose(value, stored, rel_tol=1e-5)
+    return np.array_equal(value, stored)
 
 
 def checked(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,6 +110,8 @@ def stored_params(texts: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _parsed(name: str, text: str) -> Any:
+    if name in FILES:
+        return text
     if isinstance(_defaults().get(name), bool):
         return text == "1"
     try:
@@ -97,12 +123,11 @@ def _parsed(name: str, text: str) -> Any:
 @cache
 def _defaults() -> dict[str, Any]:
     """As the installed LightGBM states them for a model of one round."""
-    import lightgbm
-
+    lightgbm = library()
     rows = lightgbm.Dataset(np.zeros((1, 1)), np.zeros(1))
-    return lightgbm.Booster(
-        model_str=lightgbm.train(dict(RUNNING), rows, 1).model_to_string()
-    ).params
+    text = lightgbm.train(dict(RUNNING), rows, 1).model_to_string()
+    # `params` holds the same, but only in later releases.
+    return lightgbm.Booster(model_str=text)._get_loaded_param()
 
 
 def notable(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -157,10 +182,14 @@ def train(
     sets: list[int],
     sample: Sample,
     validation: Sample | None = None,
+    asked: int = 0,
 ) -> Any:
-    """The Booster. It gets a bare matrix, since LightGBM refuses many column names."""
-    import lightgbm
+    """The Booster. It gets a bare matrix, since LightGBM refuses many column names.
 
+    LightGBM discards a round that finds no split, so a refit may use all the rounds that were
+    first `asked` for to reach its number of trees.
+    """
+    lightgbm = library()
     settings = {**params, **RUNNING}
     rounds = settings["num_iterations"]
     if not isinstance(rounds, int | np.integer) or rounds < 1:
@@ -180,7 +209,10 @@ def train(
     if validation is not None:
         held_out = [dataset(validation, training)]
         return lightgbm.train(settings, training, valid_sets=held_out, keep_training_booster=True)
-    booster = lightgbm.Booster(settings | {"metric": "none"}, training)
-    for _ in range(rounds):
+    attempts = min(max(asked, int(rounds)), int(rounds) + MAX_ROUNDS)
+    booster = lightgbm.Booster(settings | {"metric": "none", "num_iterations": attempts}, training)
+    for _ in range(attempts):
         booster.update()
+        if booster.current_iteration() == rounds:
+            break
     return booster

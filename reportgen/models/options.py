@@ -1,12 +1,13 @@
 """What a user may say about a model, and the rules that all libraries share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
+from reportgen.errors import ConfigError, ModelError, ReportgenError, UnsupportedModelError
 from reportgen.models.base import Floats, Sample
 from reportgen.models.codes import Labels
 
@@ -52,6 +53,19 @@ def declined_targets(library: str) -> UnsupportedModelError:
         f"The {library} model predicts several targets or quantiles at once. "
         "reportgen reviews one at a time: train a model for each."
     )
+
+
+@contextmanager
+def known_layout(package: str) -> Iterator[None]:
+    """Trees that are read late, and fail, cost the measures that need them and not the rest."""
+    try:
+        yield
+    except (ReportgenError, MemoryError):
+        raise
+    except Exception as error:
+        from reportgen.models.unreadable import unknown_layout  # It imports this module.
+
+        raise UnsupportedModelError(str(unknown_layout(package, error))) from error
 
 
 def not_fitted(obj: Any) -> ModelError:

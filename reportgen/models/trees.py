@@ -137,8 +137,11 @@ def codes_in(forest: Forest, column: int) -> tuple[bool, int]:
         bits = forest.category_bits[spans(start, words)]
         highest = 32 * spans(np.zeros_like(words), words) + np.frexp(bits)[1] - 1
         return False, int(highest[bits > 0].max(initial=0))
-    threshold = forest.threshold[nodes]
-    # To part the missing values from all others, libraries put a threshold beyond every code.
-    between = threshold[(threshold > 0) & (threshold < MAX_CATEGORY_CODE)]
-    between = between[between % 1 > 1e-3]
-    return bool((between < 1).any()), int(np.ceil(between.max(initial=0)))
+    nodes = nodes[(forest.threshold[nodes] > 0) & (forest.threshold[nodes] < MAX_CATEGORY_CODE)]
+    above = np.floor(forest.threshold[nodes]) + 1
+    is_top = above == above.max(initial=0)
+    # To part the missing values from all others, XGBoost splits at twice the highest value.
+    is_far = above.max(initial=0) >= 2 * above[~is_top].max(initial=0)
+    if is_far and not forest.missing_left[nodes[is_top]].any():
+        above = above[~is_top]
+    return bool((above == 1).any()), int(above.max(initial=0))

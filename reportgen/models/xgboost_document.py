@@ -56,7 +56,14 @@ class Document:
         self.shape = self.learner["learner_model_param"]
         self.n_columns = int(self.shape["num_feature"])
         self.n_outputs = max(int(self.shape["num_class"]), 1)
+        self.attributes = self.learner.get("attributes", {})
         self.n_parallel = int(self.model["gbtree_model_param"].get("num_parallel_tree", 1))
+        if is_json and self.unstated_parallel > 1:
+            # Later releases would take each tree for a round, and so cut the model short.
+            self.n_parallel = self.unstated_parallel
+            self.model["gbtree_model_param"]["num_parallel_tree"] = str(self.n_parallel)
+            self.model.pop("iteration_indptr", None)
+            self.content = json.dumps(root, ensure_ascii=False).encode()
         self.leaf_size = max(int(self.trees[0]["tree_param"]["size_leaf_vector"]), 1)
         self.sizes = self._lengths("left_children")
         trees.check_limits(
@@ -67,6 +74,21 @@ class Document:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Document, (self.content, self._is_trusted)
+
+    @property
+    def is_before_2(self) -> bool:
+        """A Booster states the release that loaded it, but keeps an attribute that 2.0 dropped."""
+        return self.version < (2,) or "best_ntree_limit" in self.attributes
+
+    @property
+    def unstated_parallel(self) -> int:
+        """The trees of a round and output, which releases before 1.6 did not store; or 1."""
+        if self.n_parallel > 1 or not self.is_before_2:
+            return 1
+        if self.n_outputs > 1:
+            return max(int(np.argmax(np.asarray(self.model["tree_info"]) > 0)), 1)
+        rounds = int(self.attributes.get("best_iteration", 0)) + 1
+        return max(int(self.attributes.get("best_ntree_limit", 1)) // rounds, 1)
 
     def joined(self, key: str, dtype: Any, n_trees: int | None = None) -> NDArray[Any]:
         if isinstance(self.trees, ubjson.Records) and key in self.trees:
@@ -93,12 +115,17 @@ class Document:
         stored = encodings[column]
         if "offsets" not in stored:
             return tuple(np.asarray(stored["values"]).tolist())
-        text = np.asarray(stored["values"]).astype(np.uint8).tobytes()
+        key = "utf8_bytes" if "utf8_bytes" in stored else "values"  # 3.5 renamed it.
+        text = np.asarray(stored[key]).astype(np.uint8).tobytes()
         pieces = [text[start:end] for start, end in pairwise(stored["offsets"])]
         labels = tuple(piece.decode(errors="replace") for piece in pieces)
         if text.isascii() or (self.version >= (3, 4) and "\ufffd" not in "".join(labels)):
             return labels
         return CutLabels(tuple(map(len, pieces)), text)
+
+    @property
+    def root_covers(self) -> NDArray[np.float64]:
+        return self.joined("sum_hessian", np.float64)[starts_of(self.sizes)[:-1]]
 
     def nodes(self, n_trees: int) -> tuple[NDArray[np.int32], ...]:
         """Where each tree starts, and each node's children and column, in XGBoost's own order."""

@@ -11,6 +11,8 @@ from reportgen.models.xgboost_document import Document
 # Splits that miss the gain's formula by more than this part were clipped or constrained.
 EXACT = 1e-4
 MAX_SPLITS = 20_000
+# Weighted rows that are sampled drift so by chance in 2 of 7! models at most: 1 in 2,520.
+MIN_TREES, MAX_TREES = 7, 12
 
 
 def inferred_params(document: Document) -> dict[str, Any]:
@@ -23,6 +25,8 @@ def inferred_params(document: Document) -> dict[str, Any]:
     if ((np.diff(depth) < 0) & (depth[1:] > 0)).any():
         leaves = int(document.sizes.max() + 1) // 2
         params |= {"grow_policy": "lossguide", "max_leaves": leaves}
+    if (document.joined("categories_sizes", np.int64) > 1).any():
+        params["max_cat_to_onehot"] = 4  # The default, in the releases whose default makes sets.
     if document.leaf_size > 1 or not (left >= 0).any():
         return params
     cover, gain = (document.joined(key, np.float64) for key in ("sum_hessian", "loss_changes"))
@@ -39,6 +43,15 @@ def contradict(inferred: dict[str, Any], stated: dict[str, Any]) -> bool:
     exact = ("learning_rate", "reg_lambda", "reg_alpha", "subsample", "grow_policy")
     differ = any(inferred[name] != stated[name] for name in exact if name in inferred)
     return differ or inferred["max_depth"] != stated["max_depth"]
+
+
+def has_drifting_covers(document: Document) -> bool:
+    """Squared error's covers are its rows' weights. Those of other losses drift as it trains."""
+    covers = document.root_covers[:MAX_TREES] if document.leaf_size == 1 else np.zeros(0)
+    steps = np.sign(np.diff(covers))
+    if len(covers) < MIN_TREES or not steps.all() or not (covers % 1).any():
+        return False
+    return bool(np.count_nonzero(np.diff(steps)) <= (len(covers) == MAX_TREES))
 
 
 def _floor(name: str, values: Floats, default: float) -> dict[str, float]:

@@ -9,17 +9,26 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.forest import Forest
-from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
+from reportgen.errors import ConfigError, DataError, ModelError, UnsupportedModelError
+from reportgen.models import xgboost_covers
+from reportgen.models import xgboost_legacy as legacy
 from reportgen.models import xgboost_training as training
 from reportgen.models.audit import Auditor, is_too_deep
 from reportgen.models.base import FLOAT32_TOLERANCE, Column, Floats, Model, Sample
+from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, numbered_names, plain_labels
 from reportgen.models.links import Curve, Link, task_of
-from reportgen.models.options import Options, declined_objective, declined_targets, not_fitted
+from reportgen.models.options import (
+    Options,
+    declined_objective,
+    declined_targets,
+    known_layout,
+    not_fitted,
+)
 from reportgen.models.plumbing import digest, json_value, library_errors, quiet
 from reportgen.models.trees import require
 from reportgen.models.xgboost_document import CutLabels, Document
-from reportgen.models.xgboost_inference import contradict, inferred_params
+from reportgen.models.xgboost_inference import contradict, has_drifting_covers, inferred_params
 from reportgen.terms import Mode, Task
 
 REGRESSION_CURVES: Mapping[str, Curve] = {
@@ -39,6 +48,7 @@ class XGBoostModel(Model):
     classes = None
     sparse_gap = np.nan
     rounds: int
+    _orderless: tuple[int, ...] = ()  # categories that the user gave as plain text
 
     def __init__(
         self,
@@ -56,13 +66,25 @@ class XGBoostModel(Model):
             raise declined_targets("XGBoost")
         self.task, self.unit = self.link_function.task, self.link_function.unit
         self.rounds_stored = len(document.round_start) - 1
-        best = document.learner.get("attributes", {}).get("best_iteration")
+        self.task_is_open = self.link_function.curve == "sigmoid" or self._may_be_custom
+        best = document.attributes.get("best_iteration")
         self.rounds = min(int(best) + 1, self.rounds_stored) if best else self.rounds_stored
         require(self.rounds > 0, "its best round does not exist")
         self.has_names = bool(document.learner.get("feature_names"))
         self._types = document.learner.get("feature_types") or ["float"] * document.n_columns
         names = document.learner.get("feature_names") or numbered_names(document.n_columns)
         self.columns = tuple(self._column(index, name) for index, name in enumerate(names))
+
+    @property
+    def _may_be_custom(self) -> bool:
+        """A model that was trained with its user's own loss states the default objective."""
+        return bool(self.objective == "reg:squarederror")
+
+    @cached_property
+    def has_custom_loss(self) -> bool:  # type: ignore[override]
+        if callable(self._given.get("objective")):
+            return True
+        return self._may_be_custom and has_drifting_covers(self._document)
 
     def _column(self, index: int, name: str) -> Column:
         if self._types[index] != "c":
@@ -93,6 +115,46 @@ class XGBoostModel(Model):
             if cut and cut.fit(list(hints[column.name])):
                 columns[index] = replace(column, levels=plain_labels(hints[column.name]))
         return self.changed(columns=tuple(columns))
+
+    def reading(self, rows: Any, from_categoricals: bool) -> "XGBoostModel":
+        """Without stored labels, XGBoost takes a Categorical's codes, and numbers as they are."""
+        dtypes = self._dtypes_of(rows)
+        columns, orderless = list(self.columns), []
+        for index, column in enumerate(columns):
+            if self._types[index] != "c" or self._document.labels(index):
+                continue
+            dtype = dtypes[index]
+            if pd.api.types.is_numeric_dtype(dtype):
+                columns[index] = replace(column, kind="code")
+            elif from_categoricals or isinstance(dtype, pd.CategoricalDtype):
+                columns[index] = replace(column, kind="category")
+            if dtype is not None and not isinstance(dtype, pd.CategoricalDtype):
+                orderless.append(index)
+        return self.changed(columns=tuple(columns), _orderless=tuple(orderless))
+
+    def _dtypes_of(self, rows: Any) -> list[Any]:
+        """Of each column in the user's rows. A file's types, with no rows, say nothing."""
+        if not isinstance(rows, pd.DataFrame | np.ndarray) or not rows.size:
+            return [None] * len(self.columns)
+        if isinstance(rows, np.ndarray):
+            return [rows.dtype] * len(self.columns)
+        if not self.has_names and rows.shape[1] == len(self.columns):
+            return list(rows.dtypes)
+        named = {str(name): dtype for name, dtype in rows.dtypes.items()}
+        return [named.get(column.name) for column in self.columns]
+
+    def covers_agree(self, sample: Sample, column_index: int) -> bool | None:
+        document, rounds = self._document, min(self.rounds, xgboost_covers.ROUNDS)
+        if document.leaf_size > 1 or self.has_custom_loss:
+            return None
+        rows = self.encode(sample.frame)
+        try:
+            with quiet():
+                recounted = training.recounted(self._booster[:rounds], rows, self._types, sample)
+        except training.library().core.XGBoostError:  # Not every model can be counted again.
+            return None
+        unit = 1 / len(rows) if sample.weights is None else 0
+        return xgboost_covers.covers_agree(document, _document_of(recounted), column_index, unit)
 
     @cached_property
     def _booster(self) -> Any:
@@ -125,6 +187,7 @@ class XGBoostModel(Model):
     def _training_params(self) -> dict[str, Any]:
         known = self._inferred if self.assumes_defaults else self._configured or {}
         params = training.stored_params(self._document) | known | self._given
+        params = legacy.with_old_defaults(params, self._document)
         return params | {"n_estimators": self.rounds}
 
     @property
@@ -134,7 +197,8 @@ class XGBoostModel(Model):
 
     @cached_property
     def forest(self) -> Forest:
-        return self._document.forest(self.rounds, self._offset())
+        with known_layout(self.package):
+            return self._document.forest(self.rounds, self._offset())
 
     def _offset(self) -> Floats:
         score = self._document.base_score
@@ -144,8 +208,15 @@ class XGBoostModel(Model):
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         for index, column in enumerate(self.columns):
-            if column.kind == "category" and not column.levels and self._cut_labels(index):
+            if column.kind != "category" or column.levels:
+                continue
+            if self._cut_labels(index):
                 raise _cut_error(column.name, "so their order is unknown")
+            if index in self._orderless:
+                raise DataError(
+                    f"The XGBoost model does not store the labels of {column.name!r}. Give that "
+                    "column as a Categorical with the categories that it had in training."
+                )
         return training.encoded(frame, self.columns, self._missing)
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
@@ -160,9 +231,10 @@ class XGBoostModel(Model):
         return np.bincount(column[column >= 0], gains, len(self.columns)).astype(np.float64)
 
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
-        if callable(self._given.get("objective")):
+        if self.has_custom_loss or (self._may_be_custom and self.task != "regression"):
             raise UnsupportedModelError("The model was trained with a custom objective.")
-        columns = columns_of(sample.frame, [self.columns[source] for source in sources])
+        like = [self.columns[source] for source in sources]
+        columns = keeping_codes(columns_of(sample.frame, like), like)
         types = [self._types[source] for source in sources]
         with library_errors(UnsupportedModelError, "XGBoost could not refit the model", ""):
             own = training.by_position(self._training_params, self.columns)
@@ -173,9 +245,9 @@ class XGBoostModel(Model):
 
     def for_task(self, task: Task) -> "XGBoostModel":
         """A logistic objective serves both a classifier and a regression on rates."""
-        if task == self.task or self.link_function.curve != "sigmoid":
+        if self.link_function.curve != "sigmoid":
             return self
-        return self.changed(task=task, link_function=Link(task, "sigmoid"))
+        return self.changed(task=task, link_function=Link(task, "sigmoid"), task_is_open=False)
 
     def fingerprint(self) -> str:
         return digest(self._document.content, self.params, self.columns, self.classes, self.task)
@@ -205,40 +277,60 @@ def from_object(obj: Any, options: Options) -> Model:
     is_wrapper = hasattr(obj, "get_booster")
     if is_wrapper and not obj.__sklearn_is_fitted__():
         raise not_fitted(obj)
-    booster = obj.get_booster() if is_wrapper else obj
-    with library_errors(ModelError, "XGBoost could not save the model", "Train it first."):
-        document = _document_of(booster)
-        configured = training.configured_params(booster)
-    settings: dict[str, Any] = {}
-    missing = options.missing
-    if is_wrapper:
-        if callable(obj.objective):
-            settings["objective"] = obj.objective
-        if obj.feature_weights is not None:
-            settings["feature_weights"] = list(obj.feature_weights)
-        missing = obj.missing if missing is None else missing
-    settings |= training.checked(options.params)
-    model = XGBoostModel(document, missing, configured, settings)
-    model = model.repaired(options.categoricals)
-    if not is_wrapper:
-        return model
-    classes = plain_labels(obj.classes_) if hasattr(obj, "classes_") else None
+    return _from_wrapper(obj, options) if is_wrapper else _from_booster(obj, {}, options)
+
+
+def _from_wrapper(wrapper: Any, options: Options) -> Model:
+    # A wrapper from an older release's pickle lacks attributes that today's methods ask for.
+    attributes = vars(wrapper)
+    model = _from_booster(wrapper.get_booster(), attributes, options)
+    classes = plain_labels(attributes.get("classes_", getattr(wrapper, "classes_", ()))) or None
     model = model.for_task(task_of(len(classes)) if classes else "regression")
     if (model.task == "regression") == bool(classes):
         raise declined_objective("XGBoost", model.objective)
-    return model.changed(estimator=type(obj).__name__, classes=classes)
+    is_open = model.task == "regression" and callable(attributes["objective"])
+    return model.changed(estimator=type(wrapper).__name__, classes=classes, task_is_open=is_open)
+
+
+def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Options) -> XGBoostModel:
+    with library_errors(ModelError, "XGBoost could not save the model", "Train it first."):
+        content = bytes(booster.save_raw("ubj"))
+    document, configured = Document(content, is_trusted=True), training.configured_params(booster)
+    if document.unstated_parallel > 1:
+        document = Document(bytes(booster.save_raw("json")))
+        configured["num_parallel_tree"] = document.n_parallel
+    if training.are_defaults(configured):  # As they are in a pickle from another release.
+        configured |= legacy.wrapper_params(wrapper or legacy.saved_wrapper(document))
+    settings: dict[str, Any] = {}
+    if callable(wrapper.get("objective")):
+        settings["objective"] = wrapper["objective"]
+    if wrapper.get("feature_weights") is not None:
+        settings["feature_weights"] = list(wrapper["feature_weights"])
+    missing = wrapper.get("missing") if options.missing is None else options.missing
+    model = XGBoostModel(document, missing, configured, settings | training.checked(options.params))
+    from_categoricals = bool(wrapper) and wrapper.get("feature_types") is None
+    return model.reading(options.rows, from_categoricals).repaired(options.categoricals)
 
 
 def from_bytes(content: bytes, options: Options) -> Model:
     training.library()
     document = Document(content)
-    settings = training.checked(options.params)
-    model = XGBoostModel(document, options.missing, None, settings)
+    wrapper = legacy.saved_wrapper(document)
+    missing = wrapper.get("missing") if options.missing is None else options.missing
+    configured = None
+    if "n_estimators" in wrapper:
+        configured = training.defaults() | legacy.wrapper_params(wrapper)
+    model = XGBoostModel(document, missing, configured, training.checked(options.params))
     document.check()
     require(np.isfinite(model.forest.offset).all(), "its base score does not suit its objective")
     # XGBoost's own checks, which are safe to run now, fail here and not halfway through a build.
     model._booster.inplace_predict(np.zeros((1, document.n_columns)), validate_features=False)
-    return model
+    if (kind := wrapper.get("_estimator_type")) not in ("regressor", "classifier"):
+        return model
+    model = model.for_task("regression" if kind == "regressor" else "binary")
+    classes = tuple(wrapper.get("classes_", ()))
+    is_labelled = model.task != "regression" and len(set(classes)) == max(model.n_outputs, 2)
+    return model.changed(classes=classes) if is_labelled else model
 
 
 def fit(
@@ -267,6 +359,8 @@ def _link(objective: str, n_outputs: int) -> Link:
         link = Link("regression", REGRESSION_CURVES[objective])
     else:
         raise declined_objective("XGBoost", objective)
+    if n_outputs > 1 and objective == "reg:squarederror":
+        raise declined_objective("XGBoost", "custom")
     require(n_outputs == 1, "its class count is wrong")
     return link
 

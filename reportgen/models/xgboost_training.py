@@ -40,6 +40,7 @@ OF_THE_FIT = frozenset(
 ).union(DART)
 # Accepted, so that a training script's parameters can be pasted, but of no effect here.
 OF_RUNNING = ("n_jobs", "nthread", "verbosity", "device", "enable_categorical")
+RUNNING: dict[str, Any] = {"nthread": 1, "verbosity": 0}
 
 
 def library() -> ModuleType:
@@ -65,9 +66,19 @@ def stored_params(document: Document) -> dict[str, Any]:
         params["num_parallel_tree"] = document.n_parallel
     if document.leaf_size > 1:
         params["multi_strategy"] = "multi_output_tree"
-    if document.shape.get("boost_from_average", "0") == "0":
+    if not _estimated_intercept(document):
         params["base_score"] = document.base_score.tolist()
     return params
+
+
+def _estimated_intercept(document: Document) -> bool:
+    """The flag is older than the estimate, which came in 2.0, and in 3.1 for several classes."""
+    if document.is_before_2 or (document.n_outputs > 1 and (document.base_score == 0.5).all()):
+        return False
+    is_log = document.learner["objective"]["name"] in ("count:poisson", "reg:gamma", "reg:tweedie")
+    if is_log and document.version < (3,):  # Later releases would estimate quite another one.
+        return False
+    return bool(document.shape.get("boost_from_average", "0") != "0")
 
 
 def configured_params(booster: Any) -> dict[str, Any]:
@@ -80,11 +91,11 @@ def configured_params(booster: Any) -> dict[str, Any]:
 
 def are_defaults(params: Mapping[str, Any]) -> bool:
     """Whether the parameters say no more than a Booster's file does."""
-    return all(params.get(name, value) == value for name, value in _defaults().items())
+    return all(params.get(name, value) == value for name, value in defaults().items())
 
 
 @cache
-def _defaults() -> dict[str, Any]:
+def defaults() -> dict[str, Any]:
     params = configured_params(library().Booster({"num_feature": 1, "nthread": 1}))
     in_file = ("objective", "booster", "num_parallel_tree", "scale_pos_weight", "max_delta_step")
     return {name: value for name, value in params.items() if name not in in_file}
@@ -166,24 +177,18 @@ def train(
 ) -> Any:
     """The Booster. It gets a bare matrix, since XGBoost refuses many column names."""
     xgboost = library()
-    settings: dict[str, Any] = by_position(params, columns) | {"nthread": 1, "verbosity": 0}
+    settings: dict[str, Any] = by_position(params, columns) | RUNNING
     rounds, patience = settings.pop("n_estimators"), settings.pop("early_stopping_rounds", None)
     feature_weights = settings.pop("feature_weights", None)
     if "monotone_constraints" in settings:
         settings["monotone_constraints"] = tuple(settings["monotone_constraints"])
+    if np.ndim(score := settings.get("base_score", 0)) and len(set(score)) == 1:
+        settings["base_score"] = score[0]  # Releases before 3.1 take no list.
     for name in settings.keys() & {"interaction_constraints", "base_score", "quantile_alpha"}:
         settings[name] = json.dumps(settings[name])
 
     def matrix(rows: Sample) -> Any:
-        return xgboost.DMatrix(
-            encoded(rows.frame, columns, missing),
-            rows.target,
-            weight=rows.weights,
-            feature_types=types,
-            feature_weights=feature_weights,
-            enable_categorical=True,
-            nthread=1,
-        )
+        return _matrix(encoded(rows.frame, columns, missing), types, rows, feature_weights)
 
     return xgboost.train(
         settings,
@@ -192,4 +197,23 @@ def train(
         evals=validation and [(matrix(validation), "validation")],
         early_stopping_rounds=validation and patience,
         verbose_eval=False,
+    )
+
+
+def recounted(booster: Any, rows: Floats, types: list[str], sample: Sample) -> Any:
+    """The same trees, with the covers that the sample's encoded `rows` give them."""
+    settings = {"process_type": "update", "updater": "refresh", "refresh_leaf": 0}
+    matrix, rounds = _matrix(rows, types, sample), booster.num_boosted_rounds()
+    return library().train(settings | RUNNING, matrix, rounds, xgb_model=booster)
+
+
+def _matrix(rows: Floats, types: list[str], sample: Sample, feature_weights: Any = None) -> Any:
+    return library().DMatrix(
+        rows,
+        sample.target,
+        weight=sample.weights,
+        feature_types=types,
+        feature_weights=feature_weights,
+        enable_categorical=True,
+        nthread=1,
     )

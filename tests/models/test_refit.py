@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from reportgen.models.base import copy_name
-from reportgen.models.loading import from_object
+from reportgen.models.loading import from_object, load_model
 from tests import oracle
-from tests.models.zoo import NAMES, case, kinds, trained
+from tests.models.zoo import NAMES, case, kinds, lgb, table, trained
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -123,3 +123,32 @@ def test_the_users_model_is_never_changed(name):
     model.refit(with_copies(found.train_frame), found.target, None, 1)
     model.fingerprint(), model.gain(), model.params
     assert pickle.dumps(estimator) == before
+
+
+@pytest.mark.parametrize(
+    "aliases",
+    [
+        {"l2_regularization": 200},
+        {"lambda_l2": 200},
+        {"eta": 0.5, "l1_regularization": 9.87654321},
+        {"min_samples_leaf": 60, "min_data": 30},
+        {"sub_feature": 0.5, "max_leaves": 3, "random_seed": 4, "random_state": 5},
+    ],
+    ids=lambda aliases: next(iter(aliases)),
+)
+def test_of_lightgbms_aliases_a_refit_takes_the_one_that_training_took(aliases):
+    X, y = table("plain")
+    estimator = lgb(**aliases).fit(X, y)
+    refit = from_object(estimator).refit(X, y, None, None)
+    np.testing.assert_allclose(refit.predict(X), estimator.predict(X), atol=1e-9)
+
+
+def test_a_lightgbm_refit_gets_the_rounds_that_were_discarded_for_want_of_gain(tmp_path):
+    X, y = table("plain")
+    estimator = lgb(n_estimators=120, min_split_gain=8, colsample_bytree=0.25).fit(X, y)
+    estimator.booster_.save_model(tmp_path / "model.txt")
+    assert estimator.booster_.num_trees() < 100
+    for model in from_object(estimator), load_model(tmp_path / "model.txt"):
+        refit = model.refit(X, y, None, None).refit(X, y, None, None)
+        assert refit.rounds == estimator.booster_.num_trees()
+        np.testing.assert_allclose(refit.predict(X), estimator.predict(X), atol=1e-9)
