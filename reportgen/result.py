@@ -1,13 +1,35 @@
-"""A record as Python users get it."""
+"""A record as Python users get it. Loading one does not wait for the libraries that draw."""
 
 from pathlib import Path
 
 from reportgen.record import loading
-from reportgen.record.schema import Bundle
+from reportgen.record.schema import Bundle, DataFrame
 
 
 class Record(Bundle):
     """The analysis record of an experiment or a review."""
+
+    @property
+    def tables(self) -> dict[str, DataFrame]:
+        """The tables of `tables/*.csv`, by name."""
+        from reportgen.render.tables import tables_of
+
+        return tables_of(self)
+
+    @property
+    def findings(self) -> list[str]:
+        """The findings of page one."""
+        from reportgen.render.findings import findings_of
+
+        return findings_of(self)
+
+    def _repr_html_(self) -> str:
+        from reportgen.render.files import notebook_frame
+
+        return notebook_frame(self)
+
+    def __repr__(self) -> str:
+        return f"<Record {self.id}: {self.study.kind} of {self.created}>"
 
 
 def load(source: str | Path | Record, *, trust_templates: bool = False) -> Record:

@@ -53,12 +53,12 @@ class Document(Part):
 class Bundle(Document):
     """A document with what lies beside it, none of which enters its JSON."""
 
-    stored: bytes | None = Field(default=None, exclude=True)
+    stored: bytes | None = Field(default=None, exclude=True, repr=False)
     """The JSON that it was loaded from, in the format of its day."""
-    rows: DataFrame | None = Field(default=None, exclude=True)
-    folder: Path | None = Field(default=None, exclude=True)
+    rows: DataFrame | None = Field(default=None, exclude=True, repr=False)
+    folder: Path | None = Field(default=None, exclude=True, repr=False)
     """Where it was written or loaded from, if that is an output folder."""
-    trust_templates: bool = Field(default=False, exclude=True)
+    trust_templates: bool = Field(default=False, exclude=True, repr=False)
     """Whether its templates may run: only if they are the user's own, or the user asked."""
 
     @property
@@ -79,32 +79,6 @@ class Bundle(Document):
         if loaded == now:
             return self.stored
         return to_json(_with_edits(json.loads(self.stored), loaded, now), indent=1) + b"\n"
-
-    @property
-    def _rows(self) -> DataFrame | None:
-        return self.rows
-
-    @property
-    def tables(self) -> "dict[str, DataFrame]":
-        """The tables of `tables/*.csv`, by name."""
-        from reportgen.render.tables import tables_of
-
-        return tables_of(self)
-
-    @property
-    def findings(self) -> list[str]:
-        """The findings of page one."""
-        from reportgen.render.findings import findings_of
-
-        return findings_of(self)
-
-    def _repr_html_(self) -> str:
-        from reportgen.render.files import notebook_frame
-
-        return notebook_frame(self)
-
-    def __repr__(self) -> str:
-        return f"<Record {self.id}: {self.study.kind} of {self.created}>"
 
 
 Record = Bundle
