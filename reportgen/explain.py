@@ -7,6 +7,7 @@ a column that the model does not read gets 0.
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,13 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from reportgen.errors import ConfigError, DataError, suggestion
-from reportgen.inputs.align import align, encode_target, locate_features
-from reportgen.inputs.table import cells_of, table_of
+from reportgen.inputs.align import align, encode_target, for_table, locate_features
+from reportgen.inputs.own_rows import untouched
+from reportgen.inputs.table import Indices, Origin, cells_of, table_of
 from reportgen.inputs.target import sample_weights
-from reportgen.measures.attribution import explain, explain_pairs
+from reportgen.measures.attribution import explain, explain_pairs, predict_raw
 from reportgen.measures.permutation import Seed, shuffle_losses
+from reportgen.measures.reconciliation import reconcile
 from reportgen.measures.scoring import scorer_for
 from reportgen.models.base import Floats, Model
 from reportgen.models.loading import from_object
@@ -28,6 +31,9 @@ if TYPE_CHECKING:
     import shap
 
 MAX_INTERACTION_VALUES = 2**31
+RECONCILED_ROWS = 32
+
+_reconciled_snapshots: WeakSet[Model] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,18 @@ class PermutationImportance:
         return vars(self)[key]
 
 
+def read_model(model: Any, X: Any = None) -> Model:
+    """Convert a fitted model once, to pass to `shap_values` and the like in its place.
+
+    It is a snapshot: read the model again after training it further. It is compared with the
+    model's own `predict` once, on some rows of `X`, or else on the first rows that it is given.
+    """
+    snapshot = from_object(model, data=X)
+    if X is not None:
+        _Given.read(snapshot, X).reconcile_predictions()
+    return snapshot
+
+
 def shap_values(
     model: Any, X: Any, *, mode: Mode, background: Any = None, n_jobs: int | None = None
 ) -> ShapValues:
@@ -88,6 +106,7 @@ def shap_values(
     given = _Given.read(model, X)
     reference = _background(given.model, mode, background)
     found = explain(given.model, given.frame, mode, reference, threads=_threads(n_jobs))
+    given.reconcile(found.values[given.sample].sum(axis=1) + found.base_values)
     return given.shaped(given.by_own_columns(found.values, axis=1), found.base_values, mode)
 
 
@@ -111,6 +130,7 @@ def shap_interaction_values(
     found = explain_pairs(
         given.model, given.frame, mode, reference, columns, threads=_threads(n_jobs)
     )
+    given.reconcile(found.values[given.sample].sum(axis=(1, 2)) + found.base_values)
     matrix = given.by_own_columns(given.by_own_columns(found.values, axis=1), axis=2)
     return given.shaped(matrix, found.base_values, mode)
 
@@ -148,6 +168,7 @@ def permutation_importance(
                 f"{name} has {len(values):,} values, and X has {len(given.frame):,} rows. "
                 "Give one value for each row."
             )
+    given.reconcile_predictions()
     shuffled = shuffle_losses(
         given.model,
         given.frame,
@@ -171,19 +192,47 @@ class _Given:
     frame: pd.DataFrame
     names: list[str]
     positions: list[int]  # of the model's columns among `names`
+    snapshot: Model | None  # if the user gave one in place of a model
 
     @classmethod
     def read(cls, fitted: Any, data: Any) -> "_Given":
         model, table = from_object(fitted, data=data), table_of(data, "X")
-        frame = align(data, model)
-        if not len(frame):
-            raise DataError("X has no rows. Give at least one.")
+        model = for_table(model, table, range(len(table.names))) if model.has_steps else model
         positions = locate_features(table, model, range(len(table.names)))
+        if not len(table):
+            raise DataError("X has no rows. Give at least one.")
+        model = model.for_rows(lambda at: table.fetch(positions[at]))
+        frame = align(data, model)
         names = list(table.names)
         if not table.has_names:
             for position, column in zip(positions, model.columns, strict=True):
                 names[position] = column.name
-        return cls(model, data, frame, names, positions)
+        snapshot = fitted if isinstance(fitted, Model) else None
+        return cls(model, data, frame, names, positions, snapshot)
+
+    @property
+    def sample(self) -> Indices:
+        """The rows to compare with the model's own predict, from all over `X`."""
+        count = len(self.frame)
+        return np.linspace(0, count - 1, min(count, RECONCILED_ROWS), dtype=np.intp)
+
+    @property
+    def is_unreconciled(self) -> bool:
+        return self.model.original is not None and self.snapshot not in _reconciled_snapshots
+
+    def reconcile(self, raw: Floats) -> None:
+        """Raise unless the model's own predict agrees with `raw`, the output for `sample`."""
+        if not self.is_unreconciled:
+            return
+        rows = self.sample
+        own = untouched(self.data, rows, self.positions, self.model)
+        reconcile(self.model, self.frame.iloc[rows], raw, own, Origin("X"), rows + 1)
+        if self.snapshot is not None:
+            _reconciled_snapshots.add(self.snapshot)
+
+    def reconcile_predictions(self) -> None:
+        if self.is_unreconciled:
+            self.reconcile(predict_raw(self.model, self.frame.iloc[self.sample]))
 
     def by_own_columns(self, values: Floats, axis: int) -> Floats:
         if self.positions == list(range(len(self.names))):

@@ -14,6 +14,7 @@ from reportgen.inputs.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Table, cells_of, listed, table_of
 from reportgen.inputs.target import class_indices, classes_for, labelled, regression_target
 from reportgen.models.base import Column, Floats, Model
+from reportgen.models.pipeline_forms import time_as_numbers
 
 Values: TypeAlias = Floats | pd.Categorical
 
@@ -26,6 +27,12 @@ def align(data: pd.DataFrame | np.ndarray, model: Model, *, source: str = "X") -
     if (matrix := _numbers_at_once(data, indices, model)) is not None:
         return pd.DataFrame(matrix, columns=names, copy=False)
     return aligned(table, indices, model)
+
+
+def for_table(model: Model, table: Table, candidates: Sequence[int]) -> Model:
+    """A Pipeline that does not record its inputs takes all the `candidates`."""
+    names = [table.names[index] for index in candidates if not is_unnamed(table.names[index])]
+    return model.for_inputs(names if table.has_names else range(len(names))) if names else model
 
 
 def encode_target(values: Any, model: Model) -> NDArray[Any]:
@@ -106,7 +113,7 @@ def _by_position(table: Table, model: Model, candidates: Sequence[int]) -> list[
 
 def _numbers_at_once(data: Any, indices: list[int], model: Model) -> Floats | None:
     """Plain numbers need no look at each column, and float64 ones no copy."""
-    if any(column.kind == "category" for column in model.columns):
+    if any(column.kind in ("category", "text") or column.holds for column in model.columns):
         return None
     in_place = indices == list(range(np.shape(data)[1]))
     if isinstance(data, pd.DataFrame):
@@ -118,7 +125,21 @@ def _numbers_at_once(data: Any, indices: list[int], model: Model) -> Floats | No
     return None
 
 
+def _times(cells: Cells, holds: str) -> Floats:
+    if cells.values.dtype.kind != ("M" if holds == "dates" else "m"):
+        raise DataError(
+            f"{cells.origin.name}, column {cells.name!r}: its type is {cells.values.dtype}, and "
+            f"the other rows have {holds} here. Give the column one type in all rows."
+        )
+    return time_as_numbers(cells.values)
+
+
 def _values(cells: Cells, column: Column) -> Values:
+    if column.kind == "text":
+        codes, values = cells.distinct()
+        return pd.Categorical.from_codes(codes, pd.Index(values, object, tupleize_cols=False))
+    if column.holds:
+        return _times(cells, column.holds)
     if column.kind == "category":
         if not column.levels and isinstance(cells.values.dtype, pd.CategoricalDtype):
             return cells.values.array  # its order is all that says which code each label has

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -30,6 +31,8 @@ class Source:
     positions: Indices  # from 1, among the table's rows as given
     path: str | None = None
     sha256: str | None = None
+    location: Path | None = None  # of a file
+    given: Any = None  # the user's own object, with all of its rows
 
     def keep(self, rows: Mask) -> "Source":
         """Only the rows that have a target."""
@@ -59,7 +62,8 @@ class Source:
 
     def candidates(self, config: Config) -> list[int]:
         """The columns that the config gives no other use."""
-        others = self.reserved.union(self.indices([config.data.id, *config.data.exclude]))
+        named = [config.data.id, config.data.prediction, *config.data.exclude]
+        others = self.reserved.union(self.indices(named))
         return [index for index in range(len(self.table.names)) if index not in others]
 
     def require_room(self, columns: int) -> None:
@@ -82,7 +86,13 @@ def file_source(
     config: Config, role: Role, given: str, target: str, features: Sequence[str]
 ) -> Source:
     settings, path = config.data, config.locate(given)
-    others = [settings.weight, settings.id, config.stability.column, *settings.exclude]
+    others = [
+        settings.weight,
+        settings.id,
+        settings.prediction,
+        config.stability.column,
+        *settings.exclude,
+    ]
     known = [target, *features, *settings.categorical, *filter(None, others)]
     table = read_table(path, given, settings, known)
     if lacks_header(table, known):
@@ -103,6 +113,7 @@ def file_source(
         positions=np.arange(1, len(table) + 1),
         path=printable_path(given, config.locate(".")),
         sha256=file_sha256(path),
+        location=path,
     )
 
 
@@ -140,7 +151,8 @@ def object_source(
     target = column(y, "y", config.data.target)
     has_weights = weights is not None or config.data.weight is not None
     weighted = column(weights, "weights", config.data.weight) if has_weights else None
-    return Source(role, table, target, weighted, frozenset(reserved), np.arange(1, len(table) + 1))
+    positions = np.arange(1, len(table) + 1)
+    return Source(role, table, target, weighted, frozenset(reserved), positions, given=X)
 
 
 def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
@@ -151,8 +163,9 @@ def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
     for setting, name in [*named, ("stability.column", config.stability.column)]:
         if name is not None and not any(source.indices([name]) for source in sources):
             find_column(sources[0].table, name, setting)
-    if settings.id is not None:
-        find_column(sources[0].table, settings.id, "data.id")
+    for setting, name in (("data.id", settings.id), ("data.prediction", settings.prediction)):
+        if name is not None:
+            find_column(sources[0].table, name, setting)
 
 
 def lacks_header(table: Table, known: Sequence[str]) -> bool:

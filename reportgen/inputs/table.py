@@ -110,6 +110,8 @@ def table_of(data: Any, source: str, gap: float = 0.0) -> Table:
     """
     if hasattr(data, "to_pandas"):  # Arrow and Polars
         data = data.to_pandas()
+    if isinstance(data, pd.Series) and data.dtype.kind in "OU":  # documents, for a vectorizer
+        data = data.to_frame()
     if isinstance(data, pd.DataFrame):
         frame = data
     else:

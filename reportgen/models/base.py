@@ -2,14 +2,15 @@
 
 Every `frame` here is aligned: it has exactly the model's `columns`, in order. A `number` or
 `code` column is a float with NaN for missing. A `category` column is a pandas Categorical whose
-categories are the column's `levels`, followed by any labels that the model never saw.
+categories are the column's `levels`, followed by any labels that the model never saw. A `text`
+column is a Categorical of whatever the user holds in it.
 
 Every `target` is float64 for regression, and the index of the class for a classifier.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
@@ -33,12 +34,17 @@ FLOAT32_TOLERANCE = 1e-5
 
 @dataclass(frozen=True)
 class Column:
-    """One input of a model. A `code` is an integer that the trees split as a set."""
+    """One input of a model. A `code` is an integer that the trees split as a set.
+
+    `text` is read by a step of a Pipeline that does not say which labels it knows.
+    """
 
     name: str
-    kind: Literal["number", "code", "category"] = "number"
+    kind: Literal["number", "code", "category", "text"] = "number"
     levels: tuple[Any, ...] = ()  # the labels stored with the model; empty if it stores none
     saw_missing: bool | None = None  # in training; None if the model does not tell
+    # For a Pipeline's steps, in years and in days. Fingerprints, which hash the repr, omit it.
+    holds: Literal["dates", "durations"] | None = field(default=None, repr=False, kw_only=True)
 
 
 class ColumnRoutes(NamedTuple):
@@ -80,6 +86,8 @@ class Model(ABC):
     listed_columns: tuple[int, ...] = ()  # a list gave their labels, and not their first code
     link_function: Link
     sparse_gap: float = 0.0  # what the library reads where a sparse matrix has no entry
+    has_steps: bool = False  # it is a Pipeline, which gets each column in the user's own type
+    untyped: tuple[int, ...] = ()  # the columns that a step reads without saying as what
     original: Any = None  # the user's own object, if it was read from one; never pickled
 
     @property
@@ -93,6 +101,11 @@ class Model(ABC):
         """The trees in use. Raises UnsupportedModelError, with the reason, if there is none."""
 
     @property
+    def trees(self) -> Forest:
+        """`forest`, even if its columns cannot be traced to the model's."""
+        return self.forest
+
+    @property
     def groups(self) -> NDArray[np.int32]:
         """For each column of the forest, the index in `columns` that it derives from."""
         return np.arange(len(self.columns), dtype=np.int32)
@@ -104,6 +117,19 @@ class Model(ABC):
     @abstractmethod
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
         """The library's own raw output, (rows, outputs), computed on one thread."""
+
+    def as_given(self, frame: pd.DataFrame) -> list[Any]:
+        """The rows in each form that the user's own object may take them in."""
+        matrix = self.encode(frame)
+        return [pd.DataFrame(matrix, columns=frame.columns), matrix]
+
+    def for_inputs(self, names: Sequence[Any]) -> "Model":
+        """A Pipeline that does not record its input columns takes these."""
+        return self
+
+    def for_rows(self, fetch: Callable[[int], pd.Series], *, from_file: bool = False) -> "Model":
+        """A Pipeline whose steps get each column in the type that `fetch` gives it in."""
+        return self
 
     def link(self, raw: Floats) -> Floats:
         """From raw (..., outputs) to predictions (...) or class probabilities (..., classes)."""

@@ -12,7 +12,13 @@ from reportgen.models.codes import recoded
 
 def plain_labels(labels: Iterable[Any]) -> tuple[Any, ...]:
     """Labels as Python's own values in place of NumPy's."""
-    return tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
+    return tuple(map(_plain, labels))
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, np.datetime64 | np.timedelta64):  # Nanoseconds would become an integer.
+        return pd.Index([label])[0]
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def numbered_names(count: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,12 @@ from scipy.sparse import csr_matrix, issparse
 from sklearn.pipeline import Pipeline
 
 from reportgen.models.base import Column
-from reportgen.models.columns import densified, labels_of, missing_label
+from reportgen.models.codes import recoded
+from reportgen.models.columns import densified, labels_of, level_codes
+from reportgen.models.pipeline_forms import Form
+from reportgen.models.pipeline_steps import is_sampler
+
+Container = Literal["frame", "array", "sparse", "series"]
 
 
 @dataclass(frozen=True)
@@ -19,8 +24,23 @@ class Inlet:
 
     name: Any
     column: int | None
-    labels: Any = None  # an encoder's categories, if one reads this input
-    dtype: str | None = None  # the user's own, if it makes the steps compute in float32
+    constant: Any = 1.0
+    missing: Any = np.nan  # how training wrote a missing label
+    takes_labels: bool = False  # if not, labels that the config lists stand for codes
+    form: Form | None = None
+
+    def values(self, frame: pd.DataFrame, columns: Sequence[Column]) -> pd.Series:
+        if self.column is None:
+            rows = len(frame)
+            return self.form.constant(rows) if self.form else pd.Series([self.constant] * rows)
+        values, column = frame.iloc[:, self.column], columns[self.column]
+        if column.kind == "category" and not self.takes_labels:
+            return pd.Series(recoded(level_codes(values, column.levels), column))
+        if self.form:
+            return self.form.restored(values, column)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            return pd.Series(labels_of(values, self.missing), dtype=object)
+        return pd.Series(values.to_numpy())
 
 
 @dataclass(frozen=True)
@@ -30,28 +50,25 @@ class Branch:
     steps: Pipeline
     inlets: tuple[Inlet, ...]
     kept: Sequence[int]
-    is_sparse: bool = False  # the steps take a sparse matrix
+    container: Container
 
-    def table(self, frame: pd.DataFrame) -> pd.DataFrame:
-        table = {}
-        for inlet in self.inlets:
-            if inlet.column is None:
-                constant = 1.0 if inlet.labels is None else inlet.labels[0]
-                table[inlet.name] = pd.Series(constant, index=range(len(frame)))
-                continue
-            values = frame.iloc[:, inlet.column]
-            if isinstance(values.dtype, pd.CategoricalDtype):
-                missing = np.nan if inlet.labels is None else missing_label(inlet.labels)
-                table[inlet.name] = pd.Series(labels_of(values, missing), dtype=object)
-            else:
-                table[inlet.name] = pd.Series(_narrowed(values.to_numpy(), inlet.dtype))
-        return pd.DataFrame(table)
+    def input(self, frame: pd.DataFrame, columns: Sequence[Column]) -> Any:
+        table = pd.DataFrame({inlet.name: inlet.values(frame, columns) for inlet in self.inlets})
+        match self.container:
+            case "sparse":
+                return csr_matrix(table.infer_objects().to_numpy())
+            case "array":
+                return table.to_numpy(copy=True)
+            case "series":
+                return table.iloc[:, 0]
+        return table
 
-    def input(self, frame: pd.DataFrame) -> Any:
-        table = self.table(frame)
-        if self.is_sparse:
-            return csr_matrix(table.infer_objects().to_numpy())
-        return table if isinstance(self.inlets[0].name, str) else table.to_numpy()
+    def transform(self, frame: pd.DataFrame, columns: Sequence[Column]) -> Any:
+        """Step by step, since a Pipeline that ends in a stateless step says it is not fitted."""
+        rows = self.input(frame, columns)
+        for _, step in self.steps.steps[:-1]:
+            rows = rows if is_sampler(step) else step.transform(rows)
+        return rows
 
 
 def final_frame(
@@ -74,40 +91,17 @@ def final_frame(
     )
 
 
-def narrow_dtypes(rows: Any, names: Sequence[Any]) -> dict[int, str]:
-    """The inputs that the user holds in float32, or in a type that joins float32 unwidened.
-
-    A scaler computes in the precision that it is given. XGBoost's thresholds are values of the
-    training rows, so a difference in the last digit sends a row down the other branch.
-    """
-    dtypes = [getattr(rows, "dtype", None)] * len(names)
-    if isinstance(rows, pd.DataFrame):
-        keys = map(str, rows.columns) if isinstance(names[0], str) else range(rows.shape[1])
-        dtypes = list(map(dict(zip(keys, rows.dtypes, strict=True)).get, names))
-    narrow = {
-        index: dtype.name
-        for index, dtype in enumerate(dtypes)
-        if isinstance(dtype, np.dtype) and np.can_cast(dtype, np.float32)
-    }
-    return narrow if "float32" in narrow.values() else {}
-
-
-def _narrowed(values: np.ndarray, dtype: str | None) -> np.ndarray:
-    """The values in `dtype`, if it holds them exactly."""
-    if dtype is None:
-        return values
-    with np.errstate(all="ignore"):
-        narrow = values.astype(dtype)
-    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
-
-
 def _categorical(values: pd.Series, column: Column) -> pd.Categorical:
+    if not column.levels and isinstance(values.dtype, pd.CategoricalDtype):
+        return values.array  # Its order is all that says which code each label has.
     known = set(column.levels)
     unseen = sorted((label for label in values.dropna().unique() if label not in known), key=str)
     return pd.Categorical(values.astype(object), pd.Index([*column.levels, *unseen], dtype=object))
 
 
 def _dense(output: Any, gap: float) -> pd.DataFrame:
+    if hasattr(output, "to_pandas"):
+        output = output.to_pandas()
     if isinstance(output, pd.DataFrame):
         return output.reset_index(drop=True)
     matrix = densified(output, gap) if issparse(output) else np.asarray(output)

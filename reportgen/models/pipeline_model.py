@@ -1,6 +1,6 @@
 """A scikit-learn Pipeline that ends in a tree model, seen from its original columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +13,11 @@ from sklearn.pipeline import Pipeline
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, ModelError, UnsupportedModelError
 from reportgen.models.base import Column, ColumnRoutes, Floats, Model, Sample
-from reportgen.models.columns import known_levels, numbered_names
+from reportgen.models.columns import known_levels, missing_label, numbered_names
 from reportgen.models.loading import read_object
 from reportgen.models.options import Options
-from reportgen.models.pipeline_branches import Branch, Inlet, final_frame, narrow_dtypes
+from reportgen.models.pipeline_branches import Branch, Container, Inlet, final_frame
+from reportgen.models.pipeline_forms import Form, column_for
 from reportgen.models.pipeline_steps import Derived, Tracer, is_sampler, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
@@ -31,6 +32,9 @@ SHARED = (
 
 
 class PipelineModel(Model):
+    has_steps = True
+    records_inputs = True
+
     def __init__(
         self,
         final: Model,
@@ -68,10 +72,48 @@ class PipelineModel(Model):
         self.groups  # noqa: B018 - It declines a Pipeline that mixes columns.
         return self._final.forest
 
+    @property
+    def trees(self) -> Forest:
+        return self._final.forest
+
+    def as_given(self, frame: pd.DataFrame) -> list[Any]:
+        return [self._branches[0].input(frame, self.columns)]
+
+    def for_inputs(self, names: Sequence[Any]) -> Model:
+        own = self._branches[0]
+        if self.records_inputs or (own.container == "series" and len(names) != 1):
+            return self
+        container: Container = (
+            "frame" if own.container == "array" and isinstance(names[0], str) else own.container
+        )
+        model = _assembled(own.steps, self._final, list(names), container)
+        return model.changed(records_inputs=False, original=self.original)
+
+    def for_rows(self, fetch: Callable[[int], pd.Series], *, from_file: bool = False) -> Model:
+        branch, columns = self._branches[0], list(self.columns)
+        inlets = list(branch.inlets)
+        is_placed = not isinstance(inlets[0].name, str)
+        for index, inlet in enumerate(inlets):
+            if (at := inlet.column) is None:
+                continue
+            values = fetch(at)
+            form = Form.of(values, inlet.missing)
+            if from_file and inlet.missing is None:  # A file has one way to write a gap.
+                form = replace(form, dtype=np.dtype(object), missing=None)
+            name = values.name if is_placed and not from_file else inlet.name
+            inlets[index] = replace(inlet, form=form, name=name)
+            if at in self.untyped and columns[at].kind != "category":
+                columns[at] = column_for(Column(columns[at].name), values)
+        container = (
+            "array" if is_placed and from_file and branch.container == "frame" else branch.container
+        )
+        branch = replace(branch, inlets=tuple(inlets), container=container)
+        return self.changed(_branches=[branch], columns=tuple(columns))
+
     def _transformed(self, frame: pd.DataFrame) -> pd.DataFrame:
         remedy = "Give rows like those that it was trained on."
         with library_errors(DataError, "The Pipeline refused the rows", remedy):
-            outputs = [branch.steps.transform(branch.input(frame)) for branch in self._branches]
+            outputs = [branch.transform(frame, self.columns) for branch in self._branches]
             return final_frame(outputs, self._branches, self._final.columns, self._final.sparse_gap)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
@@ -109,9 +151,11 @@ class PipelineModel(Model):
         if len(self._branches) > 1 or any(is_sampler(step) for _, step in steps.steps):
             raise UnsupportedModelError("The Pipeline resamples its rows, which refits do not do.")
         branches, outputs, derived, like = [], [], [], []
+        names = sample.frame.columns
+        columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
         with library_errors(UnsupportedModelError, "The Pipeline could not be refitted", ""):
             for feed in _feeds(sources):
-                branch, output, traced, own = self._refit_branch(sample, feed, seed)
+                branch, output, traced, own = self._refit_branch(sample, columns, feed, seed)
                 branches.append(branch)
                 outputs.append(output)
                 derived += traced
@@ -120,19 +164,17 @@ class PipelineModel(Model):
             frame = final_frame(outputs, branches, named, self._final.sparse_gap)
         rows = sample._replace(frame=frame, was_sparse=any(map(issparse, outputs)))
         final = self._final.retrain(rows, like, seed)
-        names = sample.frame.columns
-        columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
         model = PipelineModel(final.changed(classes=self.classes), branches, derived, (*columns,))
         return model.changed(has_names=True)
 
     def _refit_branch(
-        self, sample: Sample, feed: Mapping[int, int], seed: int | None
+        self, sample: Sample, columns: Sequence[Column], feed: Mapping[int, int], seed: int | None
     ) -> tuple[Branch, Any, list[Derived], list[int]]:
         """`feed` gives the position in the sample of each of this model's columns that is in it."""
         before = self._branches[0]
         inlets = tuple(replace(i, column=feed.get(i.column)) for i in before.inlets)  # type: ignore[arg-type]
         branch = replace(before, steps=untrained(before.steps, seed), inlets=inlets)
-        output = branch.steps.fit_transform(branch.input(sample.frame), sample.target)
+        output = branch.steps.fit_transform(branch.input(sample.frame, columns), sample.target)
         traced = _renumbered(
             _trace(Tracer(), branch.steps, len(inlets), output.shape[1]), before.inlets
         )
@@ -147,8 +189,8 @@ class PipelineModel(Model):
     def fingerprint(self) -> str:
         steps = [(state_digest(b.steps), [i.column for i in b.inlets]) for b in self._branches]
         first = self._branches[0]
-        forms = [(i.name, i.dtype) for i in first.inlets if i.dtype]
-        sparse = ["sparse"] * first.is_sparse
+        forms = [(repr(i.form.dtype), repr(i.form.missing)) for i in first.inlets if i.form]
+        sparse = ["sparse"] * (first.container == "sparse")
         return digest(self._final.fingerprint(), steps, self.columns, *forms, *sparse)
 
     def audit(
@@ -193,27 +235,46 @@ def from_object(obj: Any, options: Options) -> Model:
     steps = type(obj)(
         [*((f"step{i}", part) for i, part in enumerate(parts)), ("end", "passthrough")]
     )
-    names = _input_names(parts, final)
+    recorded = _input_names(parts[0])
+    names = recorded or _names_in(options.rows)
+    container = _container(parts[0], names, options.rows)
+    return _assembled(steps, final, names, container).changed(records_inputs=bool(recorded))
+
+
+def _assembled(steps: Pipeline, final: Model, names: list[Any], container: Container) -> Model:
     tracer = Tracer()
     with library_errors(ModelError, "The Pipeline's steps cannot be read", "Fit it again."):
         traced = _trace(tracer, steps, len(names), len(final.columns))
     # What no step reads is not an input, and may hold anything. Without names, positions count.
     is_named = isinstance(names[0], str)
-    read = sorted(set().union(*(c.sources for c in traced)) | _required(parts[0], names, is_named))
+    read = sorted(set().union(*(c.sources for c in traced)) | _required(steps, names, is_named))
     position = {source: index for index, source in enumerate(read)}
-    narrow = narrow_dtypes(options.rows, names)
-    inlets = tuple(
-        Inlet(name, position.get(i), tracer.labels.get(i), narrow.get(i))
-        for i, name in enumerate(names)
-    )
     passed = {
         min(d.sources): c for d, c in zip(traced, final.columns, strict=True) if d.is_original
     }
+    inlets = tuple(
+        _inlet(Inlet(name, position.get(i)), i, tracer, passed.get(i))
+        for i, name in enumerate(names)
+    )
     shown = names if is_named else numbered_names(len(names))
     columns = tuple(_column(shown[i], tracer.labels.get(i), passed.get(i)) for i in read)
-    is_sparse = issparse(options.rows) and final.sparse_gap != 0 and not is_named
-    branch = Branch(steps, inlets, range(len(traced)), is_sparse)
-    return PipelineModel(final, [branch], _renumbered(traced, inlets), columns)
+    untyped = tuple(position[i] for i in read if i in tracer.untyped)
+    if not (untyped or is_named or (container == "sparse" and final.sparse_gap != 0)):
+        container = "array"  # scikit-learn's own steps then compute the same.
+    branch = Branch(steps, inlets, range(len(traced)), container)
+    model = PipelineModel(final, [branch], _renumbered(traced, inlets), columns)
+    return model.changed(untyped=untyped)
+
+
+def _inlet(inlet: Inlet, index: int, tracer: Tracer, passed: Column | None) -> Inlet:
+    if (labels := tracer.labels.get(index)) is not None:
+        inlet = replace(inlet, constant=labels[0], missing=missing_label(labels))
+    is_passed_as_labels = passed is not None and passed.kind == "category"
+    return replace(
+        inlet,
+        missing=tracer.missing.get(index, inlet.missing),
+        takes_labels=labels is not None or is_passed_as_labels or index in tracer.untyped,
+    )
 
 
 def _flattened(pipeline: Pipeline) -> list[Any]:
@@ -221,17 +282,30 @@ def _flattened(pipeline: Pipeline) -> list[Any]:
     return [*parts, *_flattened(last)] if isinstance(last, Pipeline) else [*parts, last]
 
 
-def _input_names(parts: list[Any], final: Model) -> list[Any]:
-    """Texts, or positions for a Pipeline that was trained on a bare array."""
+def _input_names(first: Any) -> list[Any]:
+    """Texts, or positions for a step that was trained on a bare array; empty if it has neither."""
     with quiet():
-        if hasattr(parts[0], "feature_names_in_"):
-            return [str(name) for name in parts[0].feature_names_in_]
-        if hasattr(parts[0], "n_features_in_"):
-            return list(range(parts[0].n_features_in_))
-    raise UnsupportedModelError(
-        f"The Pipeline's first step, a {type(parts[0]).__name__}, does not record its input "
-        f"columns. Give the {final.estimator} alone, with data that the steps have transformed."
-    )
+        if hasattr(first, "feature_names_in_"):
+            names = list(first.feature_names_in_)
+            are_texts = all(isinstance(name, str) for name in names)
+            return list(map(str, names)) if are_texts else list(range(len(names)))
+        return list(range(getattr(first, "n_features_in_", 0)))
+
+
+def _names_in(rows: Any) -> list[Any]:
+    """The inputs until `for_inputs` gives them."""
+    return [rows.name] if isinstance(getattr(rows, "name", None), str) else [0]
+
+
+def _container(first: Any, names: list[Any], rows: Any) -> Container:
+    """What holds the rows that the first step takes."""
+    if isinstance(first, Pipeline):
+        return _container(first.steps[0][1], names, rows)
+    if isinstance(rows, pd.Series) or hasattr(first, "build_analyzer"):  # a text vectorizer
+        return "series"
+    if isinstance(names[0], str) or isinstance(rows, pd.DataFrame):
+        return "frame"
+    return "sparse" if issparse(rows) else "array"
 
 
 def _required(first: Any, names: list[Any], is_named: bool) -> set[int]:

@@ -1,10 +1,12 @@
 """Which original column each output of a fitted scikit-learn transformer derives from."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
@@ -18,6 +20,12 @@ ONE_TO_ONE = frozenset(
     Binarizer""".split()  # noqa: SIM905
 )
 ENCODERS = frozenset({"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"})
+# These treat each column apart, and name what they make of it after it.
+NAMED_AFTER_INPUTS = (
+    "category_encoders.",
+    "feature_engine.encoding.",
+    "feature_engine.imputation.",
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +48,12 @@ class Tracer:
     """Follows columns through fitted steps, and notes what the steps say about the originals."""
 
     labels: dict[int, np.ndarray] = field(default_factory=dict)  # as an encoder knows them
+    missing: dict[int, Any] = field(default_factory=dict)  # what an imputer takes for a gap
+    untyped: set[int] = field(default_factory=set)  # read by a step that we do not know
 
     def trace(self, step: Any, inputs: list[Derived], width: int | None) -> list[Derived] | None:
         """The outputs of a step that has `width` of them. None if their number is not known."""
-        if step is None or step == "passthrough":
+        if step is None or isinstance(step, str):
             return inputs
         if isinstance(step, Pipeline):
             return self._chain([part for _, part in step.steps], inputs, width)
@@ -56,7 +66,8 @@ class Tracer:
         is_builtin = type(step).__module__.startswith("sklearn.")
         if is_builtin and (outputs := self._known(step, inputs)) is not None:
             return outputs
-        return _opaque(step, inputs, width)
+        self.untyped.update(min(column.sources) for column in inputs if column.is_original)
+        return _by_names(step, inputs) or _opaque(step, inputs, width)
 
     def _chain(self, steps: list[Any], inputs: list[Derived], width: int | None) -> Any:
         steps = [step for step in steps if not is_sampler(step)]
@@ -112,7 +123,7 @@ class Tracer:
         for column, labels, count in zip(inputs, step.categories_, counts, strict=True):
             if column.is_original:
                 self.labels.setdefault(min(column.sources), labels)
-            saw_missing = any(label is None or label != label for label in labels)
+            saw_missing = bool(pd.isna(labels).any())
             missing = column.missing or ("learned" if saw_missing else unseen)
             missing = "learned" if missing == "as_missing" else missing
             outputs += [
@@ -121,11 +132,13 @@ class Tracer:
         return outputs
 
     def _imputed(self, step: Any, inputs: list[Derived]) -> list[Derived]:
+        if step.missing_values is None:
+            self.missing |= {min(column.sources): None for column in inputs if column.is_original}
         # A column that was empty in training is dropped, unless the step says to keep it.
         outputs = [
             replace(column, missing="imputed")
             for column, filler in zip(inputs, step.statistics_, strict=True)
-            if step.keep_empty_features or filler == filler
+            if step.keep_empty_features or filler is pd.NA or filler == filler
         ]
         flagged = step.indicator_.features_ if step.add_indicator else ()
         return outputs + [inputs[index].transformed(missing="imputed") for index in flagged]
@@ -144,10 +157,35 @@ def _output_counts(step: Any, n_inputs: int) -> Sequence[int] | None:
     return None
 
 
+def _by_names(step: Any, inputs: list[Derived]) -> list[Derived] | None:
+    """The outputs of another package's encoder, if their names leave no doubt of their sources."""
+    module = type(step).__module__
+    if module.startswith("skrub.") and type(step).__name__ == "TableVectorizer":
+        source_of = step.output_to_input_
+    elif module.startswith(NAMED_AFTER_INPUTS) and "hashing" not in module:
+        source_of = {
+            made: _only_source(str(made), step.feature_names_in_)
+            for made in step.get_feature_names_out()
+        }
+    else:
+        return None
+    by_name = dict(zip(step.feature_names_in_, inputs, strict=True))
+    sources = [by_name.get(source_of[made]) for made in step.get_feature_names_out()]
+    return None if None in sources else [source.transformed() for source in sources if source]
+
+
+def _only_source(made: str, names: Sequence[Any]) -> Any:
+    """The input that an output is named as, or else the one whose name it starts with."""
+    fitting = [name for name in names if made == str(name)]
+    fitting = fitting or [name for name in names if made.startswith(f"{name}_")]
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def _opaque(step: Any, inputs: list[Derived], width: int | None) -> list[Derived] | None:
     """Any output of an unknown step may depend on any of its inputs."""
-    if width is None and hasattr(step, "get_feature_names_out"):
-        width = len(step.get_feature_names_out())
+    if width is None:
+        with suppress(AttributeError):
+            width = len(step.get_feature_names_out())
     return None if width is None else [_merged(step, inputs)] * width
 
 
@@ -183,7 +221,11 @@ def untrained(step: Any, seed: int | None) -> Any:
     changes: dict[str, Any] = {"memory": None, "n_jobs": None, "verbose": False}
     if "random_state" in own and (seed is not None or not isinstance(own["random_state"], int)):
         changes["random_state"] = seed or 0
-    if type(step).__name__ in ENCODERS and own.get("handle_unknown") == "error":
+    if (
+        type(step).__name__ in ENCODERS
+        and "categories" in own
+        and own.get("handle_unknown") == "error"
+    ):
         is_ordinal = "unknown_value" in own
         changes |= {"handle_unknown": "use_encoded_value" if is_ordinal else "ignore"}
         changes |= {"unknown_value": -2 if own.get("encoded_missing_value") == -1 else -1}

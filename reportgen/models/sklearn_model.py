@@ -156,10 +156,15 @@ class SklearnModel(Model):
             )
         return matrix
 
-    def raw_predict(self, frame: pd.DataFrame) -> Floats:
-        native = self._native
+    def as_given(self, frame: pd.DataFrame) -> list[Any]:
+        return [self._input(frame)] if self._labels else super().as_given(frame)
+
+    def _input(self, frame: pd.DataFrame) -> Any:
         missing = {index: missing_label(labels) for index, labels in self._labels.items()}
-        rows = _with_labels(self.encode(frame), frame, missing, native)
+        return _with_labels(self.encode(frame), frame, missing, self._native)
+
+    def raw_predict(self, frame: pd.DataFrame) -> Floats:
+        native, rows = self._native, self._input(frame)
         with library_errors(DataError, f"The {self.estimator} refused the rows", "Check the data."):
             if self._is_hist:
                 raw = native._raw_predict(rows, n_threads=1)

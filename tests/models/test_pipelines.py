@@ -16,6 +16,7 @@ from xgboost import XGBRegressor
 import reportgen
 from reportgen.errors import DataError, UnsupportedModelError
 from reportgen.inputs.align import align
+from reportgen.inputs.table import table_of
 from reportgen.measures.attribution import explain
 from reportgen.models.loading import from_object
 from tests import oracle
@@ -113,7 +114,8 @@ def test_the_steps_get_rows_in_the_form_that_they_were_given_in(form):
     scaler = pre.StandardScaler(with_mean=form != "sparse")
     pipeline = make_pipeline(scaler, trees).fit(rows, target)
 
-    model = from_object(pipeline, data=rows)
+    given = table_of(rows, "X")
+    model = from_object(pipeline, data=rows).for_rows(given.fetch)
     assert model.fingerprint() != from_object(pipeline).fingerprint()
     aligned = align(rows, model)
     for read in (model, model.refit(aligned, target, None, None)):

@@ -9,7 +9,6 @@ from reportgen.config import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.digest import file_sha256, printable_path
 from reportgen.inputs.names import name_key
-from reportgen.inputs.parquet import stored_types
 from reportgen.inputs.source import Source, file_source, object_source, require_named_columns
 from reportgen.measures.metrics import metric_for
 from reportgen.models.base import Model
@@ -31,9 +30,8 @@ def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
     model, model_input = None, []
     if config.model.path is not None:
         path = config.locate(config.model.path)
-        types = stored_types(config.locate(settings.path))
         unstored = _unstored(config, settings.target)
-        model = load_model(path, trust_pickle=trust_pickle, data=types, **unstored)
+        model = load_model(path, trust_pickle=trust_pickle, **unstored)
         shown = printable_path(config.model.path, config.locate("."))
         model_input = [_model_input(model, shown, file_sha256(path))]
     features = [column.name for column in model.columns] if model and model.has_names else []

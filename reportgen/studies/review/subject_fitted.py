@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from reportgen.config import Config
-from reportgen.errors import DataError
+from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.align import assemble
 from reportgen.inputs.features import Feature, infer_features, missing_words, typed_like
 from reportgen.inputs.holdout import held_out_rows
 from reportgen.inputs.names import match_names, require_distinct
+from reportgen.inputs.plausible import require_plausible
 from reportgen.inputs.source import Source
 from reportgen.inputs.table import listed
 from reportgen.inputs.target import positive_index
@@ -30,6 +31,7 @@ from reportgen.studies.review.subject_parts import (
     share_categories,
     split_of,
 )
+from reportgen.studies.review.subject_reconciled import unreconciled
 from reportgen.terms import Task
 
 log = logging.getLogger(__name__)
@@ -40,6 +42,11 @@ _BAGGED = ("random_forest", "extra_trees", "decision_tree")
 
 
 def fitted_subject(config: Config, data: Source, train: Source | None) -> Subject:
+    if config.data.prediction is not None:
+        raise ConfigError(
+            "data.prediction names recorded predictions, and there is no model to compare them "
+            "with. Give the model, or list the column in data.exclude instead."
+        )
     given = [train, data] if train else [data]  # the first says what each column is
     words = missing_words(given[0].table)
     task, classes, targets = targets_to_fit([s.target for s in given], config.data.task, words)
@@ -60,6 +67,8 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
     training, held_out = splits
     require_variety(data, held_out, classes)
     model, how = _fit(config, task, training)
+    require_plausible(config, model, held_out.frame, data.table.origin)
+    require_plausible(config, model, training.frame, given[0].table.origin)
     share_categories(training.frame, held_out.frame)
     in_use = data.reserved.union(data.indices(list(training.frame.columns)))
     return Subject(
@@ -74,6 +83,7 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
         ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
         inputs=inputs[::-1],
         used=used | how,
+        checks=[unreconciled("fitted_here")],
     )
 
 

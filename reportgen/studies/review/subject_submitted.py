@@ -10,10 +10,11 @@ from pydantic import JsonValue
 
 from reportgen.config import Config
 from reportgen.errors import ConfigError, DataError
-from reportgen.inputs.align import aligned, locate_features
+from reportgen.inputs.align import aligned, for_table, locate_features
 from reportgen.inputs.coding import require_settled, settled
 from reportgen.inputs.completion import completed
 from reportgen.inputs.outcome import for_target, require_known_output
+from reportgen.inputs.plausible import require_plausible
 from reportgen.inputs.source import Source
 from reportgen.inputs.table import listed
 from reportgen.inputs.target import (
@@ -35,6 +36,8 @@ from reportgen.studies.review.subject_parts import (
     share_categories,
     split_of,
 )
+from reportgen.studies.review.subject_reconciled import reconciled
+from reportgen.studies.review.subject_types import in_own_types
 
 _EVIDENCE_ROWS = 5000
 _NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the cell."
@@ -43,14 +46,17 @@ _NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the c
 def submitted_subject(
     config: Config, model: Model, data: Source, train: Source | None, listed_classes: Sequence[Any]
 ) -> Subject:
-    model = submitted = for_target(model, data.target, config.data.task)
+    model = for_target(model, data.target, config.data.task)
     if config.data.task not in (None, model.task):
         raise ConfigError(
             f"data.task = {config.data.task!r}, and the model's task is {model.task}. "
             "Remove data.task: it only says what to fit when there is no model."
         )
     given = [data, train] if train else [data]
+    model = for_table(model, data.table, data.candidates(config))
     features = [_features(config, model, source) for source in given]
+    model, given = in_own_types(config, model, given, features)
+    submitted = model
     classes, targets = _targets(model, given, listed_classes)
     positive_index(classes.labels if classes else [], config.data.positive_class)
     known = [target >= 0 if classes else ~np.isnan(target) for target in targets]
@@ -60,6 +66,8 @@ def submitted_subject(
         split_of(source, aligned(source.table, indices, model), target[rows], config)
         for source, indices, target, rows in zip(sources, features, targets, known, strict=True)
     ]
+    for source, split in zip(sources, splits, strict=True):
+        require_plausible(config, model, split.frame, source.table.origin)
     share_categories(splits[0].frame, splits[-1].frame)
     evidence = Sample(splits[-1].frame, splits[-1].target, splits[-1].weights)
     model = settled(model, submitted, evidence)
@@ -72,7 +80,7 @@ def submitted_subject(
     used: dict[str, JsonValue] = {}
     if classes:
         used = {"data.classes": [*labels], "data.class_order": classes.source}
-    in_use = data.reserved.union(features[0])
+    in_use = data.reserved.union(features[0], data.indices([config.data.prediction]))
     return Subject(
         model=model,
         origin="submitted",
@@ -85,6 +93,7 @@ def submitted_subject(
         ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
         inputs=[input_of(s, split, labels) for s, split in zip(sources, splits, strict=True)],
         used=used,
+        checks=reconciled(config, model, sources[0], features[0], splits[0], labels),
     )
 
 
@@ -98,6 +107,11 @@ def _features(config: Config, model: Model, source: Source) -> list[int]:
         raise ConfigError(
             f"data.exclude lists {listed(excluded)}, which the model takes as input. Remove that "
             "from data.exclude, or review a model that was trained without it."
+        )
+    if set(source.indices([config.data.prediction])).intersection(indices):
+        raise ConfigError(
+            f"data.prediction names {config.data.prediction!r}, which the model takes as input. "
+            "Name the column of recorded predictions."
         )
     if source.reserved.intersection(source.indices([source.target.name]), indices):
         raise DataError(

@@ -1,0 +1,66 @@
+"""What the user's own object predicts."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from reportgen.models.base import Floats, Model
+from reportgen.models.plumbing import quiet
+
+_LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
+
+
+def own_output(model: Model, rows: Any) -> Floats:
+    """Its probabilities if it gives any, or else its predictions: (rows, outputs)."""
+    original = _on_one_thread(model.original)
+    with quiet():
+        if model.package == "xgboost" and hasattr(original, "inplace_predict"):
+            output = _of_bare_xgboost(model, rows)
+        elif model.task != "regression" and hasattr(original, "predict_proba"):
+            output = original.predict_proba(_copy_of(rows))
+        else:
+            output = original.predict(_copy_of(rows))
+    output = np.asarray(output, dtype=np.float64)
+    return output.reshape(len(output), -1)
+
+
+def own_labels(model: Model, rows: Any) -> np.ndarray:
+    with quiet():
+        return np.ravel(model.original.predict(_copy_of(rows)))
+
+
+def overriding_class(original: Any, *methods: str) -> str | None:
+    """The name of a class, not a library's, that defines one of these methods for the model."""
+    while original is not None:
+        for method in methods:
+            owner = next((kind for kind in type(original).__mro__ if method in vars(kind)), None)
+            if owner and owner.__module__.partition(".")[0] not in _LIBRARIES:
+                return owner.__name__
+        state = vars(original)
+        original = state["steps"][-1][1] if "steps" in state else state.get("best_estimator_")
+    return None
+
+
+def _of_bare_xgboost(model: Model, rows: Any) -> Any:
+    """A Booster remembers neither its best round nor its missing value when it predicts."""
+    return model.original.inplace_predict(
+        rows,
+        iteration_range=(0, model.rounds),
+        missing=float(model.params.get("missing", np.nan)),
+        predict_type="margin" if model.objective == "multi:softmax" else "value",
+    )
+
+
+def _on_one_thread(original: Any) -> Any:
+    """A forest takes longer to start its threads than to predict a few rows."""
+    if "estimators_" not in vars(original) or not vars(original).get("n_jobs"):
+        return original
+    single = copy.copy(original)
+    single.n_jobs = None
+    return single
+
+
+def _copy_of(rows: Any) -> Any:
+    """A step may change its input in place."""
+    return rows.copy() if hasattr(rows, "copy") else rows

@@ -1,0 +1,104 @@
+"""A Pipeline and its rows, with each column in the type that the user gives it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import dataset
+
+from reportgen.config import Config
+from reportgen.errors import DataError
+from reportgen.inputs import readers
+from reportgen.inputs.labels import tidy
+from reportgen.inputs.precision import narrow_types, narrowed
+from reportgen.inputs.readers import Reader
+from reportgen.inputs.readings import as_stored, chosen_readers
+from reportgen.inputs.source import Source
+from reportgen.models.base import Model
+from reportgen.models.plumbing import library_errors
+
+_NULLABLE = re.compile(r"(U?Int|Float)\d+|boolean|string")
+
+
+def in_own_types(
+    config: Config, model: Model, sources: Sequence[Source], features: Sequence[list[int]]
+) -> tuple[Model, list[Source]]:
+    """The first source is the held-out one, which settles the types."""
+    if model.has_steps and sources[0].location is not None:
+        sources = [_with_stored_types(s, f) for s, f in zip(sources, features, strict=True)]
+        rows, chosen, narrow = _settled(config, model, sources[0], features[0])
+        pairs = zip(sources[1:], features[1:], strict=True)
+        frames = [rows, *(_read(s, f, model, chosen, narrow) for s, f in pairs)]
+        model = model.for_rows(lambda at: rows.iloc[:, at], from_file=True)
+        return model, [
+            _showing(*parts, model) for parts in zip(sources, features, frames, strict=True)
+        ]
+    return model.for_rows(lambda at: sources[0].table.fetch(features[0][at])), [*sources]
+
+
+def _settled(
+    config: Config, model: Model, source: Source, indices: list[int]
+) -> tuple[pd.DataFrame, list[Reader], dict[int, str]]:
+    has_types = _has_types(source)
+    columns = [source.table.column(index) for index in indices]
+    stated = _stated(config, source, indices)
+    chosen = chosen_readers(model, columns, stated, has_types=has_types)
+    rows = _read(source, indices, model, chosen, {})
+    narrow = {} if has_types else narrow_types(model, rows)
+    return narrowed(rows, narrow), chosen, narrow
+
+
+def _stated(config: Config, source: Source, indices: list[int]) -> dict[int, Reader]:
+    labelled = source.indices(config.data.categorical)
+    return {at: readers.text for at, index in enumerate(indices) if index in labelled}
+
+
+def _read(
+    source: Source,
+    indices: list[int],
+    model: Model,
+    chosen: Sequence[Reader],
+    narrow: Mapping[int, str],
+) -> pd.DataFrame:
+    columns = {}
+    for index, column, reader in zip(indices, model.columns, chosen, strict=True):
+        cells = source.table.column(index)
+        if reader is as_stored and not _has_types(source):
+            reader = readers.like_pandas
+        cause = f"{cells.origin.name}, column {cells.name!r}: its cells are not all of one type"
+        with library_errors(DataError, cause, "Save all rows alike, or as Parquet."):
+            columns[column.name] = reader(cells)
+    return narrowed(pd.DataFrame(columns), narrow)
+
+
+def _has_types(source: Source) -> bool:
+    return source.table.reading.get("format") not in ("text", "xlsx")
+
+
+def _with_stored_types(source: Source, indices: list[int]) -> Source:
+    """pandas notes its nullable types beside the columns."""
+    table, notes = source.table, None
+    if _has_types(source):
+        with suppress(pa.ArrowException, OSError, ValueError):  # It may lie in an archive.
+            kind = table.reading["format"]
+            notes = dataset.dataset(source.location, format=kind).schema.pandas_metadata
+    types = {tidy(str(c["field_name"])): c["numpy_type"] for c in (notes or {}).get("columns", ())}
+    nullable = {i: t for i in indices if _NULLABLE.fullmatch(t := types.get(table.names[i], ""))}
+    return _replaced(source, {i: table.fetch(i).astype(t) for i, t in nullable.items()})
+
+
+def _showing(source: Source, indices: list[int], rows: pd.DataFrame, model: Model) -> Source:
+    """Labels that the model stores are left to be matched as a file's are."""
+    columns = enumerate(zip(indices, model.columns, strict=True))
+    return _replaced(
+        source, {i: rows.iloc[:, at] for at, (i, c) in columns if c.kind != "category"}
+    )
+
+
+def _replaced(source: Source, columns: Mapping[int, pd.Series]) -> Source:
+    fetch = source.table.fetch
+    table = replace(source.table, fetch=lambda i: columns[i] if i in columns else fetch(i))
+    return replace(source, table=table)
