@@ -18,6 +18,8 @@ def fold(text: str) -> str:
 
 def name_key(name: str) -> str:
     """What two spellings of a column's name share. NumPy puts `# ` before a header."""
+    if name.startswith("(") and name.endswith(")"):  # XGBoost joins a MultiIndex's levels.
+        name = re.sub(r"""[(),'"]""", "", name)
     return re.sub(r"^# |[\s_\-\ufeff\u200b]+", "", fold(name))
 
 

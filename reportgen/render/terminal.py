@@ -11,7 +11,7 @@ from rich.text import Text
 from reportgen.config_file import flatten
 from reportgen.record.changes import Comparison
 from reportgen.record.manifest import HTML, PDF, RECORD
-from reportgen.record.schema import Record
+from reportgen.record.schema import Bundle
 from reportgen.render import changes
 from reportgen.render.checks import message_of
 from reportgen.render.document import Badge, Table
@@ -25,10 +25,12 @@ MOST_WARNINGS = 5
 _STATUS_STYLES = {"ok": "green", "not_checked": "yellow", "changed": "red", "missing": "red"}
 
 
-def print_summary(record: Record) -> None:
+def print_summary(record: Bundle) -> None:
+    from reportgen.render.findings import findings_of  # which imports NumPy, as `diff` need not
+
     words = Words(record.presentation.language)
     print_encodings(record)
-    for finding in record.findings:
+    for finding in findings_of(record):
         _say("- ", finding)
     for check in record.warnings[:MOST_WARNINGS]:
         _say(f"{words('status.warning')} [{check.code}]: ", message_of(check, words), "yellow")
@@ -39,7 +41,7 @@ def print_summary(record: Record) -> None:
     print_files(record)
 
 
-def print_encodings(record: Record) -> None:
+def print_encodings(record: Bundle) -> None:
     """Name each legacy encoding that was detected, since a few words are no proof of one."""
     for file in record.inputs:
         encoding = str(file.reading.get("encoding"))
@@ -48,11 +50,11 @@ def print_encodings(record: Record) -> None:
             _say("", words("terminal.encoding", path=file.path, encoding=encoding))
 
 
-def _was_set(record: Record, key: str) -> bool:
+def _was_set(record: Bundle, key: str) -> bool:
     return flatten(record.config).get(key) is not None
 
 
-def print_files(record: Record) -> None:
+def print_files(record: Bundle) -> None:
     paths = [record.folder / name for name in (HTML, PDF, RECORD)] if record.folder else []
     for path in paths:
         if path.exists():

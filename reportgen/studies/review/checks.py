@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Literal
 
 from reportgen.record.common import Check
+from reportgen.studies.review.context import Context
 
 Facts = dict[str, float | int | str]
-Reason = Literal["no_training_data", "no_shap", "no_refit", "not_applicable"]
+Reason = Literal["no_training_data", "no_shap", "no_refit", "not_applicable", "too_few_rows"]
 
 # The standard errors by which a difference must exceed chance, with many columns looked at.
 BEYOND_CHANCE = 4.0
@@ -28,6 +29,17 @@ def by_feature(code: str, offenders: Mapping[str, Facts | None]) -> list[Check]:
         if facts
     ]
     return warnings or [judged(code, False, {})]
+
+
+def least_rows(context: Context, for_evidence: int) -> int:
+    """No fact may rest on fewer rows than a printed label does."""
+    return max(for_evidence, context.config.privacy.min_level_rows)
+
+
+def counted(context: Context, key: str, rows: int, **derived: float) -> Facts:
+    """A count of rows with what follows from it, or only a bound if it would point at a few."""
+    least = context.config.privacy.min_level_rows
+    return {"fewer_than": least} if 0 < rows < least else {key: rows, **derived}
 
 
 def skill(metric_is_loss: bool, score: float, baseline: float) -> float:

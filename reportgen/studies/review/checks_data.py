@@ -5,7 +5,15 @@ import pandas as pd
 
 from reportgen.models.base import Floats
 from reportgen.record.common import Check
-from reportgen.studies.review.checks import BEYOND_CHANCE, Facts, by_feature, judged, skipped
+from reportgen.studies.review.checks import (
+    BEYOND_CHANCE,
+    Facts,
+    by_feature,
+    counted,
+    judged,
+    least_rows,
+    skipped,
+)
 from reportgen.studies.review.checks_leaks import identifiers, target_leak, train_overlap
 from reportgen.studies.review.context import LEADING, Context
 from reportgen.studies.review.subject import Split
@@ -35,11 +43,12 @@ def data_checks(context: Context, order: list[int]) -> list[Check]:
 
 def few_rows(context: Context) -> Check:
     held_out, classes = context.subject.held_out, len(context.subject.classes)
-    counted = held_out.target if held_out.weights is None else held_out.target[held_out.weights > 0]
-    facts: Facts = {"rows": len(counted), "minimum": _LEAST_ROWS}
-    warns = len(counted) < _LEAST_ROWS
+    scored = held_out.target if held_out.weights is None else held_out.target[held_out.weights > 0]
+    facts: Facts = {"rows": len(scored), "minimum": _LEAST_ROWS}
+    warns = len(scored) < _LEAST_ROWS
     if classes:
-        facts["smallest_class"] = smallest = int(np.bincount(counted, minlength=classes).min())
+        smallest = int(np.bincount(scored, minlength=classes).min())
+        facts |= counted(context, "smallest_class", smallest)
         if smallest < _LEAST_CLASS_ROWS and not warns:
             warns, facts["minimum"] = True, _LEAST_CLASS_ROWS
     return judged("few_rows", warns, facts)
@@ -61,7 +70,9 @@ def unseen_categories(context: Context, ignored: set[str | None]) -> list[Check]
         if train is not None:
             unseen |= ~values.isin(train.frame[column.name].unique())
         if unseen.sum() >= least and column.name not in ignored:
-            offenders[column.name] = {"levels": values[unseen].nunique(), "rows": int(unseen.sum())}
+            offenders[column.name] = counted(
+                context, "rows", int(unseen.sum()), levels=values[unseen].nunique()
+            )
     return by_feature("unseen_categories", offenders)
 
 
@@ -75,7 +86,7 @@ def new_missing(context: Context) -> list[Check]:
         if rows and (
             column.saw_missing is False if train is None else not train.frame[column.name].hasnans
         ):
-            offenders[column.name] = {"rows": rows}
+            offenders[column.name] = counted(context, "rows", rows)
     return by_feature("new_missing", offenders)
 
 
@@ -84,11 +95,12 @@ def code_mismatch(context: Context, columns: list[int]) -> list[Check]:
         return [skipped("code_mismatch", "no_training_data")]
     splits = (context.training, context.tested)
     targets = [_centred_targets(split, len(context.subject.classes)) for split in splits]
+    least = least_rows(context, _LEAST_CODE_ROWS)
     offenders: dict[str, Facts | None] = {}
     for feature in (context.features[column] for column in columns):
         codes = _codes([split.frame[feature] for split in splits])
         if codes is not None:
-            distance = max(_frequency_distance(codes), _target_distance(codes, targets))
+            distance = max(_frequency_distance(codes), _target_distance(codes, targets, least))
             offenders[feature] = {"distance": distance} if distance >= _LEAST_DISTANCE else None
     if not offenders:
         return [skipped("code_mismatch", "not_applicable")]
@@ -137,10 +149,10 @@ def _centred_targets(split: Split, classes: int) -> Floats:
     return targets - targets.mean(axis=0)
 
 
-def _target_distance(codes: list[np.ndarray], targets: list[Floats]) -> float:
+def _target_distance(codes: list[np.ndarray], targets: list[Floats], least: int) -> float:
     """How unlike the codes' mean targets are: 0 if equal, 1 if unrelated or opposed."""
     counts = _counts(codes)
-    shared = (counts >= _LEAST_CODE_ROWS).all(axis=0)
+    shared = (counts >= least).all(axis=0)
     if shared.sum() < 2:
         return 0.0
     first, second = (

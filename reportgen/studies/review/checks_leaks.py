@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 from reportgen.measures.metrics import constant_prediction, metric_for
 from reportgen.models.base import Floats
 from reportgen.record.common import Check
-from reportgen.studies.review.checks import BEYOND_CHANCE, Facts, by_feature, judged, skill, skipped
+from reportgen.studies.review.checks import (
+    BEYOND_CHANCE,
+    Facts,
+    by_feature,
+    counted,
+    judged,
+    least_rows,
+    skill,
+    skipped,
+)
+from reportgen.studies.review.checks_formula import formula_of
 from reportgen.studies.review.context import Context
 from reportgen.studies.review.sampling import Indices, sample_split
 from reportgen.studies.review.subject import Split
@@ -23,6 +33,7 @@ _DISTINCT_LABELS = 0.5
 _DISTINCT_NAMED = 0.9
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no)\.?$)|[a-z]I[Dd]$|ID$|番号$")
 _SCREENED_ROWS = 20_000
+_FORMULA_ROWS = 2000
 _BINS = 250
 _ROWS_PER_BIN = 5
 _LEAK_R2 = 0.95
@@ -49,7 +60,9 @@ def train_overlap(context: Context) -> Check:
     )
     if not warns and len(suspects) >= max(least, 2):
         warns = _distinctive(train, held_out.take(suspects)).sum() >= max(least, 2)
-    return judged("train_overlap", bool(warns), {"rows": rows, "share": rows / len(held_out)})
+    return judged(
+        "train_overlap", bool(warns), counted(context, "rows", rows, share=rows / len(held_out))
+    )
 
 
 def _row_keys(split: Split) -> NDArray[np.uint64]:
@@ -75,10 +88,11 @@ def _distinctive(train: Split, rows: Split) -> NDArray[np.bool_]:
 
 def identifiers(context: Context) -> list[Check]:
     split = context.training or context.tested
+    least = least_rows(context, _LEAST_ROWS)
     offenders: dict[str, Facts] = {}
     for column in context.model.columns:
         values = split.frame[column.name].dropna()
-        if len(values) >= _LEAST_ROWS and _identifies(values, column.name, column.kind != "number"):
+        if len(values) >= least and _identifies(values, column.name, column.kind != "number"):
             offenders[column.name] = {"distinct": values.nunique(), "rows": len(values)}
     return by_feature("identifier", offenders)
 
@@ -102,7 +116,7 @@ def _identifies(values: pd.Series, name: str, is_label: bool) -> bool:
 def target_leak(context: Context, leading: list[int]) -> list[Check]:
     task = context.model.task
     split = sample_split(context.tested, _SCREENED_ROWS, context.generator("screened"), task)
-    if len(split) < _LEAST_ROWS:
+    if len(split) < least_rows(context, _LEAST_ROWS):
         return [skipped("target_leak", "not_applicable")]
     offenders = {}
     for column in leading:
@@ -113,7 +127,20 @@ def target_leak(context: Context, leading: list[int]) -> list[Check]:
             if task == "regression"
             else _gives_away_class(split, bins, task, len(context.subject.classes))
         )
+    if task == "regression" and not any(offenders.values()):
+        offenders = _computed_from(context, split, leading)
     return by_feature("target_leak", offenders)
+
+
+def _computed_from(context: Context, split: Split, leading: list[int]) -> dict[str, Facts | None]:
+    """The first of a few columns that give the target together, with the others as its facts."""
+    numbers = [column for column in leading if context.model.columns[column].kind == "number"]
+    rows = split.take(np.arange(0, len(split), 1 + len(split) // _FORMULA_ROWS))
+    values = rows.frame.iloc[:, numbers].to_numpy(np.float64)
+    if not (found := formula_of(values, rows.target, least_rows(context, _LEAST_ROWS))):
+        return {}
+    first, *others = (context.features[numbers[index]] for index in found[1])
+    return {first: {"form": found[0], **{f"with_{n}": name for n, name in enumerate(others, 1)}}}
 
 
 def _bins(values: pd.Series, is_label: bool) -> Indices:

@@ -5,15 +5,16 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.measures.intervals import standard_error
-from reportgen.measures.metrics import Metric, metrics_for
+from reportgen.measures.metrics import Metric, metric_for, metrics_for
 from reportgen.measures.shares import ranks, shares
 from reportgen.record.common import Check
-from reportgen.studies.review.checks import Facts, by_feature, judged, skill, skipped
+from reportgen.studies.review.checks import Facts, by_feature, judged, least_rows, skill, skipped
+from reportgen.studies.review.checks_range import beyond_thresholds
 from reportgen.studies.review.context import Context
 from reportgen.studies.review.explained import Explained
 from reportgen.studies.review.performance import Performance, Predicted
 from reportgen.studies.review.refits import Refits
-from reportgen.terms import MODES
+from reportgen.terms import MODES, MetricName, Task
 
 _LEAST_SKILL = 0.1
 _LEAST_SKILL_OF_LOSS = 0.05  # an RMSE this much below the baseline's is an R² of 0.1
@@ -24,13 +25,25 @@ _ERRORS = 2.0
 _LEADERS = 5
 _LEAST_LEAD = 0.01
 _LEAST_SWING = 0.03
+_PERFECT: dict[Task, tuple[MetricName, float]] = {
+    "regression": ("r2", 0.999),
+    "binary": ("auc", 0.9999),
+    "multiclass": ("accuracy", 0.999),
+}
+_LEAST_AT_STAKE = {"regression": 30, "binary": 100, "multiclass": 200}
 
 
 def model_checks(
     context: Context, performance: Performance, explained: Explained | None, refits: Refits
 ) -> list[Check]:
+    weak = weak_model(context, performance)
+    beyond = beyond_thresholds(context, is_weak=weak.status == "warning")
+    if weak.status == beyond[0].status == "warning":
+        weak.facts["cause"] = "beyond_thresholds"
     return [
-        weak_model(context, performance),
+        *beyond,
+        weak,
+        perfect_score(context, performance),
         overfit(context, performance),
         *modes_disagree(context, explained),
         refit_mismatch(context, performance, refits),
@@ -48,6 +61,18 @@ def weak_model(context: Context, performance: Performance) -> Check:
         "baseline": baseline.score(metric),
     }
     return judged("weak_model", not beats, facts)
+
+
+def perfect_score(context: Context, performance: Performance) -> Check:
+    """A score that new rows hardly ever give. Few rows of a class can be all right by chance."""
+    held_out, task = performance.held_out, context.model.task
+    target = held_out.split.target
+    at_stake = len(target) - (0 if task == "regression" else np.bincount(target).max())
+    if at_stake < least_rows(context, _LEAST_AT_STAKE[task]):
+        return skipped("perfect_score", "too_few_rows")
+    name, bound = _PERFECT[task]
+    score = held_out.score(metric_for(task, name))
+    return judged("perfect_score", score >= bound, {"metric": name, "held_out": score})
 
 
 def _clearly_better(metric: Metric, held_out: Predicted, baseline: Predicted) -> bool:

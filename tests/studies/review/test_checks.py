@@ -2,11 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from xgboost import XGBClassifier
 
+from reportgen.render.checks import message_of, remedy_of
+from reportgen.render.wording import Words, plain
 from tests.studies.review.planted import NO_REFITS, fit, halves, normal, outcome_of
 
 CODES = {
     "weak_model",
+    "beyond_thresholds",
+    "perfect_score",
     "overfit",
     "train_overlap",
     "identifier",
@@ -154,8 +162,8 @@ def test_codes_that_swap_are_found_by_their_frequencies_when_the_target_ignores_
 
 def test_missing_values_are_new_only_if_training_had_none():
     X, y = clean()
-    X.loc[1995:, "b"] = X.loc[::50, "salary"] = np.nan
-    assert warnings(*halves(X, y)) == {("new_missing", "b"): {"rows": 5}}
+    X.loc[1985:, "b"] = X.loc[::50, "salary"] = np.nan
+    assert warnings(*halves(X, y)) == {("new_missing", "b"): {"rows": 15}}
 
 
 def test_few_rows_names_the_bound_that_was_missed():
@@ -183,3 +191,92 @@ def test_training_rows_that_are_not_the_models_own_show_in_the_refit():
     other = (train[0], train[1] - 1.5 * train[0].a)
     facts = warnings(other, held_out, fit(train), refit={"max_features": 1})["refit_mismatch", None]
     assert facts["refit"] < facts["held_out"] - 0.2
+
+
+def said(model, train, held_out):
+    """Each warning with its remedy in English, by code and feature. Japanese must format too."""
+    checks = outcome_of(model, train, held_out, **NO_REFITS).checks
+    for words in (Words("ja"), Words("en")):
+        sentences = {
+            (c.code, c.feature): plain(f"{message_of(c, words)} {remedy_of(c, words)}")
+            for c in checks
+            if c.status == "warning"
+        }
+    return sentences
+
+
+@TASKS
+@pytest.mark.parametrize("side", ["above", "below"])
+def test_a_scaler_outside_the_model_is_blamed_in_place_of_the_model(as_task, side):
+    scaled, noise = normal("ab")
+    raw, y = 50 + 5 * scaled, as_task(scaled.a + scaled.b + 0.5 * noise)
+    trained_on, given = (scaled, raw) if side == "above" else (raw, scaled)
+    found = said(fit(halves(trained_on, y)[0]), None, halves(given, y)[1])
+    for name in "ab":
+        assert found["beyond_thresholds", name].startswith(f"Every value of {name} lies {side}")
+    assert "thresholds" in found["weak_model", None]
+    assert "improve" not in found["weak_model", None]
+
+
+def test_one_column_in_other_units_is_found_though_the_model_still_scores():
+    train, (X, y) = halves(*clean())
+    assert set(said(fit(train), None, (X.assign(b=X.b + 273), y))) == {("beyond_thresholds", "b")}
+
+
+def test_a_few_values_within_the_thresholds_do_not_hide_a_scaler():
+    raw = pd.DataFrame({"a": np.random.default_rng(0).uniform(0, 100, 1200)})
+    y = raw.a + 15 * normal("")[1]
+    found = said(fit(halves((raw - 50) / 29, y)[0]), None, halves(raw, y)[1])
+    assert found["beyond_thresholds", "a"].startswith("Nearly every value")
+
+
+def test_a_scaler_inside_the_model_and_splits_in_a_tail_are_in_range():
+    X, noise = normal("ab", rows=3000)
+    train, held_out = halves(50 + 5 * X, X.a + noise)
+    assert not said(make_pipeline(StandardScaler(), fit(train)).fit(*train), None, held_out)
+    train, held_out = halves(X, X.a > 2)
+    model = XGBClassifier(n_estimators=3, max_depth=1, scale_pos_weight=40).fit(*train)
+    assert ("beyond_thresholds", "a") not in said(model, None, held_out)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_model_scored_on_its_own_training_rows_is_too_good(classes):
+    X, noise = normal("abc")
+    y = X.a + noise
+    train, held_out = halves(X, pd.qcut(y, classes, labels=False) if classes else y)
+    model = (DecisionTreeClassifier if classes else DecisionTreeRegressor)().fit(*train)
+    assert "1.00000" in said(model, None, train)["perfect_score", None]
+    assert ("perfect_score", None) not in said(model, None, held_out)
+
+
+@pytest.mark.parametrize("form", ["sum", "product"])
+def test_a_target_computed_from_three_columns_is_a_leak(form):
+    X, noise = normal("abcde")
+    X = np.exp(X / 2)
+    X["proxy"] = X.a + X.b + X.c + 0.8 * noise
+    y = (X.a + 2 * X.b + X.c if form == "sum" else X.a * X.b / X.c).round(2)
+    X.loc[::9, "b"] = np.nan
+    train, held_out = halves(X, y)
+    (message,) = [m for (code, _), m in said(fit(train), None, held_out).items() if "leak" in code]
+    named = message.split(".")[0].rpartition(" of ")[2]
+    assert form in message and set(named.replace(" and", ",").split(", ")) == set("abc")
+
+
+def test_a_noisy_sum_is_no_leak_though_one_row_dwarfs_the_rest():
+    X, noise = normal("abc")
+    X.loc[1000] = 5000
+    train, held_out = halves(X, X.sum(axis=1) + 2 * noise)
+    assert not [code for code, _ in said(fit(train), None, held_out) if code == "target_leak"]
+
+
+def test_no_check_counts_fewer_rows_than_a_label_needs():
+    X, _ = clean()
+    train, (X, y) = halves(X, np.arange(len(X)) % 250 == 0)
+    X = X.assign(label=["new"] * 6 + X.label.tolist()[6:], b=X.b.mask(X.index == 1500))
+    found = warnings(train, (X, y))
+    assert found["new_missing", "b"] == found["unseen_categories", "label"] == {"fewer_than": 10}
+    assert found["few_rows", None] == {"rows": 1000, "minimum": 20, "fewer_than": 10}
+    sentences = said(fit(train), train, (X, y))
+    assert sum("fewer than 10" in sentence for sentence in sentences.values()) == 3
+    lowered = warnings(train, (X, y), privacy={"min_level_rows": 1}, **NO_REFITS)
+    assert lowered["new_missing", "b"] == {"rows": 1}
