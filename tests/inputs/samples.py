@@ -1,5 +1,9 @@
 """A small table of customers, with what makes real ones awkward, and ways to review it."""
 
+import io
+import tarfile
+import zipfile
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -37,6 +41,22 @@ def features(table):
 def classifier(X, y, **params):
     settings = {"n_estimators": 10, "min_child_samples": 5, "min_data_per_group": 5, **params}
     return lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, **settings).fit(X, y)
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def tarred(files):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return file.getvalue()
 
 
 def subject_in(folder, table=None, *, model=None, tables=None, **data):

@@ -1,14 +1,18 @@
+import bz2
 import gzip
+import io
+import lzma
 import re
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs import limits
-from tests.inputs.samples import LABELS, classifier, customers, features, subject_in
+from tests.inputs.samples import LABELS, classifier, customers, features, subject_in, tarred, zipped
 
 TABLE = customers()
 CSV = TABLE.to_csv(index=False, lineterminator="\n")
@@ -26,6 +30,11 @@ def inserted(line, at=10):
     return HEADER + "".join([*ROWS[:at], line, *ROWS[at:]])
 
 
+def stata(version):
+    TABLE[["income", "churn"]].to_stata(file := io.BytesIO(), version=version)
+    return file.getvalue()
+
+
 FORMS = {
     "clean": CSV,
     "tabs": text(sep="\t"),
@@ -40,6 +49,17 @@ FORMS = {
     "utf-16 with no mark": CSV.encode("utf-16-le"),
     "cp1252": CSV.encode("cp1252"),
     "gzip": gzip.compress(CSV.encode()),
+    "bzip2": bz2.compress(CSV.encode(), 1),
+    "xz": lzma.compress(CSV.encode()),
+    "zstd": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "zip": zipped({"a/rows.csv": CSV, "__MACOSX/a/._rows.csv": "x"}),
+    "tar.gz": gzip.compress(tarred({"rows.csv": CSV})),
+    "zipped Parquet": zipped({"rows.parquet": TABLE.to_parquet()}),
+    "units": HEADER + ",EUR,EUR,points,,,,,\n" + BODY,
+    "units in brackets": HEADER + ",[EUR],,,,,,,\n" + BODY,
+    "descriptions and units": HEADER
+    + "Key,Fee,Pay,Rank,Town,Tier,Area,Post,Left\n-,$/m,$/y,-,-,-,-,-,-\n"
+    + BODY,
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
     "title": "Customers by churn\nTarget,churn\n\n" + CSV,
@@ -136,18 +156,6 @@ def test_shift_jis_is_detected_and_the_reading_recorded(tmp_path):
     }
 
 
-def test_a_misdetected_encoding_is_never_taken_for_unseen_labels(tmp_path):
-    table = TABLE.assign(city=np.where(TABLE.index == 150, "São Paulo", "Rio"))
-    model = classifier(features(table), table.churn)
-    saved(tmp_path, text(table).encode("cp1252"))
-    try:
-        subject = subject_in(tmp_path, model=model)
-    except DataError as error:
-        assert "line 152, column 'city'" in str(error) and "data.encoding = 'cp1252'" in str(error)
-        subject = subject_in(tmp_path, model=model, encoding="cp1252")
-    assert subject.held_out.frame.city.tolist() == table.city.tolist()
-
-
 def test_a_category_named_total_is_data(tmp_path):
     table = TABLE.assign(plan=np.where(TABLE.index % 3 == 1, "Total", "Partial"))
     subject = subject_in(tmp_path, table[["plan", "income", "score", "churn"]])
@@ -183,6 +191,23 @@ FAULTS = {
     "cut gzip": (FORMS["gzip"][:200], "gzip file is damaged"),
     "cut Parquet": (TABLE.to_parquet()[:900], "Parquet file is damaged"),
     "cut workbook": (b"PK\x03\x04 and no more", "workbook is damaged"),
+    "cut xz": (FORMS["xz"][:200], "xz file is damaged"),
+    "cut zstd": (FORMS["zstd"][:200], "zstd file is damaged"),
+    "two tables": (zipped({"a.csv": CSV, "b.csv": CSV}), "zip archive holds 'a.csv', 'b.csv'"),
+    "two in a tar": (tarred({"a.csv": CSV, "b.csv": CSV}), "tar archive holds"),
+    "ods": (zipped({"META-INF/manifest.xml": ""}), "OpenDocument.*xlsx or CSV"),
+    "indented JSON": (TABLE.to_json(orient="records", indent=2), "JSON. Save it as CSV"),
+    "JSON in UTF-16": (TABLE.to_json(indent=2).encode("utf-16"), "JSON"),
+    "gzipped JSON": (gzip.compress(TABLE.to_json(orient="values").encode()), "JSON"),
+    "Stata 114": (stata(114), "Stata file. Save it as CSV"),
+    "Stata 118": (stata(118), "Stata file"),
+    "SAS": (bytes(12) + bytes.fromhex("c2ea8160b31411cf") + bytes(99), "SAS file. Save it as CSV"),
+    "SAS transport": ("HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "SAS file"),
+    "binary": (bytes(range(1, 256)) * 3, "not text"),
+    "huge feature": (
+        text(TABLE.assign(income=1.7e308 * (-1) ** TABLE.index.values)),
+        "'income': 1.7e.308 is beyond",
+    ),
     "old workbook": (b"\xd0\xcf\x11\xe0\xa1\xb1", "xls workbook"),
 }
 

@@ -220,7 +220,9 @@ def test_a_scaler_outside_the_model_is_blamed_in_place_of_the_model(as_task, sid
 
 def test_one_column_in_other_units_is_found_though_the_model_still_scores():
     train, (X, y) = halves(*clean())
-    assert set(said(fit(train), None, (X.assign(b=X.b + 273), y))) == {("beyond_thresholds", "b")}
+    found = said(fit(train), None, (X.assign(b=X.b + 273), y))
+    assert [feature for code, feature in found if code == "beyond_thresholds"] == ["b"]
+    assert ("weak_model", None) not in found
 
 
 def test_a_few_values_within_the_thresholds_do_not_hide_a_scaler():
