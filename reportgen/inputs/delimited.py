@@ -117,7 +117,7 @@ def _unpadded(text: bytes, start: int, separator: str) -> pa.Buffer:
     """The text from `start`, without the spaces that would hide a quote or split a cell."""
     quoted, mark = rb'("(?:[^"]|"")*+")', re.escape(separator.encode())
     if separator == " ":
-        text = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", text[start:])
+        text = re.sub(rb"(?m)^ +|(?<! ) ++(?=\r?$)", b"", text[start:])
         return pa.py_buffer(re.sub(quoted + rb"|( ) +", rb"\1\2", text))
     if text.find(b'"', start) >= 0 and re.search(rb'(?m) "(?<![^ \n' + mark + rb'] ")', text):
         return pa.py_buffer(re.sub(rb"(?m)(^|" + mark + rb") *" + quoted, rb"\1\2", text[start:]))

@@ -25,7 +25,7 @@ _PERIOD_NAME = re.compile(
 
 def require_plausible(config: Config, model: Model, frame: pd.DataFrame, origin: Origin) -> None:
     """Refuse an aligned frame with a column of unknown labels, or of numbers out of all range."""
-    meant = [*getattr(config.data, "new_labels", ()), config.data.id, config.stability.column]
+    meant = [*config.data.new_labels, config.data.id, config.stability.column]
     exempt = {name_key(name) for name in meant if name}
     for column in model.columns:
         values = frame[column.name]

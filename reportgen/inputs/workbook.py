@@ -59,8 +59,9 @@ def _read(
         rows = list(_rows(sheet, typed))
     # openpyxl's quick reader tells of neither merged cells nor formulas.
     xml = archive.read(sheet._worksheet_path)
-    for cells in _MERGED.findall(xml):
-        _fill_merged(rows, *openpyxl.utils.range_boundaries(cells.decode()))
+    spans = (openpyxl.utils.range_boundaries(cells.decode()) for cells in _MERGED.findall(xml))
+    for span in sorted(spans):
+        _fill_merged(rows, *span)
     decimal = settings.decimal or decimal_mark(pa.array(typed, pa.large_string()))
     origin = Origin(f"{source}, sheet {sheet.title!r}", "row", saved=True, decimal=decimal)
     table = _table(rows, sheet.title, origin, settings, known)

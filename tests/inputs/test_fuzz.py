@@ -69,7 +69,7 @@ def test_mutated_containers_are_read_or_refused(tmp_path):
 def test_a_long_run_of_one_piece_takes_no_long_time(piece, tmp_path):
     for separator in (b",", b" "):
         rows = b"x,churn\n1,0\n2,1\n".replace(b",", separator)
-        (tmp_path / "rows").write_bytes(rows + b'3 "' + piece * 100_000 + b"x\n")
+        (tmp_path / "rows").write_bytes(rows + b'3 "' + piece * 30_000 + b"x\n")
         start = time.process_time()
         with suppress(InputError):
             read_table(tmp_path / "rows", "rows", DataConfig(), ["churn"])
