@@ -20,9 +20,11 @@ from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.privacy import Profile, text_of
 from reportgen.studies.review.subject import Subject
 
-# From a root, a drive, a host, a home folder or above the current folder.
+# A path from a root, a drive, a host, a home folder or above the current folder.
+_PATH_START = r"(?:\w+:|~[\w.-]*|\.\.)?[\\/]\S"
+# A folder's name may hold spaces, so a path runs to its closing quote, or past the last slash.
 _PATH = re.compile(
-    r"""(?<![^\s'"(=])(?:\w+:|~[\w.-]*|\.\.)?[\\/][^\s'"](?:[^'"\n]*[\\/])?[^\s'"]*"""
+    rf"""(?<=['"]){_PATH_START}[^'"]*|(?<![^\s(=]){_PATH_START}(?:[^'"\n]*[\\/])?\S*"""
 )
 _SHORTEST_UNQUOTED = 4  # a shorter label in a sentence is more likely one of its words
 _ERROR_DIGITS = 2
@@ -122,13 +124,13 @@ class Release:
         if isinstance(value, list):
             return [self._parameter(item) for item in value]
         if isinstance(value, str):
-            return self._aliases.get(value) or _PATH.sub(RARE_LABEL, value)
+            return self._aliases.get(value, RARE_LABEL if re.match(_PATH_START, value) else value)
         return value
 
     def _check(self, check: Check) -> Check:
-        own = {"metric", "other"}  # a metric's name, and a feature's
+        own = {check.facts.get("metric"), *(column.name for column in self.given.model.columns)}
         facts = {
-            key: self._text(value) if isinstance(value, str) and key not in own else value
+            key: self._text(value) if isinstance(value, str) and value not in own else value
             for key, value in check.facts.items()
         }
         if {"error", "tolerance"} <= facts.keys():
