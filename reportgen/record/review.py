@@ -354,5 +354,7 @@ class Review(Part):
     stages: Stages | None
     primer: Game
     skipped: list[Skipped]
+    digits: int | None = None
+    """The significant digits that results were cut to, if one row decides them."""
     withheld_settings: list[str] = []
     """The config's keys that are recorded without the rare labels or the folders they named."""

@@ -58,6 +58,8 @@ def _caveats(view: ReviewView) -> list[str]:
     words, review, attribution = view.words, view.review, view.review.attribution
     weak = (check for check in view.record.warnings if check.code == "weak_model")
     caveats = [*filter(None, (remedy_of(check, words) for check in weak))]
+    if review.digits:
+        caveats.append(words("review.one_row", digits=review.digits))
     if review.model.origin == "fitted":
         caveats.append(words("caveat.fitted"))
     if view.class_order == "predictions":

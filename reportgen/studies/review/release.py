@@ -27,7 +27,8 @@ _PATH = re.compile(
     rf"""(?<=['"]){_PATH_START}[^'"]*|(?<![^\s(=]){_PATH_START}(?:[^'"\n]*[\\/])?\S*"""
 )
 _SHORTEST_UNQUOTED = 4  # a shorter label in a sentence is more likely one of its words
-_ERROR_DIGITS = 2
+_FEW_DIGITS = 2
+_NOT_WEIGHTED = {"model", "data", "alpha", "primer"}
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,13 @@ class Release:
                 rare |= labels - self._common_levels[name_key(column.name)]
         return rare
 
+    @cached_property
+    def _rests_on_one_row(self) -> bool:
+        """Scores and base values keep the user's weights, even if one row has most of them."""
+        weights = [s.weights for s in (self.given.held_out, self.given.train) if s is not None]
+        is_lopsided = any(w is not None and 2 * w.max() > w.sum() for w in weights)
+        return not self.gate.allows(1) and (is_lopsided or self.config.shap.background_rows == 1)
+
     def _review(self, review: Review, withheld: list[str]) -> Review:
         review = review.model_copy(deep=True)
         review.withheld_settings = withheld
@@ -100,7 +108,11 @@ class Release:
             refit.largest_difference = power_of_ten(refit.largest_difference)
         if gap := review.mode_gap:
             for level, value in gap.row_gap_quantiles.items():
-                gap.row_gap_quantiles[level] = rounded(value, _ERROR_DIGITS)
+                gap.row_gap_quantiles[level] = rounded(value, _FEW_DIGITS)
+        if self._rests_on_one_row:
+            review.digits = _FEW_DIGITS
+            weighted = _coarse(review.model_dump(exclude=_NOT_WEIGHTED))
+            return Review.model_validate(dict(review) | weighted)
         return review
 
     def _setting(self, key: str, value: Any) -> JsonValue:
@@ -133,9 +145,11 @@ class Release:
             key: self._text(value) if isinstance(value, str) and value not in own else value
             for key, value in check.facts.items()
         }
+        if self._rests_on_one_row:
+            facts = _coarse(facts)
         if {"error", "tolerance"} <= facts.keys():
             error, tolerance = float(facts["error"]), float(facts["tolerance"])
-            facts["error"] = rounded(error, _ERROR_DIGITS)
+            facts["error"] = rounded(error, _FEW_DIGITS)
             facts["tolerance"] = power_of_ten(tolerance, above=error <= tolerance)
         return check.model_copy(update={"facts": facts})
 
@@ -152,13 +166,21 @@ class Release:
         return _PATH.sub(RARE_LABEL, text)
 
 
+def _coarse(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _coarse(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_coarse(item) for item in value]
+    return rounded(value, _FEW_DIGITS) if isinstance(value, float) else value
+
+
 def _exactness(found: Exactness) -> Exactness:
     """The tolerance is a multiple of the largest prediction; an error stays on its side of it."""
     audit = found.audit_error
     return found.model_copy(
         update={
-            "additivity_error": rounded(found.additivity_error, _ERROR_DIGITS),
-            "audit_error": audit and rounded(audit, _ERROR_DIGITS),
+            "additivity_error": rounded(found.additivity_error, _FEW_DIGITS),
+            "audit_error": audit and rounded(audit, _FEW_DIGITS),
             "tolerance": power_of_ten(found.tolerance, above=(audit or 0) <= found.tolerance),
         }
     )

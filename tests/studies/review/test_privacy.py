@@ -53,11 +53,17 @@ def review_of_sparse_rows(severance=SEVERANCE, age=AGE, count=200):
     (X, y), (rows, truth) = staff(400, 0), staff(count, 1)
     X.loc[:60, "severance"], y[:61] = np.linspace(5e4, 7e4, 61), y[:61] + 3e4
     rows.loc[3, "severance"], rows.loc[4, "age"], truth[5] = severance, age, PAY
-    weights = np.where(rows.index == 3, WEIGHT, 1.0)
+    weights = np.where(rows.index == 3, WEIGHT, 4e5)
     rows["person"] = [f"SECRET-{row}" for row in rows.index]
     config = QUICK | {"data": {"id": "person"}, "cases": {"ids": ["SECRET-7"]}}
     model = LGBMRegressor(**SMALL | {"n_estimators": 5}).fit(X, y)
     return reportgen.review(model, rows, truth, sample_weight=weights, config=config)
+
+
+def review_of_a_heavy_row():
+    model, _, (rows, truth) = grown_tree()
+    truth[0], weights = SEVERANCE, np.where(rows.index == 0, WEIGHT, 0.1)
+    return reportgen.review(model, rows, truth, sample_weight=weights, config=QUICK)
 
 
 def review_of_rare_labels():
@@ -107,10 +113,11 @@ def planted_in(text):
         (review_of_a_grown_tree, "en", ["html", "pdf"]),
         (review_of_rare_labels, "ja", ["html", "pdf"]),
         (review_of_sparse_rows, "en", ["html"]),
+        (review_of_a_heavy_row, "en", ["html"]),
         (lambda: review_of_sparse_rows(count=25), "ja", ["html"]),
         (lambda: review_of_sparse_rows(count=8), "en", ["html"]),
     ],
-    ids=["grown tree", "rare labels", "sparse", "small", "tiny"],
+    ids=["grown tree", "rare labels", "sparse", "heavy", "small", "tiny"],
 )
 def test_no_planted_value_is_forwarded(review, language, formats):
     texts = forwarded(review(), language, formats)
@@ -198,9 +205,7 @@ def test_a_librarys_words_lose_their_labels_and_paths(quoted, monkeypatch):
 
 
 def test_a_folder_in_the_parameters_is_withheld(tmp_path):
-    splits = tmp_path / "splits.json"
-    splits.write_text('{"feature": 0, "threshold": 40}')
-    params = {"n_estimators": 3, "forcedsplits_filename": str(splits)}
+    params = {"n_estimators": 3, "machine_list_filename": str(tmp_path / "hosts.txt")}
     record = reportgen.review(None, *staff(200, 0), config=QUICK | {"model": {"params": params}})
     assert record.study.withheld_settings == ["model.params"]
     assert tmp_path.name.encode() not in record.to_json()
