@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 
 _SLACK = 1e-6  # fractions of a person add up to a hair under a whole one
 _MARGIN = 0.05
+_REACH = 3
 _FLOAT_DIGITS = 17
 _MOST_DECIMALS = 300
 
@@ -45,11 +46,10 @@ class Gate:
         """Blurred, since an exact quantile is one row's value."""
         counted = np.isfinite(values) & (True if weights is None else weights > 0)
         values, weights = values[counted], None if weights is None else weights[counted]
-        shown = self._shown(values, None)
-        if not len(shown):
+        if not self.allows(len(values)):
             return None
         exact = np.quantile(values, levels, weights=self.tempered(weights), method="inverted_cdf")
-        return _nearest(shown, exact).tolist()
+        return _nearest(self._shown(values, None, near=exact), exact).tolist()
 
     def mean(
         self, values: Floats, weights: Floats | None = None, people: Floats | None = None
@@ -81,7 +81,7 @@ class Gate:
         is_enough &= np.cumsum(weights) >= (part - _SLACK) * weights.sum()
         return order[: is_enough.argmax() + 1] if is_enough.any() else None
 
-    def _shown(self, values: Floats, people: Floats | None) -> Floats:
+    def _shown(self, values: Floats, people: Floats | None, near: Floats | None = None) -> Floats:
         """The values that enough people share, and a round number amid each run of the others."""
         finite = np.isfinite(values)
         if people is None:
@@ -95,6 +95,9 @@ class Gate:
             return distinct[is_shared]
         last = max(ends[-1] - self.minimum, 0)
         starts = np.append(np.arange(0, last, self.minimum), last)
+        if near is not None:  # of a long column, the other runs would take most of the time
+            runs = np.searchsorted(starts, ends[np.searchsorted(rare[:-1], near)])
+            starts = starts.take(np.add.outer(runs, np.arange(-3, 2)).ravel(), mode="clip")
         steps = (_SLACK, self.minimum / 2, self.minimum - 2 * _SLACK)
         low, middle, high = (rare[np.searchsorted(ends, starts + step)] for step in steps)
         return np.union1d(distinct[is_shared], _roundest(low, middle, high))
@@ -125,6 +128,10 @@ def _roundest(low: Floats, middle: Floats, high: Floats) -> Floats:
     # A middle that ties with an end would never get there.
     margin = np.minimum((high - low) / 2, _MARGIN * np.abs(middle))
     found = np.clip(middle, low + margin, high - margin)
+    # A far end must not let the rounding stray from the rest.
+    reach = _REACH * np.minimum(found - low, high - found)
+    reach[reach <= 0] = np.inf
+    low, high = np.maximum(low, found - reach), np.minimum(high, found + reach)
     decimals = -np.ceil(np.log10(high - low)).clip(-_MOST_DECIMALS + _FLOAT_DIGITS)
     left = np.arange(len(found))
     for more in range(_FLOAT_DIGITS):

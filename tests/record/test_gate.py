@@ -32,7 +32,7 @@ def test_a_blurred_value_is_shared_or_is_nobodys_and_order_is_kept():
 def test_an_extreme_leaves_no_trace(others):
     first, second = (GATE.blurred(np.append(others, extreme)) for extreme in (987654.0, 4321.0))
     assert first.tolist() == second.tolist()
-    assert first.max() <= 2 * others.max()
+    assert first.max() <= 1.1 * others.max()
 
 
 def test_blurring_and_quantiles_stay_near_the_truth():

@@ -87,7 +87,7 @@ def class_scores(context: Context, held_out: Predicted) -> list[ClassScore]:
     listed = []
     for index, label in enumerate(context.subject.classes):
         actual, called = split.target == index, chosen == index
-        is_called_often = context.gate.allows(np.count_nonzero(weights[called]))
+        is_called_often = context.gate.allows(int(np.count_nonzero(weights[called])))
         listed.append(
             ClassScore(
                 label=label,

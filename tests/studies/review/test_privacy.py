@@ -124,6 +124,13 @@ def test_no_planted_value_is_forwarded(review, language, formats):
     assert {name: found for name, text in texts.items() if (found := planted_in(text))} == {}
 
 
+def test_a_review_that_one_row_decides_says_so():
+    assert (
+        "One row has most of the weight"
+        in presented(review_of_a_heavy_row(), sections=[])._repr_html_()
+    )
+
+
 def test_the_search_finds_what_a_minimum_of_one_lets_through():
     model, _, held_out = grown_tree()
     record = reportgen.review(model, *held_out, config=QUICK | {"privacy": {"min_level_rows": 1}})
