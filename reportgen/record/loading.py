@@ -127,12 +127,13 @@ def _attachment(content: bytes, path: Path) -> bytes:
 def _parse(content: bytes, path: Path) -> Bundle:
     try:
         document = json.loads(content)
+        json.dumps(document, ensure_ascii=False).encode()  # JSON can escape what is no character
     except (ValueError, RecursionError) as error:
         if path.suffix == ".json":
             raise RecordError(f"{path} is not valid JSON ({error}). {_HOW_TO_RESTORE}") from error
         document = None
     version = document.get("format_version") if isinstance(document, dict) else None
-    if not isinstance(version, int):
+    if type(version) is not int:
         raise RecordError(f"{path} is not a reportgen record. {_WHAT_TO_GIVE}")
     if version > FORMAT_VERSION:
         raise RecordError(

@@ -1,10 +1,11 @@
 """The record: everything that a report states, as plain versioned data."""
 
 import json
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 from pydantic_core import to_json
 
 from reportgen.record.changes import Comparison
@@ -30,7 +31,7 @@ class Document(Part):
     """A hash of the inputs, settings, versions and results."""
     checksum: str | None = None
     """A hash of all but the presentation, set as the record is written. Format 1 has none."""
-    created: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
+    created: Annotated[str, AfterValidator(lambda text: date.fromisoformat(text).isoformat())]
     """The UTC date of the build."""
     command: str | None
     """The command that rebuilds it; null if it was built from Python objects."""

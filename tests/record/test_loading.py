@@ -65,11 +65,15 @@ def test_changed_rows_are_refused(folder):
         ("r.json", b"[1]", "is not a reportgen record"),
         ("r.json", edited(versions=3), r"damaged record \(versions: "),
         ("r.json", RECORD.to_json().replace(b"0.05", b"NaN"), "damaged record"),
+        ("r.json", edited(command="\ud800"), "is not valid JSON"),
+        ("r.json", edited(created="2026-13-45"), r"damaged record \(created: "),
+        ("r.json", edited(format_version=True), "is not a reportgen record"),
+        ("r.json", edited(format_version=1, study=0), "is a damaged record of format 1"),
         ("r.html", b"<html>\xff", "is not a reportgen record"),
         ("r.pdf", pdf_with({"other.json": b"{}"}), "has no attached record.json"),
         ("r.pdf", files_of(RECORD)["report.pdf"][:300], "is damaged or encrypted"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_bad_file_gets_one_message(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
