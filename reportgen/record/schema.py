@@ -82,9 +82,6 @@ class Bundle(Document):
         return to_json(_with_edits(json.loads(self.stored), loaded, now), indent=1) + b"\n"
 
 
-Record = Bundle
-
-
 def _with_edits(stored: Any, loaded: Any, now: Any) -> Any:
     """`stored`, changed only where `now` differs from what was `loaded` from it."""
     if not all(isinstance(x, dict) for x in (stored, loaded, now)) or loaded.keys() != now.keys():
