@@ -196,6 +196,7 @@ class ModelText:
         known |= {"max_feature_idx", "objective", "average_output", "feature_names"}
         known |= {"monotone_constraints", "feature_infos", "tree_sizes"}
         require(header.keys() <= known and header["label_index"].isdigit(), "its header is garbled")
+        require("=" not in header.get("objective", "") + header["version"], "its header is garbled")
         n_columns = int(header["max_feature_idx"]) + 1
         require(n_columns == len(self.names) == len(self.infos), "its column count is wrong")
         require(all(self.names) and all(map(INFO.fullmatch, self.infos)), "a column is garbled")

@@ -95,9 +95,17 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     )
     for name, value in params.items():
         # The C API takes all parameters as one string, parted by white space.
-        if isinstance(value, str) and len(value.split()) != 1:
+        if any(len(text.split()) != 1 for text in _texts_in(value)):
             raise ConfigError(f"model.params: {name} = {value!r} must be a single word.")
     return canonical(params)
+
+
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return _texts_in(list(value.items()))
+    if isinstance(value, list | tuple | set):
+        return [text for item in value for text in _texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def stored_params(texts: Mapping[str, str]) -> dict[str, Any]:
@@ -105,7 +113,7 @@ def stored_params(texts: Mapping[str, str]) -> dict[str, Any]:
     return {
         name: _parsed(name, text)
         for name, text in texts.items()
-        if name in _main_names() and name not in NOT_OF_THE_FIT and " " not in text
+        if name in _main_names() and name not in NOT_OF_THE_FIT and len(text.split()) == 1
     }
 
 

@@ -138,10 +138,9 @@ def codes_in(forest: Forest, column: int) -> tuple[bool, int]:
         highest = 32 * spans(np.zeros_like(words), words) + np.frexp(bits)[1] - 1
         return False, int(highest[bits > 0].max(initial=0))
     nodes = nodes[(forest.threshold[nodes] > 0) & (forest.threshold[nodes] < MAX_CATEGORY_CODE)]
-    above = np.floor(forest.threshold[nodes]) + 1
-    is_top = above == above.max(initial=0)
+    threshold = forest.threshold[nodes]
     # To part the missing values from all others, XGBoost splits at twice the highest value.
-    is_far = above.max(initial=0) >= 2 * above[~is_top].max(initial=0)
-    if is_far and not forest.missing_left[nodes[is_top]].any():
-        above = above[~is_top]
-    return bool((above == 1).any()), int(above.max(initial=0))
+    half = np.round(threshold / 2)
+    may_be_doubled = (np.abs(threshold - 2 * half) < 1e-3) & ~forest.missing_left[nodes]
+    proved = np.where(may_be_doubled, half, np.floor(threshold) + 1)
+    return bool((proved[~may_be_doubled] == 1).any()), int(proved.max(initial=0))

@@ -84,6 +84,8 @@ def _shrinkage(
     family = np.stack([splits, left[splits], right[splits]])
     stored = (document.joined(key, np.float64) for key in ("split_conditions", "base_weights"))
     weight, is_leaf = np.where(left < 0, *stored)[family], (left < 0)[family]
+    if not np.isfinite(weight).all():
+        return {}
     sign = np.array([[-1], [1], [1]])
     inner, outer = sign * weight**2 * ~is_leaf, weight**2 * is_leaf
     terms = np.stack([inner, outer * cover[family], outer]).sum(axis=1).T

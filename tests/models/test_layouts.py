@@ -27,7 +27,7 @@ def written(document, folder):
 
 
 def as_xgboost_1(estimator, minor, **wrapper):
-    """It flagged an intercept that it never estimated, and before 1.6 had no count of parallel trees."""
+    """It flagged an intercept that it never estimated; 1.5 had no count of parallel trees."""
     document = document_of(estimator) | {"version": [1, minor, 2]}
     learner = document["learner"]
     trees = learner["gradient_booster"]["model"]

@@ -388,3 +388,9 @@ def test_the_folder_of_a_file_of_forced_splits_is_not_among_the_parameters(tmp_p
     rows = lightgbm.Dataset(np.arange(100.0)[:, None], np.arange(100.0))
     booster = lightgbm.train({"forcedsplits_filename": str(path), "verbose": -1}, rows, 2)
     assert from_object(booster).params["forcedsplits_filename"] == "forced.json"
+
+
+@pytest.mark.parametrize("metric", ["l2 max_bin=3", ["l1", "l2\tmax_bin=3"], [["l2\nmax_bin=3"]]])
+def test_one_lightgbm_parameter_cannot_hold_another(metric):
+    with pytest.raises(ConfigError, match="single word"):
+        from_object(case("lightgbm").estimator, params={"metric": metric})
