@@ -124,6 +124,18 @@ class Document:
         return CutLabels(tuple(map(len, pieces)), text)
 
     @property
+    def has_statistics(self) -> bool:
+        return self.leaf_size == 1 or all(key in self.trees[0] for key in STATISTICS)
+
+    def statistic(self, key: str, n_trees: int) -> NDArray[np.float64]:
+        if not self.has_statistics:
+            raise UnsupportedModelError(
+                "The XGBoost version that trained these vector leaves did not store their covers "
+                "and gains."
+            )
+        return self.joined(key, np.float32, n_trees).astype(np.float64)
+
+    @property
     def root_covers(self) -> NDArray[np.float64]:
         return self.joined("sum_hessian", np.float64)[starts_of(self.sizes)[:-1]]
 
@@ -139,11 +151,7 @@ class Document:
     def forest(self, rounds: int, offset: NDArray[np.float64]) -> Forest:
         n_trees = int(self.round_start[rounds])
         tree_start, left, right, column = self.nodes(n_trees)
-        cover = self.joined("sum_hessian", np.float32, n_trees).astype(np.float64)
-        if len(cover) != len(left):
-            raise UnsupportedModelError(
-                "The XGBoost version that trained these vector leaves did not store their covers."
-            )
+        cover = self.statistic("sum_hessian", n_trees)
         condition = self.joined("split_conditions", np.float32, n_trees)
         missing_left = self.joined("default_left", np.bool_, n_trees)
         sets, members, codes = self._sets(tree_start, left)
@@ -212,7 +220,7 @@ class Document:
     def check(self) -> None:
         """Refuse damage that the native loader would follow out of bounds."""
         n_trees, sizes = len(self.trees), self.sizes
-        for key in PER_NODE + (STATISTICS if self.leaf_size == 1 else ()):
+        for key in PER_NODE + (STATISTICS if self.has_statistics else ()):
             require((self._lengths(key) == sizes).all(), f"a tree's {key} is cut short")
         for index, tree in enumerate(self.trees):
             shape = {key: int(value) for key, value in tree["tree_param"].items()}
@@ -233,6 +241,13 @@ class Document:
             require(key in self.learner or self.version < (1, 4), f"it lacks {key}")
             require(len(self.learner.get(key, ())) in (0, self.n_columns), f"{key} is cut short")
         self._check_nodes()
+        if self.has_statistics:
+            self._check_forest()
+        else:
+            weights = self._lengths("base_weights")
+            require((weights == sizes * self.leaf_size).all(), "a leaf has no values")
+
+    def _check_forest(self) -> None:
         forest = self.forest(len(self._round_sizes), self.base_score)
         is_set = np.array(self.learner.get("feature_types") or ["c"] * self.n_columns) == "c"
         set_columns = forest.column[np.diff(forest.category_start) > 0]
@@ -254,7 +269,7 @@ class Document:
         pruned = sum(int(tree["tree_param"].get("num_deleted", 0)) for tree in self.trees)
         require(lost == pruned, "a node has no parent")
         require(np.isin(self.joined("default_left", np.int64), (0, 1)).all(), "a node is garbled")
-        if self.leaf_size > 1:
+        if self.leaf_size > 1 and "leaf_weights" in self.trees[0]:
             leaf = self.joined("right_children", np.int64)[left < 0]
             stored = np.repeat(self._lengths("leaf_weights") // self.leaf_size, self.sizes)
             require(((leaf >= 0) & (leaf < stored[left < 0])).all(), "a leaf has no values")

@@ -227,7 +227,7 @@ class XGBoostModel(Model):
     def gain(self) -> Floats:
         n_trees = self._document.round_start[self.rounds]
         column = self._document.nodes(n_trees)[3]
-        gains = self._document.joined("loss_changes", np.float32, n_trees)[column >= 0]
+        gains = self._document.statistic("loss_changes", n_trees)[column >= 0]
         return np.bincount(column[column >= 0], gains, len(self.columns)).astype(np.float64)
 
     def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
@@ -322,7 +322,7 @@ def from_bytes(content: bytes, options: Options) -> Model:
         configured = training.defaults() | legacy.wrapper_params(wrapper)
     model = XGBoostModel(document, missing, configured, training.checked(options.params))
     document.check()
-    require(np.isfinite(model.forest.offset).all(), "its base score does not suit its objective")
+    require(np.isfinite(model._offset()).all(), "its base score does not suit its objective")
     # XGBoost's own checks, which are safe to run now, fail here and not halfway through a build.
     model._booster.inplace_predict(np.zeros((1, document.n_columns)), validate_features=False)
     if (kind := wrapper.get("_estimator_type")) not in ("regressor", "classifier"):

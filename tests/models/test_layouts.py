@@ -107,3 +107,10 @@ def test_a_lightgbm_2_file_has_no_weights(tmp_path):
     assert_reads(model, X, estimator.predict(X))
     frame = align(X, model)
     assert_close(model.refit(frame, y, None, None).predict(frame), estimator.predict(X), 1e-9)
+
+
+def test_a_file_of_vector_leaves_predicts_whether_or_not_it_has_covers(tmp_path):
+    X, y = table("plain")
+    estimator = xgb(xgboost.XGBClassifier, multi_strategy="multi_output_tree")
+    estimator.fit(X, np.digitize(y, [0, 1])).save_model(tmp_path / "model.json")
+    assert_close(load_model(tmp_path / "model.json").predict(X), estimator.predict_proba(X), 1e-6)
