@@ -49,3 +49,13 @@ def test_a_misspelt_target_is_caught_at_once(tmp_path):
     TABLE.to_csv(tmp_path / "a.csv", index=False)
     with pytest.raises(DataError, match="Did you mean 'churn'"):
         starter(tmp_path, data=tmp_path / "a.csv", target="chrun")
+
+
+@pytest.mark.parametrize("asked", [None, "cp1252"])
+def test_a_legacy_encoding_is_named_unless_it_was_asked_for(asked, tmp_path, caplog):
+    rows = "".join(f"{n},{n % 2}\n" for n in range(30))
+    (tmp_path / "a.csv").write_bytes(f"Año,y\n{rows}".encode("cp1252"))
+    files = {"model": None, "data": tmp_path / "a.csv", "train": None, "trust_pickle": False}
+    text = starter_config(tmp_path, target="y", encoding=asked, **files)
+    assert "Año" in text and tomllib.loads(text)["data"].get("encoding") == asked
+    assert ("a.csv was read as cp1252" in caplog.text) == (asked is None)

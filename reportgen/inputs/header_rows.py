@@ -48,6 +48,8 @@ def _continues_header(
     columns: list[pa.Array], row: int, below: Indices, decimal: str | None
 ) -> bool:
     cells = [column[row].as_py().strip() for column in columns]
+    if set(cells) - {""} == {"-"}:  # no column has a unit
+        return True
     own = parse_numbers(pa.array(cells, pa.large_string()), decimal)
     if not np.isnan(own.values).all():
         return False

@@ -63,17 +63,6 @@ def read_columnar(content: Path | bytes, source: str, settings: DataConfig) -> T
     )
 
 
-def stored_types(path: Path) -> pd.DataFrame | None:
-    """A Parquet or Feather table's columns with no rows; None for any other, which has no types."""
-    try:
-        if not (path.is_dir() or (path.is_file() and format_of(_start(path)))):
-            return None
-        with _explained(str(path), "parquet"):
-            return _open(path, str(path)).schema.empty_table().to_pandas(ignore_metadata=True)
-    except (DataError, OSError):  # reported when the rows are read
-        return None
-
-
 def _start(content: Path | bytes) -> bytes:
     if isinstance(content, bytes):
         return content[:_MAGIC_BYTES]

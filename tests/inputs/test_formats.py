@@ -16,7 +16,6 @@ from reportgen.inputs import limits, packing
 from reportgen.inputs.digest import file_sha256
 from reportgen.inputs.features import typed
 from reportgen.inputs.files import read_table
-from reportgen.inputs.parquet import stored_types
 from tests.inputs.samples import classifier, customers, features, subject_in
 
 TABLE = customers()
@@ -61,7 +60,6 @@ def test_a_parquet_folder_gives_the_rows_of_the_csv(tmp_path):
     for name in ("rows", "rows.feather"):
         frame = subject_in(tmp_path, model=model, path=name).held_out.frame
         pd.testing.assert_frame_equal(frame, clean)
-        assert stored_types(tmp_path / name).income.dtype == np.int64
     assert set(cells(tmp_path / "rows")["zip"]) == set(TABLE.zip)
 
 

@@ -56,6 +56,7 @@ FORMS = {
     "tar.gz": gzip.compress(tarred({"rows.csv": CSV})),
     "zipped Parquet": zipped({"rows.parquet": TABLE.to_parquet()}),
     "units": HEADER + ",EUR,EUR,points,,,,,\n" + BODY,
+    "no units": HEADER + ",-,-,-,,,,,\n" + BODY,
     "units in brackets": HEADER + ",[EUR],,,,,,,\n" + BODY,
     "descriptions and units": HEADER
     + "Key,Fee,Pay,Rank,Town,Tier,Area,Post,Left\n-,$/m,$/y,-,-,-,-,-,-\n"

@@ -1,6 +1,7 @@
 """Arithmetic on features, read from text. It is parsed and walked, never run as code."""
 
 import ast
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -115,7 +116,9 @@ def parse_formula(text: str) -> Formula:
             "Shorten it, or write the scenario as a Python function."
         )
     try:
-        return _convert(ast.parse(" ".join(text.split()), mode="eval").body, depth=0)
+        with warnings.catch_warnings(action="ignore"):  # of Python's syntax, which this is not
+            tree = ast.parse(" ".join(text.split()), mode="eval")
+        return _convert(tree.body, depth=0)
     except ConfigError:
         raise
     except (SyntaxError, ValueError, OverflowError) as error:

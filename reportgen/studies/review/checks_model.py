@@ -68,10 +68,10 @@ def perfect_score(context: Context, performance: Performance) -> Check:
     held_out, task = performance.held_out, context.model.task
     target = held_out.split.target
     at_stake = len(target) - (0 if task == "regression" else np.bincount(target).max())
-    if at_stake < least_rows(context, _LEAST_AT_STAKE[task]):
-        return skipped("perfect_score", "too_few_rows")
     name, bound = _PERFECT[task]
     score = held_out.score(metric_for(task, name))
+    if score >= bound and at_stake < least_rows(context, _LEAST_AT_STAKE[task]):
+        return skipped("perfect_score", "too_few_rows")
     return judged("perfect_score", score >= bound, {"metric": name, "held_out": score})
 
 
