@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from reportgen.config import Config
-from reportgen.errors import DataError
+from reportgen.errors import DataError, UnsupportedModelError
 from reportgen.inputs import limits
 from reportgen.inputs.names import fold, name_key
 from reportgen.inputs.table import Origin, listed, spell
@@ -27,6 +28,7 @@ def require_plausible(config: Config, model: Model, frame: pd.DataFrame, origin:
     """Refuse an aligned frame with a column of unknown labels, or of numbers out of all range."""
     meant = [*config.data.new_labels, config.data.id, config.stability.column]
     exempt = {name_key(name) for name in meant if name}
+    _require_finite_gain(model, origin, config.data.target or "y")
     for column in model.columns:
         values = frame[column.name]
         if values.dtype.kind == "f":
@@ -34,6 +36,16 @@ def require_plausible(config: Config, model: Model, frame: pd.DataFrame, origin:
             limits.require_magnitude(where, values.to_numpy(), limits.FEATURE)
         elif column.levels and name_key(column.name) not in exempt:
             _require_known(column, values, origin)
+
+
+def _require_finite_gain(model: Model, origin: Origin, target: str) -> None:
+    """Gain grows with the target's square, and boosters keep it in float32."""
+    with suppress(UnsupportedModelError):
+        if not np.isfinite(model.gain()).all():
+            raise DataError(
+                f"{origin.name}, column {target!r}: the target is so large that the model's gain "
+                "overflowed in training. Rescale the target, and train on that."
+            )
 
 
 def _require_known(column: Column, values: pd.Series, origin: Origin) -> None:

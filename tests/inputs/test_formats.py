@@ -178,6 +178,7 @@ def test_what_unpacks_past_the_limit_is_refused_without_being_held(tmp_path, mon
     assert cells(tmp_path / "b.gz")["id"] == TABLE.id.tolist()
 
 
-def test_a_target_that_no_library_can_train_on_is_refused(tmp_path):
-    with pytest.raises(DataError, match=r"data\.csv, column 'churn': .*e\+4\d is beyond"):
-        subject_in(tmp_path, TABLE.assign(churn=TABLE.income * 1e36))
+@pytest.mark.parametrize(("scale", "message"), [(1e36, "is beyond"), (1e16, "overflowed")])
+def test_a_target_too_large_to_train_on_is_refused(scale, message, tmp_path):
+    with pytest.raises(DataError, match=rf"data\.csv, column 'churn': .*{message}"):
+        subject_in(tmp_path, TABLE.assign(churn=TABLE.income * scale))
