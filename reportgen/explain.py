@@ -4,6 +4,7 @@ Columns are matched to the model's by name. Results follow the columns of `X` as
 a column that the model does not read gets 0.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ from reportgen.measures.reconciliation import reconcile
 from reportgen.measures.scoring import scorer_for
 from reportgen.models.base import Floats, Model
 from reportgen.models.loading import from_object
+from reportgen.models.own_predictions import overriding_class
 from reportgen.terms import MODES, Mode, Unit
 
 if TYPE_CHECKING:
@@ -220,13 +222,29 @@ class _Given:
     def is_unreconciled(self) -> bool:
         return self.model.original is not None and self.snapshot not in _reconciled_snapshots
 
+    @property
+    def _is_plain(self) -> bool:
+        """Whether a library's own class gets nothing but float64 numbers."""
+        model, data = self.model, self.data
+        return (
+            isinstance(data, pd.DataFrame)
+            and not (
+                model.has_steps or overriding_class(model.original, "predict", "predict_proba")
+            )
+            and all(column.kind == "number" for column in model.columns)
+            and set(data.dtypes.to_numpy()) == {np.dtype(np.float64)}
+        )
+
     def reconcile(self, raw: Floats) -> None:
         """Raise unless the model's own predict agrees with `raw`, the output for `sample`."""
         if not self.is_unreconciled:
             return
         rows = self.sample
-        own = untouched(self.data, rows, self.positions, self.model)
-        reconcile(self.model, self.frame.iloc[rows], raw, own, Origin("X"), rows + 1)
+        frame = self.frame.iloc[rows]
+        own: Iterable[Any] = untouched(self.data, rows, self.positions, self.model)
+        if self._is_plain:  # A library reads the same floats many times faster from an array.
+            own = [frame.to_numpy()]
+        reconcile(self.model, frame, raw, own, Origin("X"), rows + 1)
         if self.snapshot is not None:
             _reconciled_snapshots.add(self.snapshot)
 

@@ -78,9 +78,14 @@ def test_values_have_shaps_shape_and_use_the_whole_background(name):
     predict = model.predict_proba if name == "forest" else partial(model.predict, raw_score=True)
     found = reportgen.shap_values(model, rows[:4], mode="interventional", background=rows)
     expected, _ = oracle.shapley(oracle.interventional_game(predict, rows[:4], rows), 3)
-    assert_allclose(found.values, expected.squeeze(), atol=1e-9, strict=True)
+    assert_same(found.values, expected.squeeze())
     totals = found.values.sum(axis=1) + found.base_values
-    assert_allclose(totals, predict(rows[:4]), atol=1e-9, strict=True)
+    assert_same(totals, predict(rows[:4]))
+
+
+def assert_same(actual, expected):
+    assert actual.shape == expected.shape
+    assert_allclose(actual, expected, atol=1e-9)
 
 
 def test_interactions_equal_shaps():
@@ -89,7 +94,7 @@ def test_interactions_equal_shaps():
     model, rows, _ = fitted("tree")
     found = reportgen.shap_interaction_values(model, rows, mode="tree_path_dependent")
     explainer = shap.TreeExplainer(model, feature_perturbation="tree_path_dependent")
-    assert_allclose(found.values, explainer.shap_interaction_values(rows), atol=1e-9, strict=True)
+    assert_same(found.values, explainer.shap_interaction_values(rows))
     assert_allclose(found.base_values[0], explainer.expected_value)
 
 

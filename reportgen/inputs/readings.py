@@ -4,6 +4,7 @@ A text file stores no types, and a Pipeline's own steps do not say which they ta
 read as pandas reads it, unless the steps refuse that or cannot tell its values apart.
 """
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,10 +28,11 @@ from reportgen.models.own_predictions import own_output
 from reportgen.models.plumbing import quiet
 
 Choice = tuple[int, ...]  # for each column, one of its options
+Failure = tuple[Any, ...]  # what tells one error from another
 
 _SAMPLE_ROWS = 300
 _PROBED_VALUES = 60
-_MOST_TRIALS = 200
+_MOST_TRIALS = 400
 _STRANGER = "never seen in training"
 _CATEGORIES = (readers.number_categories, readers.truth_categories, readers.text_categories)
 
@@ -51,8 +53,6 @@ def chosen_readers(
         choice = trial.first_accepted()
     if choice is None:
         return [next(iter(column)) for column in options]
-    for at in range(len(columns)):
-        choice = trial.plainest(choice, at)
     for at in model.untyped:
         choice = trial.keenest(choice, at, may_refuse=not has_types)
     for at in model.untyped:
@@ -73,8 +73,9 @@ def _telling_rows(count: int, columns: Sequence[Cells]) -> Indices:
     rows = [*range(0, count, 1 + count // _SAMPLE_ROWS)]
     for cells in columns:
         numbers = read_numbers(cells)
-        is_blank = cells.values.isna() | cells.values.isin([""])
-        marks = (numbers.unread, np.isnan(numbers.values), is_blank.to_numpy(dtype=bool))
+        is_blank = (readers.text_with_blanks(cells) == "").to_numpy()
+        is_word = readers.text(cells).isna().to_numpy() & ~is_blank
+        marks = (numbers.unread, np.isnan(numbers.values), is_blank, is_word)
         rows += [int(mark.argmax()) for mark in marks]
     return np.unique(rows)
 
@@ -96,11 +97,18 @@ def _options(
         candidates = first if is_typed else [readers.numbers]
     else:
         candidates = [stated] if stated else [*first, *READERS]
-    options = {}
+    options: dict[Reader, pd.Series] = {}
     for reader in candidates:
         with suppress(ValueError, TypeError, OverflowError), quiet():
-            options[reader] = reader(cells)
+            values = reader(cells)
+            if not any(_is_same(values, other) for other in options.values()):
+                options[reader] = values
     return options or {candidates[0]: candidates[0](cells)}
+
+
+def _is_same(first: pd.Series, second: pd.Series) -> bool:
+    """`equals` alone takes None for NaN."""
+    return first.equals(second) and list(map(type, first)) == list(map(type, second))
 
 
 def _known_labels(levels: Sequence[Any], as_category: bool, cells: Cells) -> pd.Series:
@@ -122,23 +130,25 @@ class _Trial:
 
     def first_accepted(self) -> Choice | None:
         """The plainest reading that raises nothing. A change that alters the error is built on."""
-        pending, tried, errors = [(0,) * len(self.options)], set(), set()
+        pending, tried, errors = deque([(0,) * len(self.options)]), set(), set()
         while pending and len(tried) < _MOST_TRIALS:
-            if (choice := pending.pop(0)) in tried:
+            if (choice := pending.popleft()) in tried:
                 continue
             tried.add(choice)
-            if (error := self._error(choice)) is None:
+            if (error := self._error(choice)) in errors:
+                continue
+            for at in range(len(choice)):
+                choice = self._plainest(choice, at, error)
+            if error is None:
                 return choice
-            if error not in errors:
-                errors.add(error)
-                pending += self._changes(choice)
-                pending.sort(key=lambda other: -_shared(other, choice))
+            errors.add(error)
+            pending += self._changes(choice)
         return None
 
-    def plainest(self, choice: Choice, at: int) -> Choice:
-        """Undo a change that the steps did not need."""
+    def _plainest(self, choice: Choice, at: int, error: Failure | None) -> Choice:
+        """Undo a change that made no difference to the error."""
         plainer = (_with(choice, at, option) for option in range(choice[at]))
-        return next((other for other in plainer if self._error(other) is None), choice)
+        return next((other for other in plainer if self._error(other) == error), choice)
 
     def keenest(self, choice: Choice, at: int, *, may_refuse: bool) -> Choice:
         """Another reading of a column, if the steps know values in it that they miss in this."""
@@ -190,7 +200,7 @@ class _Trial:
         places: dict[Any, list[tuple[int, int]]] = {}
         for at, options in enumerate(self.options):
             for option, reader in enumerate(options):
-                if option > choice[at]:
+                if option != choice[at]:
                     places.setdefault(getattr(reader, "func", reader), []).append((at, option))
         together = [
             tuple(dict(pairs).get(at, option) for at, option in enumerate(choice))
@@ -207,8 +217,7 @@ class _Trial:
         model, frame = bound(self.model, rows)
         return model.encode(frame)
 
-    def _error(self, choice: Choice) -> tuple[Any, ...] | None:
-        """What tells one failure from another; None if there is none."""
+    def _error(self, choice: Choice) -> Failure | None:
         try:
             model, frame = bound(self.model, self._rows(choice))
             model.encode(frame)
@@ -263,11 +272,6 @@ def _refines(finer: Indices, coarser: Indices) -> bool:
 
 def _with(choice: Choice, at: int, option: int) -> Choice:
     return (*choice[:at], option, *choice[at + 1 :])
-
-
-def _shared(first: Choice, second: Choice) -> bool:
-    """Whether `first` keeps every change that `second` made."""
-    return all(one == other for one, other in zip(first, second, strict=True) if other)
 
 
 def _unsettled(cells: Cells, doubt: str, remedy: str) -> DataError:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.inputs.table import Indices, Mask, Origin
-from reportgen.measures.likely_column import likely_column
+from reportgen.measures.likely_column import Agrees, likely_column
 from reportgen.models.base import Floats, Model
 from reportgen.models.own_predictions import overriding_class, own_labels, own_output
 from reportgen.models.plumbing import first_line
@@ -87,10 +87,12 @@ def against_the_odds(probabilities: Floats, classes: Indices) -> Mask:
     return unlikely
 
 
-def blame(frame: pd.DataFrame, differences: Floats, differs: Mask) -> str:
+def blame(
+    frame: pd.DataFrame, differences: Floats, differs: Mask, agrees: Agrees | None = None
+) -> str:
     """A sentence that names the likely column, with a trailing space; empty if there is none."""
-    column = likely_column(frame, differences, differs)
-    return f"The differences follow the column {column!r}. " if column else ""
+    column = likely_column(frame, differences, differs, agrees)
+    return f"The likely column is {column!r}. " if column else ""
 
 
 def _attempts(

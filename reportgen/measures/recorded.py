@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -10,11 +12,13 @@ from reportgen.errors import DataError
 from reportgen.inputs.labels import through_levels
 from reportgen.inputs.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Indices, Mask, listed
+from reportgen.measures.attribution import predict_raw
+from reportgen.measures.likely_column import Agrees
 from reportgen.measures.reconciliation import against_the_odds, allowance, blame
 from reportgen.models.base import Floats, Model
 
 _DIGITS = 12  # beyond these, a difference is arithmetic and not rounding
-_LOOSEST = 0.5  # of the predictions' range, for the rounding to leave something to compare
+_MANY = 0.1  # of the rows
 
 
 @dataclass(frozen=True)
@@ -23,44 +27,48 @@ class _Comparison:
 
     differences: Floats
     differs: Mask
-    ours: Sequence[object]  # for a message
-    is_telling: bool = True
+    ours: np.ndarray
+    is_telling: bool = True  # the rounding leaves something to compare
+    agrees: Agrees | None = None
 
 
 def match_recorded(
     model: Model, frame: pd.DataFrame, raw: Floats, cells: Cells, classes: Sequence[str]
 ) -> int:
     """The number of rows that have a recorded prediction. Raises unless all of them match."""
-    numbers = read_numbers(cells)
-    labels = through_levels(cells.as_saved(), classes).codes if classes else None
-    is_label = labels is not None and bool((labels < len(classes)).all())
-    if labels is not None and not is_label and numbers.unread.any():
-        row = int((numbers.unread & (labels >= len(classes))).argmax())
-        raise cells.fault(
-            row,
-            f"{cells.shown(row)} is neither a number nor one of the classes {listed(classes)}. "
-            "Set data.prediction to the column of recorded predictions.",
-        )
-    values = numbers.values if is_label else checked(cells, numbers)
-    rows = np.flatnonzero(labels >= 0 if labels is not None and is_label else ~np.isnan(values))
+    values, are_classes = _read(cells, classes)
+    rows = np.flatnonzero(~np.isnan(values))
     if not len(rows):
         raise DataError(
             f"{cells.origin.name}, column {cells.name!r}: no row has a recorded prediction. "
             "Fill it in, or remove data.prediction."
         )
     raw, values = raw[rows], values[rows]
-    found = (
-        list(_as_classes(model, raw, labels[rows], classes))
-        if labels is not None and is_label
-        else []
-    )
-    if classes and np.isin(values, range(len(classes))).all() and not found:
-        found += _as_classes(model, raw, values.astype(np.intp), classes)
-    if not found:
-        found += (_as_numbers(model, ours, values) for ours in _outputs(model, raw))
+    if are_classes:
+        found = [_as_classes(model, raw, values.astype(np.intp), classes)]
+    else:
+        found = list(_as_numbers(model, raw, values))
     if any(each.is_telling and not each.differs.any() for each in found):
         return len(rows)
     raise _mismatch(frame.iloc[rows], cells.take(rows), found)
+
+
+def _read(cells: Cells, classes: Sequence[str]) -> tuple[Floats, bool]:
+    """The recorded numbers, or indices of classes, with NaN for none; and which they are."""
+    if classes:
+        codes = through_levels(cells.as_saved(), classes).codes
+        if (codes < len(classes)).all():
+            return np.where(codes < 0, np.nan, codes), True
+    numbers = read_numbers(cells)
+    if classes and (strange := numbers.unread & (codes >= len(classes))).any():
+        row = int(strange.argmax())
+        raise cells.fault(
+            row,
+            f"{cells.shown(row)} is neither a number nor one of the classes {listed(classes)}. "
+            "Set data.prediction to the column of recorded predictions.",
+        )
+    values = checked(cells, numbers)
+    return values, bool(np.isin(values[~np.isnan(values)], range(len(classes))).all())
 
 
 def _outputs(model: Model, raw: Floats) -> Iterator[Floats]:
@@ -76,23 +84,31 @@ def _outputs(model: Model, raw: Floats) -> Iterator[Floats]:
 
 def _as_classes(
     model: Model, raw: Floats, recorded: Indices, classes: Sequence[str]
-) -> Iterator[_Comparison]:
+) -> _Comparison:
     probabilities = model.link(raw)
-    recorded = recorded.astype(np.intp)
     differs = against_the_odds(probabilities, recorded)
     shortfall = 1 - probabilities[np.arange(len(recorded)), recorded]
     likeliest = np.array(classes, dtype=object)[probabilities.argmax(axis=1)]
-    yield _Comparison(np.where(differs, shortfall, 0), differs, likeliest.tolist())
+    return _Comparison(np.where(differs, shortfall, 0), differs, likeliest)
 
 
-def _as_numbers(model: Model, ours: Floats, recorded: Floats) -> _Comparison:
-    step, slack = _last_digits(recorded), allowance(model, ours)
-    differences = recorded - ours
-    rounded = ~(np.abs(differences) <= step / 2 + slack)
-    cut_off = np.abs(ours) - np.abs(recorded)  # as by a cast to an integer
-    is_cut = (cut_off >= -slack) & (np.abs(differences) <= step + slack)
-    is_telling = len(ours) == 1 or bool(np.median(step) / 2 <= _LOOSEST * np.ptp(ours) + slack)
-    return _Comparison(differences, rounded & ~is_cut.all(), ours.tolist(), is_telling)
+def _as_numbers(model: Model, raw: Floats, recorded: Floats) -> Iterator[_Comparison]:
+    step = _last_digits(recorded)
+
+    def agrees(form: int, room: Floats, frame: pd.DataFrame, rows: Indices) -> Mask:
+        ours = next(islice(_outputs(model, predict_raw(model, frame)), form, None))
+        return np.abs(recorded[rows] - ours) <= room[rows]
+
+    for form, ours in enumerate(_outputs(model, raw)):
+        differences, slack = recorded - ours, allowance(model, ours)
+        room = step / 2 + slack
+        is_rounded = np.abs(differences) <= room
+        is_cut_off = (np.abs(recorded) <= np.abs(ours) + slack) & (
+            np.abs(differences) <= step + slack
+        )
+        is_telling = len(ours) == 1 or bool(np.median(step) <= np.ptp(ours) + slack)
+        differs = ~is_rounded & ~is_cut_off.all()
+        yield _Comparison(differences, differs, ours, is_telling, partial(agrees, form, room))
 
 
 def _last_digits(values: Floats) -> Floats:
@@ -115,8 +131,18 @@ def _last_digits(values: Floats) -> Floats:
     return step
 
 
+def _nearest(found: Sequence[_Comparison]) -> _Comparison:
+    """The reading that many rows match, or else the closest. The first is the usual one."""
+    sizes = np.array([np.abs(each.differences).mean() for each in found])
+    matched = np.array([each.is_telling * (~each.differs).mean() for each in found])
+    if matched.max() >= _MANY:
+        return found[matched.argmax()]
+    sizes[0] /= 2
+    return found[sizes.argmin()]
+
+
 def _mismatch(frame: pd.DataFrame, cells: Cells, found: Sequence[_Comparison]) -> DataError:
-    nearest = min(found, key=lambda each: float(np.abs(each.differences).mean()))
+    nearest = _nearest(found)
     if not nearest.differs.any():
         return DataError(
             f"{cells.origin.name}, column {cells.name!r}: the recorded predictions are rounded "
@@ -124,7 +150,7 @@ def _mismatch(frame: pd.DataFrame, cells: Cells, found: Sequence[_Comparison]) -
         )
     row = int(np.where(nearest.differs, np.abs(nearest.differences), -1).argmax())
     ours = nearest.ours[row]
-    column = blame(frame, nearest.differences, nearest.differs)
+    column = blame(frame, nearest.differences, nearest.differs, nearest.agrees)
     return cells.fault(
         row,
         f"the recorded prediction is {cells.shown(row)}, and the model gives "

@@ -137,8 +137,28 @@ class PipelineModel(Model):
             if treatment == "number" and not is_number:
                 treatment = "ordered_codes"
             unseen = None if is_number else derived.unseen or routes.unseen
-            return ColumnRoutes(treatment, derived.missing or routes.missing, unseen)
+            missing = derived.missing or routes.missing
+            return ColumnRoutes(
+                treatment, missing if self._takes_gap(column_index) else "refused", unseen
+            )
         return ColumnRoutes("unused", "unused", None if is_number else "unused")
+
+    def _takes_gap(self, column_index: int) -> bool:
+        """A step that we do not know is tried on one row."""
+        if column_index not in self.untyped:
+            return True
+        own = self._branches[0]
+        inlets = tuple(
+            replace(i, column=0 if i.column == column_index else None) for i in own.inlets
+        )
+        column = self.columns[column_index]
+        gap = pd.Series([np.nan], dtype=float if column.kind in ("number", "code") else "category")
+        alone = self.changed(_branches=[replace(own, inlets=inlets)], columns=(column,))
+        try:
+            alone.encode(gap.to_frame())
+        except DataError:
+            return False
+        return True
 
     def all_rounds(self) -> Model:
         return self.changed(_final=self._final.all_rounds(), rounds=self.rounds_stored)

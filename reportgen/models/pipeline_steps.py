@@ -219,7 +219,8 @@ def untrained(step: Any, seed: int | None) -> Any:
         fresh.transformers = list(parts.values())
     own = fresh.get_params(deep=False)
     changes: dict[str, Any] = {"memory": None, "n_jobs": None, "verbose": False}
-    if "random_state" in own and (seed is not None or not isinstance(own["random_state"], int)):
+    is_random = "random_state" in own and own.get("shuffle") is not False
+    if is_random and (seed is not None or not isinstance(own["random_state"], int)):
         changes["random_state"] = seed or 0
     if (
         type(step).__name__ in ENCODERS

@@ -137,7 +137,11 @@ def random_case(seed):
     names = random.choice(plain if is_bare else list(made), 4, replace=False).tolist()
     X = pd.DataFrame({name: made[name][0] for name in names})
     y = sum(np.sin(2 * made[name][1]) for name in names) + 0.1 * random.normal(size=ROWS)
-    trees = [lgb(), xgb(max_depth=5), skl(HistGradientBoostingRegressor)]
+    trees = [
+        lgb(),
+        xgb(max_depth=5),
+        skl(HistGradientBoostingRegressor, categorical_features="from_dtype"),
+    ]
     if is_bare:
         labelled = [name for name in names if "category" in name]
         trees[1].set_params(enable_categorical=True)

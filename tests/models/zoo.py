@@ -114,6 +114,7 @@ def kinds():
         (pre.StandardScaler(), ["c"]), remainder="passthrough", verbose_feature_names_out=False
     ).set_output(transform="pandas")
     union = make_union(pre.KBinsDiscretizer(3), pre.FunctionTransformer(np.tanh))
+    by_type = {"categorical_features": "from_dtype"}
     folds = {"cv": KFold(3)} if SKLEARN >= (1, 9) else {"cv": 3, "shuffle": False}
     found = {
         "lightgbm": Kind(lgb(), weighted=True),
@@ -194,10 +195,10 @@ def kinds():
         "boosting-exponential": Kind(skl(boost_classes, loss="exponential"), "plain", "two"),
         "boosting-classes": Kind(skl(boost_classes), "plain", "words"),
         "hist": Kind(skl(hist, monotonic_cst={"a": 1}, interaction_cst=[[0, 1]]), weighted=True),
-        "hist-sets": Kind(skl(hist, early_stopping=True), "labels"),
+        "hist-sets": Kind(skl(hist, early_stopping=True, **by_type), "labels"),
         "hist-poisson": Kind(skl(hist, loss="poisson"), target="positive"),
         "hist-binary": Kind(skl(hist_classes), target="two"),
-        "hist-classes": Kind(skl(hist_classes), "labels", "words"),
+        "hist-classes": Kind(skl(hist_classes, **by_type), "labels", "words"),
         "pipeline-one-hot": Kind(piped(one_hot(), skl(boost), imputed), "text"),
         "pipeline-sparse-xgboost": Kind(piped(one_hot(), xgb(), sparse_threshold=1), "text"),
         "pipeline-by-dtype": Kind(make_pipeline(by_dtype, lgb(LGBMClassifier)), "text", "words"),
@@ -255,6 +256,7 @@ def trained(kind):
             train, y, **kind.fit, **({"sample_weight": weights} if kind.weighted else {})
         )
     takes_gaps = isinstance(kind.estimator, LGBMRegressor | ens.RandomForestRegressor)
+    takes_gaps &= SKLEARN >= (1, 6) or getattr(kind.estimator, "monotonic_cst", None) is None
     X, signal = table("gaps" if kind.form == "plain" and takes_gaps else kind.form, seed=1)
     return Case(kind.estimator, train, y, weights, X, target_of(signal, kind.target))
 
