@@ -163,6 +163,9 @@ def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
     elif kind.library:
         import_extra(kind.library, kind.library)
     savers = other_savers(content)
+    for saver in savers:
+        if saver.is_misread:
+            raise ModelError(f"The installed XGBoost would misread this model's intercept. {saver}")
     try:
         model = _read_content(path, content, kind, options)
         if savers and not kind.library:
@@ -194,16 +197,15 @@ def _read_content(path: Path, content: bytes, kind: Format, options: Options) ->
 
 
 def _check_attributes(model: Model) -> None:
-    """An object from another version may load, and lack an attribute that its use will need."""
+    """An object from another version may load, and lack an attribute or pass a wrong keyword."""
     for step in (use, lambda copy: copy.forest, lambda copy: copy.params):
         try:
             with quiet():
                 step(model.changed())
-        except AttributeError:
-            raise
         except Exception as error:  # A Pipeline may well refuse random rows.
-            if isinstance(error.__cause__, AttributeError):
-                raise error.__cause__ from None
+            cause = error.__cause__ or error
+            if isinstance(cause, AttributeError) or "unexpected keyword argument" in str(cause):
+                raise cause from None
 
 
 def _warn_of_sklearn(model: Model, savers: list[Saver]) -> None:

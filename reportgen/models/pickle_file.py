@@ -9,7 +9,8 @@ from reportgen.models.loading import read_loaded
 from reportgen.models.options import Options
 from reportgen.models.plumbing import first_line
 from reportgen.models.saved_objects import check_trees
-from reportgen.models.savers import other_savers
+from reportgen.models.savers import Saver, other_savers
+from reportgen.versions import version_of
 
 
 def from_bytes(content: bytes, options: Options) -> Model:
@@ -21,6 +22,9 @@ def from_bytes(content: bytes, options: Options) -> Model:
         package = (getattr(error, "name", None) or "").partition(".")[0]
         if package in ("xgboost", "catboost"):
             import_extra(package, package)
+        if "numpy._core" in str(error):
+            saver = Saver("numpy", "2.*", str(version_of("numpy")))
+            raise ModelError(f"The pickle holds arrays of a later NumPy. {saver}") from error
         if other_savers(content) and re.search(r"'(sklearn|_loss|numpy|xgboost)\b", str(error)):
             raise  # Another version of the library kept that code elsewhere.
         raise ModelError(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from reportgen.versions import version_of
 
-OLDEST = {"scikit-learn": (1, 5), "xgboost": (2, 1)}
+OLDEST = {"scikit-learn": (1, 5), "xgboost": (2, 1), "numpy": (1, 26)}
 MAX_SCHEMA_BYTES = 2**28
 
 # Read from the bytes, since a file that fails to load never gets to say its version.
@@ -26,6 +26,13 @@ class Saver(NamedTuple):
     @property
     def is_newer(self) -> bool:
         return _release(self.saved) > _release(self.installed)
+
+    @property
+    def is_misread(self) -> bool:
+        """XGBoost 3.1 made the base score a list, in whose place earlier releases take 0.5."""
+        return self.package == "xgboost" and _release(self.installed) < (3, 1) <= _release(
+            self.saved
+        )
 
     def __str__(self) -> str:
         versions = (

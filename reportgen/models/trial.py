@@ -7,22 +7,15 @@ a file that we could not read.
 import os
 import subprocess
 import sys
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import import_library
 from reportgen.models.base import Model
-from reportgen.models.file_formats import content_of
-from reportgen.models.options import Options
-from reportgen.models.plumbing import first_line
 from reportgen.models.trees import DamageError
 
 SECONDS, SECONDS_PER_MB = 60, 1
-MEMORY, MEMORY_PER_BYTE = 4 * 2**30, 100
 COMPLAINT = "\0complaint:"  # sets it apart from whatever the library prints
 
 
@@ -48,7 +41,7 @@ def _in_child(job: str, path: Path, module: str) -> str:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
     try:
         finished = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, job, str(path.resolve()), module],
+            [sys.executable, "-P", "-m", f"{__name__}_child", job, str(path.resolve()), module],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environment,
@@ -59,43 +52,6 @@ def _in_child(job: str, path: Path, module: str) -> str:
     if finished.returncode:
         raise CrashError("its library crashes on it")
     return finished.stdout.decode(errors="replace")
-
-
-def _try(job: str, path: Path, module: str) -> None:
-    """An ordinary error of a reader is left for the parent to meet and to report."""
-    content = content_of(path)
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        limit = MEMORY + MEMORY_PER_BYTE * len(content)
-        with suppress(ValueError):  # There is a lower limit already.
-            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    try:
-        if job == "library":
-            _load_natively(content, module)
-        else:
-            from reportgen.models.loading import reader_named
-
-            use(reader_named(module).from_bytes(content, Options()))
-    except MemoryError:
-        raise
-    except Exception as error:
-        sys.stdout.buffer.write(f"{COMPLAINT}{first_line(error)}".encode(errors="replace"))
-
-
-def _load_natively(content: bytes, name: str) -> None:
-    library = import_library(name)
-    if name == "lightgbm":
-        booster = library.Booster(model_str=content.replace(b"\r\n", b"\n").decode())
-        booster.predict(np.zeros((1, booster.num_feature())))
-    elif name == "xgboost":
-        booster = library.Booster(model_file=bytearray(content))
-        booster.inplace_predict(np.zeros((1, booster.num_features())), validate_features=False)
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "model")).write_bytes(content)
-            library.CatBoost().load_model(str(path), "json" if content[:1] == b"{" else "cbm")
 
 
 def use(model: Model) -> None:
@@ -115,7 +71,3 @@ def use(model: Model) -> None:
     model.library_shap(frame[:1], "tree_path_dependent", None)
     model.fingerprint()
     model.gain()
-
-
-if __name__ == "__main__":
-    _try(sys.argv[1], Path(sys.argv[2]), sys.argv[3])

@@ -131,10 +131,18 @@ def test_only_what_its_library_refuses_is_damaged(tmp_path, monkeypatch):
         from_object(estimator)
 
 
-def test_a_file_from_a_later_xgboost_names_both_versions(tmp_path):
+def test_a_file_from_a_later_xgboost_names_both_versions(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "library_complaint", lambda path, library: "refused")
     path = tmp_path / "model.json"
     path.write_text('{"learner": {"new": 1}, "version": [9, 1, 0]}')
     with pytest.raises(ModelError, match=f"xgboost 9.1.0.*{xgboost.__version__}.*xgboost==9.1.0"):
+        load_model(path)
+
+
+def test_an_xgboost_that_would_lose_the_intercept_is_not_given_the_file(tmp_path, monkeypatch):
+    (path := tmp_path / "model.json").write_text('{"learner": {}, "version": [3, 1, 0]}')
+    monkeypatch.setattr(xgboost, "__version__", "3.0.5")
+    with pytest.raises(ModelError, match=r"intercept.*3\.1\.0.*3\.0\.5"):
         load_model(path)
 
 

@@ -1,0 +1,56 @@
+"""What the child process of `trial` does with a model's file."""
+
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from reportgen.errors import import_library
+from reportgen.models.file_formats import content_of
+from reportgen.models.loading import reader_named
+from reportgen.models.options import Options
+from reportgen.models.plumbing import first_line
+from reportgen.models.trial import COMPLAINT, use
+
+MEMORY, MEMORY_PER_BYTE = 4 * 2**30, 100
+
+
+def _try(job: str, path: Path, module: str) -> None:
+    """An ordinary error of a reader is left for the parent to meet and to report."""
+    content = content_of(path)
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        limit = MEMORY + MEMORY_PER_BYTE * len(content)
+        with suppress(ValueError):  # There is a lower limit already.
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    try:
+        if job == "library":
+            _load_natively(content, module)
+        else:
+            use(reader_named(module).from_bytes(content, Options()))
+    except MemoryError:
+        raise
+    except Exception as error:
+        sys.stdout.buffer.write(f"{COMPLAINT}{first_line(error)}".encode(errors="replace"))
+
+
+def _load_natively(content: bytes, name: str) -> None:
+    library = import_library(name)
+    if name == "lightgbm":
+        booster = library.Booster(model_str=content.replace(b"\r\n", b"\n").decode())
+        booster.predict(np.zeros((1, booster.num_feature())))
+    elif name == "xgboost":
+        booster = library.Booster(model_file=bytearray(content))
+        booster.inplace_predict(np.zeros((1, booster.num_features())), validate_features=False)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "model")).write_bytes(content)
+            library.CatBoost().load_model(str(path), "json" if content[:1] == b"{" else "cbm")
+
+
+if __name__ == "__main__":
+    _try(sys.argv[1], Path(sys.argv[2]), sys.argv[3])
