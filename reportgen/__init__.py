@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from reportgen.api import build, review
     from reportgen.errors import ReportgenError
-    from reportgen.explain import permutation_importance, shap_interaction_values, shap_values
-    from reportgen.models.loading import read_model
+    from reportgen.explain import (
+        permutation_importance,
+        read_model,
+        shap_interaction_values,
+        shap_values,
+    )
     from reportgen.record.compare import compare
     from reportgen.result import Record, load
     from reportgen.studies.experiment.scenario import Sample
@@ -36,7 +40,7 @@ _HOMES = {
     "compare": "record.compare",
     "load": "result",
     "permutation_importance": "explain",
-    "read_model": "models.loading",
+    "read_model": "explain",
     "review": "api",
     "shap_interaction_values": "explain",
     "shap_values": "explain",

@@ -70,15 +70,6 @@ def from_object(
     return _completed(read_loaded(obj, options), options)
 
 
-def read_model(model: Any, X: Any = None) -> Model:
-    """Convert a fitted model once, to pass to `shap_values` and the like in its place.
-
-    It is a snapshot: read the model again after training it further. Give some rows as `X` if a
-    Pipeline takes float32 or sparse rows, since its steps compute differently on those.
-    """
-    return from_object(model, data=X)
-
-
 def load_model(
     path: Path,
     *,
@@ -86,13 +77,9 @@ def load_model(
     missing: float | None = None,
     categories: Mapping[str, Labels] | None = None,
     params: Mapping[str, Any] | None = None,
-    data: Any = None,
 ) -> Model:
-    """Read a model's file, whose content says which format it has.
-
-    A Pipeline's steps get their numbers in the form that `data` has.
-    """
-    options = Options(missing, categories or {}, params or {}, rows=data)
+    """Read a model's file, whose content says which format it has."""
+    options = Options(missing, categories or {}, params or {})
     try:
         return _completed(_read_file(path, options, trust_pickle), options)
     except ReportgenError as error:
@@ -198,6 +185,8 @@ def _read_content(path: Path, content: bytes, kind: Format, options: Options) ->
 
 def _check_attributes(model: Model) -> None:
     """An object from another version may load, and lack an attribute or pass a wrong keyword."""
+    if model.untyped:  # Its own steps would fail on random rows in the same ways.
+        return
     for step in (use, lambda copy: copy.forest, lambda copy: copy.params):
         try:
             with quiet():
