@@ -39,6 +39,8 @@ REVIEW = {
     "permutation": {"repeats": 5},
     "stability": {"repeats": 2, "folds": 3},
 }
+# Charts of rows are not blurred, and two single rows are explained.
+EXACT = {"privacy": {"min_level_rows": 1}, "cases": {"rows": [17, 204]}}
 EXPERIMENT = {
     "experiment": {
         "rows": 400,
@@ -81,9 +83,12 @@ def build(name, root):
             config = REVIEW | page_one | {"stability": {"repeats": 0}}
             _review(LGBMRegressor, lambda score: score, config, options, n_estimators=4)
         case "multiclass":
-            _review(LGBMClassifier, _tiers, REVIEW, options, n_estimators=12)
+            _review(LGBMClassifier, _tiers, REVIEW | EXACT, options, n_estimators=12)
         case "binary":
-            config = REVIEW | {"privacy": {"show_values": True}}
+            config = REVIEW | {
+                "privacy": EXACT["privacy"] | {"show_values": True},
+                "cases": EXACT["cases"],
+            }
             _review(LGBMClassifier, _two_tiers, config, options, refits=False, n_estimators=25)
         case "experiment":
             reportgen.build(EXPERIMENT, **options)

@@ -1,43 +1,57 @@
-"""Single predictions, and all explained rows side by side."""
+"""Bands of predictions, single ones, and all explained rows side by side."""
 
 import numpy as np
 
+from tests.display.blur import bounds, distances
 from tests.display.charts import drawn_at, pixels_of, texts_of
 from tests.display.claims import covers
 from tests.display.reading import assert_cell, assert_says, decimal_of
-from tests.display.records import METHODS, MODES, leading, shap_stamp, without
+from tests.display.records import METHODS, MODES, leading, shap_stamp, spoken, without
 from tests.display.studies import REVIEWS
 
 STEPS = 6
 BANDS = {"bottom_10": "bottom 10%", "top_10": "top 10%"}
 
 
+def held(part):
+    """What a row of a waterfall says that its feature holds."""
+    if isinstance(part.typical, float):
+        return ["median", part.typical]
+    band = part.band and BANDS.get(part.band, spoken(part.band))
+    return [
+        part.shown_value or part.typical or band or "varied",
+        *filter(None, [part.typical_part]),
+    ]
+
+
 def steps_of(case, mode):
-    """By the name of their row."""
-    steps, pooled = {}, case.contributions[STEPS:]
-    for part in case.contributions[:STEPS]:
-        value = part.shown_value or BANDS.get(part.band, part.band.replace("_", " "))
-        steps[f"{part.feature} ({value})"] = part["values"][mode]
+    """The name and the size of each."""
+    listed, pooled = case.contributions[:STEPS], case.contributions[STEPS:]
     rest = case.rest[mode] + sum(part["values"][mode] for part in pooled)
-    return steps | {f"{case.rest_features + len(pooled)} others": rest}
+    return [
+        *(([part.feature, *held(part)], part["values"][mode]) for part in listed),
+        ([case.rest_features + len(pooled), "others"], rest),
+    ]
 
 
 @covers(REVIEWS, "cases", figures="predicts|probability of")
 def test_each_waterfall_steps_from_the_base_to_the_output(figures, study):
     for figure, case in zip(figures, study.cases, strict=True):
         for panel, mode in zip(figure.panels, MODES, strict=True):
-            base, steps = study.attribution.base_values[mode][case.output], steps_of(case, mode)
+            base = study.attribution.base_values[mode][case.output]
             assert_says(panel.title, METHODS[mode], base, case.raw)
-            assert panel.names == list(steps)
             assert panel.references() == drawn_at([base])
-            path = base + np.cumsum([0, *steps.values()])
-            assert path[-1] == drawn_at(case.raw)
-            bars = np.array([panel.bars()[name] for name in steps])
-            assert bars == drawn_at(np.column_stack([path[:-1], path[1:]]))
-            labels = [text for text in panel.texts if text.x > panel.left and not text.bold]
-            assert len(labels) == len(steps)
-            for label in labels:
-                assert_cell(label.text, steps[panel.row_at(label.y)], panel.row_at(label.y))
+            assert_steps(panel, base, steps_of(case, mode))
+
+
+def assert_steps(panel, start, steps):
+    bars, inside = panel.bars(), [t for t in panel.texts if t.x > panel.left and not t.bold]
+    labels = {panel.row_at(text.y): text.text for text in inside}
+    for row, (name, size) in zip(panel.names, steps, strict=True):
+        assert_says(row, *name)
+        assert_cell(labels[row], size, row)
+        assert bars[row] == drawn_at((start, start + size)), row
+        start += size
 
 
 @covers(REVIEWS, "cases", figures="predicts|probability of")
@@ -45,44 +59,48 @@ def test_each_caption_names_the_prediction_and_its_reasons(figures, record, stud
     mode = study.attribution.mode
     for figure, case in zip(figures, study.cases, strict=True):
         label = None if study.model.task == "regression" else study.attribution.outputs[case.output]
-        parts = [case.position, *([label] if label else []), case.prediction]
+        which = [case.position] if case.position else [case.part, case.rows]
+        parts = [case.reason.removesuffix("_band"), *which, *filter(None, [label]), case.prediction]
         for word, sign in (("raised", 1), ("lowered", -1)):
             names = [p.feature for p in case.contributions[:3] if sign * p["values"][mode] > 0]
             parts += [word, *names] if names else []
         assert_says(figure.caption, *parts)
-        assert_says(figure.stamp, *shap_stamp(study, MODES, rows=1, label=label), record.id)
+        assert_says(figure.stamp, *shap_stamp(study, MODES, rows=case.rows, label=label), record.id)
 
 
-def shown_rows(report):
-    """The output with the largest values, and its values as features by rows, in their order."""
+def stacked(report):
+    """The output with the largest values, and its values by feature, in the order drawn."""
     study, rows = report.record.study, report.rows.sort_values("similarity_order")
     mode, outputs = study.attribution.mode, range(len(study.attribution.outputs))
-    tables = [rows.filter(regex=f"^{mode}:{output}:") for output in outputs]
+    tables = [rows.filter(regex=f"^(rest:)?{mode}:{output}(:|$)") for output in outputs]
     output = max(outputs, key=lambda output: tables[output].abs().sum(axis=None))
-    table = tables[output].rename(columns=lambda column: column.split(":", 2)[2])
-    names = leading(report.record, 8)
-    rest = table.drop(columns=names).sum(axis=1) + rows.get(f"rest:{mode}:{output}", 0)
-    return output, table[names].assign(**{f"{len(study.evidence) - len(names)} others": rest}).T
+    return output, tables[output].rename(
+        columns=lambda name: name.removeprefix(f"{mode}:{output}:")
+    )
+
+
+def middles(panel, count):
+    return np.linspace(panel.left, panel.right, 2 * count + 1)[1::2]
 
 
 @covers(REVIEWS, "cases", figure="side by side")
 def test_each_stripe_has_the_colour_of_its_value(figure, report, record, study):
-    (output, values), panel, (bar,) = shown_rows(report), figure.panels[0], figure.plates
-    assert panel.names == list(values.index)
-    pixels, x, y = panel.picture()
-    middles = panel.left + (np.arange(values.shape[1]) + 0.5) / values.shape[1] * (
-        panel.right - panel.left
-    )
-    columns, rows = (
-        np.abs(p[:, None] - list(m)).argmin(0) for p, m in ((x, middles), (y, panel.rows))
-    )
+    (output, table), panel, (bar,) = stacked(report), figure.panels[0], figure.plates
+    ranges = {name: bounds(values, record) for name, values in table.items()}
+    shown = {name: ranges.pop(name) for name in leading(record, 8)}
+    shown[f"{len(study.evidence) - len(shown)} others"] = sum(ranges.values())
+    assert panel.names == list(shown)
+
     shades = pixels_of(bar.find(".//{*}image"))[:, 0].astype(int)
-    nearest = (
-        np.abs(pixels[np.ix_(rows, columns)][:, :, None] - shades).sum(axis=-1).argmin(axis=-1)
-    )
     low, high = (float(decimal_of(text.text)) for text in texts_of(bar)[:2])
-    read = np.linspace(high, low, len(shades))[nearest]
-    assert np.abs(read - values.clip(low, high).to_numpy()).max() < (high - low) / len(shades)
+    meanings, step = np.linspace(high, low, len(shades), retstep=True)
+    pixels, x, y = panel.picture()
+    columns = np.abs(x[:, None] - middles(panel, len(table))).argmin(axis=0)
+    for middle, name in panel.rows.items():
+        stripes = pixels[np.abs(y - middle).argmin(), columns]
+        read = meanings[np.abs(stripes[:, None] - shades).sum(axis=-1).argmin(axis=-1)]
+        allowed = shown[name].clip(low, high)
+        assert np.abs(read - read.clip(allowed.low, allowed.high)).max() < abs(step), name
     label = study.attribution.outputs[output] if study.data.classes else None
     stamp = shap_stamp(study, [study.attribution.mode], rows=len(report.rows), label=label)
     assert_says(figure.stamp, *stamp, record.id)
@@ -90,18 +108,17 @@ def test_each_stripe_has_the_colour_of_its_value(figure, report, record, study):
 
 @covers(REVIEWS, "cases", figure="side by side")
 def test_the_line_above_the_stripes_is_their_sum(figure, report):
-    (_, panel), totals = figure.panels, shown_rows(report)[1].sum()
+    (_, panel), totals = figure.panels, bounds(stacked(report)[1].sum(axis=1), report.record)
     pixels, x, y = panel.picture()
-    middles = panel.left + (np.arange(len(totals)) + 0.5) / len(totals) * (panel.right - panel.left)
     rows, columns = np.nonzero(pixels[..., 3] > 30)
-    distances = np.hypot(x[columns, None] - middles, y[rows, None] - panel.y.place_of(totals))
-    assert distances.min(axis=0).max() < 0.7
+    tinted, along = np.column_stack([x[columns], y[rows]]), middles(panel, len(totals))[:, None]
+    assert distances(tinted, along, panel.y.place_of(totals)).min(axis=0).max() < 0.7
 
 
 @covers(REVIEWS, csv="^cases.csv")
 def test_the_file_of_cases(csv, study):
     rows = [
-        {key: case[key] for key in ("reason", "position", "output", "raw", "prediction")}
+        {key: case[key] for key in ("reason", "position", "output", "raw", "prediction", "rows")}
         | without(part, "values")
         | part["values"]
         for case in study.cases

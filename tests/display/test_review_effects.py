@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy.spatial import KDTree
 
-from tests.display.charts import drawn_at
+from tests.display.blur import bounds, distances, slack
 from tests.display.claims import covers, on
 from tests.display.reading import assert_cell, assert_says
 from tests.display.records import leading, listed, shap_stamp
@@ -28,61 +29,68 @@ def ink(panel):
     return np.column_stack([x[columns], y[rows]]), pixels[rows, columns, :3] @ [0.2, 0.7, 0.1]
 
 
-def assert_dots(tinted, dots):
-    """Each dot is drawn, and nothing else is."""
-    tinted, dots = (np.reshape(places, (len(places), -1)) for places in (tinted, dots))
-    assert KDTree(tinted).query(dots)[0].max() < 0.5, "A row has no dot"
-    assert KDTree(dots).query(tinted)[0].max() < DOT, "A dot is no row's"
+def assert_dots(tinted, *ranges):
+    """Each row's dot is drawn within its range on each axis, and nothing else is."""
+    apart = distances(tinted, *ranges)
+    assert apart.min(axis=0).max() < 0.5, "A row has no dot"
+    assert apart.min(axis=1).max() < DOT, "A dot is no row's"
 
 
-def assert_rows_of_dots(panel, values):
+def assert_rows_of_dots(panel, ranges):
     """Dots are scattered across a row, so only their place along it says anything."""
     places, _ = ink(panel)
     middles = np.array(list(panel.rows))
-    rows = np.abs(places[:, 1:] - middles).argmin(axis=1)
-    offsets = np.abs(places[:, 1] - middles[rows]) / np.diff(middles).mean()
-    for row, name in enumerate(panel.names):
+    for middle, name in panel.rows.items():
         # At the very edge of a row, a dot of the next one can reach in.
-        own = places[(rows == row) & (offsets < 0.42), 0]
-        assert_dots(own, panel.x.place_of(values[name]))
+        own = places[np.abs(places[:, 1] - middle) < 0.42 * np.diff(middles).mean(), :1]
+        assert_dots(np.unique(own, axis=0), panel.x.place_of(ranges[name]))
 
 
-def assert_effect(panel, values, contributions, partner):
-    known = contributions.notna()
-    values, contributions = values[known], contributions[known]
-    if pd.api.types.is_numeric_dtype(values):
-        assert_cloud(panel, values, contributions, partner[known])
-    else:
-        assert_boxes(panel, dict(list(contributions.groupby(values, observed=True))))
+def assert_effect(panel, report, name, contributions, partner):
+    known, values = contributions.notna(), report.rows[f"value:{name}"]
+    heights = bounds(contributions, report.record)[known]
+    if not is_numeric_dtype(values):
+        assert_boxes(panel, dict(list(heights.groupby(values, observed=True))))
+        return
+    # The outermost values are drawn at the edge.
+    x = bounds(values, report.record)[known].apply(
+        lambda end: end.clip(*end.quantile([0.005, 0.995], interpolation="nearest"))
+    )
+    assert_cloud(panel, x, heights)
+    if is_numeric_dtype(colours := report.rows[f"value:{partner}"]) and not slack(report.record):
+        assert_lighter_with(panel, x.low.dropna(), heights.low, colours)
 
 
-def assert_cloud(panel, values, contributions, partner):
-    """The outermost values are drawn at the edge, and missing ones in a strip of their own."""
-    (places, lightness), present = ink(panel), values.notna()
-    edges = values.quantile([0.005, 0.995], interpolation="nearest")
-    dots = np.column_stack([panel.x.place_of(values.clip(*edges)), panel.y.place_of(contributions)])
-    apart = places[:, 0] < np.nanmin(dots[:, 0]) - 2 * DOT
-    assert_dots(places[~apart], dots[present])
-    assert ("missing" in panel.x_ticks.values()) == apart.any() == (not present.all())
-    if apart.any():
-        assert_dots(places[apart, 1], dots[~present, 1])
-    if pd.api.types.is_numeric_dtype(partner):
-        shades = pd.Series(lightness[KDTree(places).query(dots[present])[1]])
-        # Dots hide one another, so the agreement is not perfect.
-        assert shades.corr(partner[present].reset_index(drop=True), method="spearman") > 0.5
+def assert_cloud(panel, x, y):
+    """Missing values have a strip of their own, behind an upright line."""
+    (places, _), missing = ink(panel), x.low.isna()
+    borders = [line[0, 0] for line in panel.marks("line") if np.ptp(line[:, 0]) == 0]
+    assert len(borders) == ("missing" in panel.x_ticks.values()) == missing.any()
+    apart = places[:, 0] < max(borders, default=0)
+    assert_dots(places[~apart], panel.x.place_of(x[~missing]), panel.y.place_of(y[~missing]))
+    if borders:
+        assert_dots(places[apart, 1:], panel.y.place_of(y[missing]))
+
+
+def assert_lighter_with(panel, x, y, partner):
+    places, lightness = ink(panel)
+    dots = np.column_stack([panel.x.place_of(x), panel.y.place_of(y[x.index])])
+    shades = pd.Series(lightness[KDTree(places).query(dots)[1]], x.index)
+    # Dots hide one another, so the agreement is not perfect.
+    assert shades.corr(partner, method="spearman") > 0.5
 
 
 def assert_boxes(panel, by_level):
     assert sorted(panel.names) == sorted(by_level)
     assert_rows_of_dots(panel, by_level)
-    edges = {name: set() for name in by_level}
+    edges = {name: [] for name in by_level}
     for line in panel.marks("line"):
         if np.ptp(line[:, 1]) < panel.bottom - panel.top - 1:
-            edges[panel.row_at(line[:, 1].mean())].update(panel.x(line[:, 0]))
-    for name, values in by_level.items():
-        assert sorted(edges[name]) == drawn_at(
-            sorted({*values.quantile([0.05, 0.25, 0.5, 0.75, 0.95])})
-        )
+            edges[panel.row_at(line[:, 1].mean())] += line[:, :1].tolist()
+    for name, ranges in by_level.items():
+        quantiles = ranges.quantile([0.05, 0.25, 0.5, 0.75, 0.95])
+        apart = distances(edges[name], panel.x.place_of(quantiles))
+        assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) < 0.01, name
 
 
 @covers(REVIEWS, "effects", figure="Signed SHAP values")
@@ -92,7 +100,9 @@ def test_each_row_of_the_swarm_is_its_features_values(figure, report, record, st
     panels = figure.titled(class_note(study, output) for output in outputs)
     for output, panel in zip(outputs, panels, strict=True):
         assert panel.names == names
-        assert_rows_of_dots(panel, {name: shap_values(report, output, name) for name in names})
+        assert_rows_of_dots(
+            panel, {name: bounds(shap_values(report, output, name), record) for name in names}
+        )
     stamp = shap_stamp(study, [study.attribution.mode], rows=len(report.rows))
     assert_says(figure.stamp, *stamp, record.id)
 
@@ -102,8 +112,8 @@ def test_each_dot_is_a_rows_value_against_its_contribution(figures, report, stud
     panels = [panel for figure in figures for panel in figure.panels]
     for panel, item in zip(panels, study.dependence[:6], strict=True):
         assert panel.title == f"{item.feature} {class_note(study, item.output)}".strip()
-        values, partner = (report.rows[f"value:{name}"] for name in (item.feature, item.partner))
-        assert_effect(panel, values, shap_values(report, item.output, item.feature), partner)
+        contributions = shap_values(report, item.output, item.feature)
+        assert_effect(panel, report, item.feature, contributions, item.partner)
 
 
 @on("regression", "binary")
@@ -146,8 +156,7 @@ def test_each_dot_is_a_rows_value_against_its_interaction(figure, report, study)
         name, _, note = panel.title.partition(" ")
         (other,) = {pair.first, pair.second} - {name}
         assert note == class_note(study, pair.output)
-        values, partner = (report.rows[f"value:{feature}"] for feature in (name, other))
-        assert_effect(panel, values, report.rows[f"pair:{index}"], partner)
+        assert_effect(panel, report, name, report.rows[f"pair:{index}"], other)
 
 
 @covers(REVIEWS, csv="^interactions.csv")

@@ -61,7 +61,8 @@ def test_the_facts_and_the_score(report, record, study):
     (score,) = (score for score in study.scores if score.metric == study.metric)
     parts = [METRICS[study.metric], score.held_out, score.baseline, "constant"]
     training = [] if score.training is None else [score.training, "training"]
-    assert_says(front.paragraph("performance"), *parts, *training)
+    (reconciled,) = (check.facts.rows for check in record.checks if check.code == "reconciled")
+    assert_says(front.paragraph("performance"), *parts, *training, reconciled)
 
 
 @on(*FRONTS)

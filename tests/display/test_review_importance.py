@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.display.blur import slack
 from tests.display.charts import drawn_at
 from tests.display.claims import covers, on
 from tests.display.reading import assert_cell, assert_says
@@ -100,9 +101,8 @@ def test_each_step_of_the_histogram_counts_its_rows(figure, report):
     (outline,) = panel.marks("area")
     x, heights = np.array(panel.x(outline[:, 0])), np.array(panel.y(outline[:, 1]))
     steps = np.flatnonzero(np.diff(x) > 1e-9)
-    # The outer edges are the extremes themselves, which reading them off a page can miss by a hair.
-    edges = [x[0] - 1e-6, *x[steps[1:]], x.max() + 1e-6]
-    assert heights[steps].round(3).tolist() == np.histogram(gaps, edges)[0].tolist()
+    below = [(gaps < edge).sum() for edge in x[steps[1:]]]
+    assert np.abs(heights[steps].cumsum()[:-1].round() - below).max() <= slack(report.record)
     assert round(heights[steps].sum()) == len(gaps)
     assert_says(panel.title, len(gaps))
 

@@ -68,7 +68,7 @@ def test_the_confidence_and_the_fidelity_of_refits(report, study):
     assert_says(section.paragraph("guide"), 1 - study.alpha)
     (held_out,) = (score.held_out for score in study.scores if score.metric == study.metric)
     dropped = sum(item.refit is not None for item in study.evidence)
-    scores = [refit.score, METRICS[study.metric], held_out, refit.largest_difference]
+    scores = [refit.score, METRICS[study.metric], held_out, refit.mean_difference]
     (note,) = section.paragraphs
     assert_says(note, refit.training_rows, *scores, dropped, len(study.evidence))
 
