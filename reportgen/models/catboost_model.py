@@ -107,6 +107,9 @@ class CatBoostModel(Model):
     def _pool(self, frame: pd.DataFrame, target: Any = None) -> Any:
         return training.pool(Sample(frame, target), self.columns, self.cat_features)
 
+    def as_given(self, frame: pd.DataFrame) -> list[Any]:
+        return [self._pool(frame)] if self.cat_features else super().as_given(frame)
+
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
         with library_errors(DataError, "CatBoost refused the rows", "Check the data."):
             rows = self._pool(frame)

@@ -88,8 +88,12 @@ class LightGBMModel(Model):
 
     @cached_property
     def _booster(self) -> Any:
-        lightgbm = training.library()
-        return lightgbm.Booster(model_str=self._text.trees_text.decode())
+        return self._loaded(self._text.trees_text.decode())
+
+    def _loaded(self, text: str) -> Any:
+        booster = training.library().Booster(model_str=text)
+        booster.params.setdefault("objective", self.objective)  # shap 0.45 looks it up.
+        return booster
 
     @cached_property
     def _asked_params(self) -> dict[str, Any]:
@@ -171,8 +175,8 @@ class LightGBMModel(Model):
     def _auditor(self) -> Auditor:
         lightgbm = training.library()
         booster = self._booster
-        if self._rounds != self._stored:
-            booster = lightgbm.Booster(model_str=booster.model_to_string(self._rounds))
+        if self._rounds != self._stored or "objective" not in booster.params:
+            booster = self._loaded(booster.model_to_string(self._rounds))
         if self.n_outputs == 1:
             return Auditor(booster, self.forest)
         # shap takes the number of classes from an LGBMClassifier, but not from a Booster.

@@ -25,8 +25,6 @@ def inferred_params(document: Document) -> dict[str, Any]:
     if ((np.diff(depth) < 0) & (depth[1:] > 0)).any():
         leaves = int(document.sizes.max() + 1) // 2
         params |= {"grow_policy": "lossguide", "max_leaves": leaves}
-    if (document.joined("categories_sizes", np.int64) > 1).any():
-        params["max_cat_to_onehot"] = 4  # The default, in the releases whose default makes sets.
     if document.leaf_size > 1 or not (left >= 0).any():
         return params
     cover, gain = (document.joined(key, np.float64) for key in ("sum_hessian", "loss_changes"))

@@ -1,8 +1,10 @@
-"""What XGBoost's wrappers, and its releases before 2.0, stored or assumed in their own ways."""
+"""What XGBoost's wrappers, and its earlier releases, stored or assumed in their own ways."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from reportgen.models import xgboost_training as training
 from reportgen.models.xgboost_document import Document
@@ -37,3 +39,9 @@ def with_old_defaults(params: dict[str, Any], document: Document) -> dict[str, A
     if document.is_before_2 and params.get("tree_method", "auto") == "auto" and not needs_bins:
         return params | {"tree_method": "exact"}
     return params
+
+
+def set_defaults(document: Document) -> dict[str, Any]:
+    """By default 3.5 splits off one label at a time, so larger sets mean the earlier default."""
+    has_sets = (document.joined("categories_sizes", np.int64) > 1).any()
+    return {"max_cat_to_onehot": 4} if has_sets else {}

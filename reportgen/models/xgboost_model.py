@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class XGBoostModel(Model):
     classes = None
     sparse_gap = np.nan
     rounds: int
-    _orderless: tuple[int, ...] = ()  # categories that the user gave as plain text
+    # For a category with no stored labels, the order of the user's Categorical; () for plain text.
+    _given_orders: Mapping[int, tuple[Any, ...]] = MappingProxyType({})
 
     def __init__(
         self,
@@ -119,7 +121,7 @@ class XGBoostModel(Model):
     def reading(self, rows: Any, from_categoricals: bool) -> "XGBoostModel":
         """Without stored labels, XGBoost takes a Categorical's codes, and numbers as they are."""
         dtypes = self._dtypes_of(rows)
-        columns, orderless = list(self.columns), []
+        columns, orders = list(self.columns), {}
         for index, column in enumerate(columns):
             if self._types[index] != "c" or self._document.labels(index):
                 continue
@@ -128,9 +130,9 @@ class XGBoostModel(Model):
                 columns[index] = replace(column, kind="code")
             elif from_categoricals or isinstance(dtype, pd.CategoricalDtype):
                 columns[index] = replace(column, kind="category")
-            if dtype is not None and not isinstance(dtype, pd.CategoricalDtype):
-                orderless.append(index)
-        return self.changed(columns=tuple(columns), _orderless=tuple(orderless))
+            if dtype is not None:
+                orders[index] = plain_labels(getattr(dtype, "categories", ()))
+        return self.changed(columns=tuple(columns), _given_orders=orders)
 
     def _dtypes_of(self, rows: Any) -> list[Any]:
         """Of each column in the user's rows. A file's types, with no rows, say nothing."""
@@ -177,7 +179,7 @@ class XGBoostModel(Model):
             return True
         if not self._configured or not training.are_defaults(self._configured):
             return False
-        return contradict(self._inferred, self._configured)
+        return contradict(self._inferred, training.defaults() | self._configured)
 
     @cached_property
     def _inferred(self) -> dict[str, Any]:
@@ -207,17 +209,23 @@ class XGBoostModel(Model):
         return np.log(score) if self.link_function.curve == "exp" else score
 
     def encode(self, frame: pd.DataFrame) -> Floats:
-        for index, column in enumerate(self.columns):
-            if column.kind != "category" or column.levels:
-                continue
-            if self._cut_labels(index):
-                raise _cut_error(column.name, "so their order is unknown")
-            if index in self._orderless:
-                raise DataError(
-                    f"The XGBoost model does not store the labels of {column.name!r}. Give that "
-                    "column as a Categorical with the categories that it had in training."
-                )
-        return training.encoded(frame, self.columns, self._missing)
+        columns = [
+            self._ordered(index) if column.kind == "category" and not column.levels else column
+            for index, column in enumerate(self.columns)
+        ]
+        return training.encoded(frame, columns, self._missing)
+
+    def _ordered(self, index: int) -> Column:
+        """A category whose labels neither the model nor a config gave."""
+        column, order = self.columns[index], self._given_orders.get(index)
+        if self._cut_labels(index):
+            raise _cut_error(column.name, "so their order is unknown")
+        if order == ():
+            raise DataError(
+                f"The XGBoost model does not store the labels of {column.name!r}. Give that "
+                "column as a Categorical with the categories that it had in training."
+            )
+        return replace(column, levels=order or ())
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
         rows = np.ascontiguousarray(self.encode(frame), dtype=np.float32)
@@ -238,7 +246,7 @@ class XGBoostModel(Model):
         types = [self._types[source] for source in sources]
         with library_errors(UnsupportedModelError, "XGBoost could not refit the model", ""):
             own = training.by_position(self._training_params, self.columns)
-            params = training.for_refit(own, sources, seed)
+            params = legacy.set_defaults(self._document) | training.for_refit(own, sources, seed)
             booster = training.train(params, columns, types, self._missing, sample)
         model = XGBoostModel(_document_of(booster), self._missing, {}, params)
         return model.changed(columns=columns, has_names=True).for_task(self.task)
@@ -317,9 +325,7 @@ def from_bytes(content: bytes, options: Options) -> Model:
     document = Document(content)
     wrapper = legacy.saved_wrapper(document)
     missing = wrapper.get("missing") if options.missing is None else options.missing
-    configured = None
-    if "n_estimators" in wrapper:
-        configured = training.defaults() | legacy.wrapper_params(wrapper)
+    configured = legacy.wrapper_params(wrapper) if "n_estimators" in wrapper else None
     model = XGBoostModel(document, missing, configured, training.checked(options.params))
     document.check()
     require(np.isfinite(model._offset()).all(), "its base score does not suit its objective")

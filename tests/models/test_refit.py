@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import xgboost
+from packaging.version import Version
 
 from reportgen.models.base import copy_name
 from reportgen.models.loading import from_object, load_model
@@ -39,6 +41,8 @@ def test_a_refit_takes_dropped_and_copied_columns(name):
     assert [column.name for column in refit.columns] == list(train.columns)
     assert (refit.task, refit.classes) == (found.model.task, found.model.classes)
     assert [c.kind for c in refit.columns[-2:]] == [c.kind for c in found.model.columns[-2:]]
+    if name == "xgboost-vectors" and Version(xgboost.__version__) < Version("3.2"):
+        pytest.skip("This XGBoost stores no covers for vector leaves, so there is no forest.")
     raw = oracle.predict(refit.forest, refit.encode(frame))
     np.testing.assert_allclose(raw, refit.raw_predict(frame), atol=1e-5)
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import xgboost
 from catboost import CatBoostClassifier, CatBoostRanker
+from packaging.version import Version
 from sklearn import ensemble as ens
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import Ridge
@@ -33,6 +34,7 @@ from tests.models.zoo import (
     xgb,
 )
 
+STORES_LABELS = Version(xgboost.__version__) >= Version("3.1")
 REGRESSORS = {
     "lightgbm": lambda: lgb(min_data_in_bin=1),
     "xgboost": xgb,
@@ -56,8 +58,9 @@ def test_labels_go_through_the_stored_ones_and_unseen_ones_go_with_missing(name)
     recoded = found.X["kind"].cat.rename_categories({"L03": "new"}).astype(object)
     X = found.X.assign(kind=pd.Categorical(recoded, sorted(recoded.dropna().unique())[::-1]))
     as_missing = found.X.assign(kind=found.X["kind"].mask(found.X["kind"] == "L03"))
-    assert found.model.columns[2].levels == tuple(LEVELS)
-    assert_reads(found.model, X, found.own_predictions(as_missing))
+    model = from_object(found.estimator, data=found.train)
+    assert model.columns[2].levels == (tuple(LEVELS) if STORES_LABELS or "xgb" not in name else ())
+    assert_reads(model, X, found.own_predictions(as_missing))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name.endswith(("sets", "codes"))])
@@ -247,6 +250,10 @@ def test_xgboost_japanese_labels_are_read_whole_or_taken_from_the_user():
     model = from_object(estimator)
     assert_reads(from_object(estimator, categories={"都市": labels}), X.astype(str), expected)
     assert_reads(from_object(estimator, data=X), X.astype(str), expected)
+    if not STORES_LABELS:
+        with pytest.raises(DataError, match="does not store the labels"):
+            from_object(estimator, data=X.astype(str)).predict(X)
+        return
     if model.columns[0].levels:
         assert model.columns[0].levels == tuple(labels)
         return
