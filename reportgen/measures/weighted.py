@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.models.base import Floats
+from reportgen.quantiles import inverted_cdf
 
 
 def mean_size(values: Floats, weights: Floats | None) -> Floats:
@@ -16,7 +17,7 @@ def mean_size(values: Floats, weights: Floats | None) -> Floats:
 def quantiles(values: Floats, levels: Sequence[float], weights: Floats | None) -> list[float]:
     if weights is None:
         return np.quantile(values, levels).tolist()
-    return np.quantile(values, levels, weights=weights, method="inverted_cdf").tolist()
+    return inverted_cdf(values, levels, weights).tolist()
 
 
 def correlation(first: Floats, second: Floats, weights: Floats | None = None) -> float | None:

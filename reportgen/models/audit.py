@@ -36,6 +36,7 @@ class Auditor:
                 self._explainer = shap.TreeExplainer(native, feature_perturbation=mode)
         if self._explainer is not None:
             _route_missing(self._explainer.model, native)
+            _name_objective(self._explainer.model)
 
     def path_dependent(self, rows: Any) -> Floats | None:
         return self._explainer and self._values(copy.copy(self._explainer), rows)
@@ -69,6 +70,13 @@ def _route_missing(ensemble: Any, native: Any) -> None:
         if tree := getattr(member or native, "tree_", None):
             sides = np.where(tree.missing_go_to_left, tree.children_left, tree.children_right)
             ensemble.children_default[index, : len(sides)] = sides
+
+
+def _name_objective(ensemble: Any) -> None:
+    """shap 0.46 needs this key, for a warning alone. A Booster that was loaded may lack it."""
+    if ensemble.model_type == "lightgbm" and "objective" not in ensemble.original_model.params:
+        ensemble.original_model = copy.copy(ensemble.original_model)
+        ensemble.original_model.params = {"objective": ""}
 
 
 def walks_per_pair(forest: Forest) -> int:
