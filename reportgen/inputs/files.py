@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Collection
-from functools import partial
 from pathlib import Path
 
 from reportgen.config import DataConfig
@@ -84,9 +83,7 @@ def _read(path: Path, source: str, settings: DataConfig, known: Collection[str])
 
 
 def _opener(content: Path | bytes) -> Opener:
-    return (
-        partial(content.open, "rb") if isinstance(content, Path) else partial(io.BytesIO, content)
-    )
+    return lambda: content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
 def _packing(content: Path | bytes, source: str) -> str | None:
