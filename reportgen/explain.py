@@ -26,7 +26,7 @@ from reportgen.measures.reconciliation import reconcile
 from reportgen.measures.scoring import scorer_for
 from reportgen.models.base import Floats, Model
 from reportgen.models.loading import from_object
-from reportgen.models.own_predictions import overriding_class
+from reportgen.models.own_predictions import overriding_class, without_wrapper
 from reportgen.terms import MODES, Mode, Unit
 
 if TYPE_CHECKING:
@@ -244,7 +244,7 @@ class _Given:
         own: Iterable[Any] = untouched(self.data, rows, self.positions, self.model)
         if self._is_plain:  # A library reads the same floats many times faster from an array.
             own = [frame.to_numpy()]
-        reconcile(self.model, frame, raw, own, Origin("X"), rows + 1)
+        reconcile(without_wrapper(self.model), frame, raw, own, Origin("X"), rows + 1)
         if self.snapshot is not None:
             _reconciled_snapshots.add(self.snapshot)
 

@@ -5,56 +5,72 @@ threshold is a training value or lies midway between two, so the right precision
 """
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from reportgen.engine.forest import Forest
-from reportgen.errors import InputError
+from reportgen.errors import DataError, InputError
 from reportgen.inputs.readings import bound
 from reportgen.models.base import Floats, Model
 
+Types = frozenset[tuple[int, str]]
+
 _ROWS = 2000
+_MARGIN = 2  # thresholds; one more or less may be chance
 _COLUMNS_TRIED_ALONE = 40
 _NEIGHBOURS = np.arange(3)  # on each side of a threshold, since training may have lacked some
 _TELLING_DIGITS = 7  # shorter decimals are written the same from either precision
 
 
-def narrow_types(model: Model, rows: pd.DataFrame) -> dict[int, str]:
+def narrow_types(model: Model, rows: pd.DataFrame, source: str) -> dict[int, str]:
     """The narrower type of each column that had one. `rows` hold just the model's columns."""
     sample = rows.iloc[:: 1 + len(rows) // _ROWS]
     columns = {at: sample.iloc[:, at] for at, c in enumerate(model.columns) if c.kind != "category"}
     floats = {at: "float32" for at, values in columns.items() if _may_be_float32(values)}
     if not floats:
         return {}
-    small = {at: "int16" for at, values in columns.items() if _may_be_int16(rows.iloc[:, at])}
+    small = {at: "int16" for at, values in columns.items() if _may_be_int16(values)}
     shown = {at: "float32" for at in floats if _has_many_digits(columns[at])}
 
-    def merit(types: Mapping[int, str]) -> int:
-        return _merit(model, narrowed(sample, types))
+    @cache
+    def merit(types: Types) -> int:
+        return _merit(model, narrowed(sample, dict(types)))
 
-    trials = [
-        dict(items) for items in dict.fromkeys(map(_key, (shown, {}, floats, floats | small)))
-    ]
-    merits = [merit(types) for types in trials]
-    most = max(merits)
-    best = trials[merits.index(most)]
-    if 1 < len(floats) <= _COLUMNS_TRIED_ALONE:
-        for at in floats:
-            other = dict(best.items() ^ {(at, "float32")})
-            if (found := merit(other)) > most:
-                best, most = other, found
-    return best
+    trials = [frozenset(types.items()) for types in (shown, {}, floats, floats | small)]
+    best = max(trials, key=merit)
+    for at in floats if len(floats) <= _COLUMNS_TRIED_ALONE else ():
+        trials.append(best ^ {(at, "float32")})
+        best = max(best, trials[-1], key=merit)
+    for rival in dict.fromkeys(trials):
+        # Many digits that float32 accounts for are evidence of their own.
+        if rival != best and rival >= shown.items() and merit(rival) + _MARGIN > merit(best) >= 0:
+            _require_alike(model, sample, best, rival, source)
+    return dict(best)
+
+
+def _require_alike(
+    model: Model, rows: pd.DataFrame, best: Types, rival: Types, source: str
+) -> None:
+    first, second = (_predicted(model, narrowed(rows, dict(types))) for types in (best, rival))
+    if not np.array_equal(first, second):
+        name = rows.columns[min(best ^ rival)[0]]
+        raise DataError(
+            f"{source}, column {name!r}: its numbers could be float32 or float64, and the "
+            "Pipeline's predictions depend on it. Save the rows as Parquet, which stores the type."
+        )
+
+
+def _predicted(model: Model, rows: pd.DataFrame) -> Floats:
+    model, frame = bound(model, rows)
+    return model.raw_predict(frame)
 
 
 def narrowed(rows: pd.DataFrame, types: Mapping[int, str]) -> pd.DataFrame:
     """Training rows may have gaps, or large values, where the held-out ones are small integers."""
     fitting = (at for at in types if types[at] == "float32" or _may_be_int16(rows.iloc[:, at]))
     return rows.astype({rows.columns[at]: types[at] for at in fitting})
-
-
-def _key(types: Mapping[int, str]) -> frozenset[tuple[int, str]]:
-    return frozenset(types.items())
 
 
 def _may_be_float32(values: pd.Series) -> bool:

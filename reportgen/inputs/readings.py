@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from reportgen.errors import DataError
 from reportgen.inputs import readers
@@ -22,7 +21,7 @@ from reportgen.inputs.align import aligned
 from reportgen.inputs.labels import is_zero_padded, through_levels
 from reportgen.inputs.numbers import read_numbers
 from reportgen.inputs.readers import READERS, Reader
-from reportgen.inputs.table import Cells, Indices, table_of, text_series
+from reportgen.inputs.table import Cells, Indices, Mask, table_of
 from reportgen.models.base import Floats, Model
 from reportgen.models.own_predictions import own_output
 from reportgen.models.plumbing import quiet
@@ -130,7 +129,9 @@ class _Trial:
 
     def first_accepted(self) -> Choice | None:
         """The plainest reading that raises nothing. A change that alters the error is built on."""
-        pending, tried, errors = deque([(0,) * len(self.options)]), set(), set()
+        pending = deque([(0,) * len(self.options)])
+        tried: set[Choice] = set()
+        errors: set[Failure] = set()
         while pending and len(tried) < _MOST_TRIALS:
             if (choice := pending.popleft()) in tried:
                 continue
@@ -152,30 +153,27 @@ class _Trial:
 
     def keenest(self, choice: Choice, at: int, *, may_refuse: bool) -> Choice:
         """Another reading of a column, if the steps know values in it that they miss in this."""
-        cells, has_stranger = _probe(self.samples[at])
-        outputs = self._outputs(choice, at, cells)
-        if outputs is None:
+        cells = _distinct(self.samples[at])
+        is_gap = readers.text(cells).isna().to_numpy()
+        is_padded = may_refuse and any(map(is_zero_padded, readers.text_with_blanks(cells)))
+        if (outputs := self._outputs(choice, at, cells)) is None:
             return choice
-        groups = _groups(outputs)
-        written = readers.text(cells)
-        is_padded = may_refuse and any(map(is_zero_padded, written.dropna()))
-        is_blind = len(set(groups[written.notna()])) == 1 and written.count() > 1
-        if not (is_padded or is_blind or has_stranger):
+        if not (is_padded or is_gap.any() or _is_blind(outputs, is_gap)):
             return choice
+        stranger = self._stranger(choice, at, outputs.shape[1])
         for option, reader in enumerate(self.options[at]):
+            ours = _groups(np.vstack([outputs, stranger]))
+            is_blind = _is_blind(outputs, is_gap)
+            if not (is_padded or is_blind or ours[-1] in ours[:-1][is_gap]):
+                break
             other = _with(choice, at, option)
-            if (theirs := self._outputs(other, at, cells)) is None:
+            if (found := self._outputs(other, at, cells)) is None or self._error(other):
                 continue
-            if _refines(_groups(theirs), groups) and self._error(other) is None:
-                return other
-            is_rival = is_padded and reader is readers.text and not is_blind
-            is_same = np.array_equal(theirs, outputs, equal_nan=True)
-            if is_rival and not is_same and not _refines(groups, _groups(theirs)):
-                raise _unsettled(
-                    cells,
-                    "its digits with leading zeros could be text or numbers",
-                    "For text, list the column in data.categorical; or save the rows as Parquet",
-                )
+            theirs = _groups(np.vstack([found, stranger]))
+            if _refines(theirs, ours):
+                choice, outputs = other, found
+            elif is_padded and reader is readers.text and not _refines(ours, theirs):
+                _require_same(outputs, found, cells)
         return choice
 
     def require_no_order(self, choice: Choice, at: int) -> None:
@@ -229,16 +227,23 @@ class _Trial:
         return None
 
     def _outputs(self, choice: Choice, at: int, cells: Cells) -> Floats | None:
-        """What the trees get for each of these cells, in copies of one row."""
+        """What the trees get for each of these cells."""
+        with suppress(ValueError, TypeError), quiet():
+            return self._in_one_row(choice, at, self.reader(choice, at)(cells))
+        return None
+
+    def _stranger(self, choice: Choice, at: int, width: int) -> Floats:
+        """What the trees get for a label that training never saw; a value of its own if none."""
+        with suppress(DataError):
+            return self._in_one_row(choice, at, pd.Series([_STRANGER]))
+        return np.full((1, width), np.inf)
+
+    def _in_one_row(self, choice: Choice, at: int, values: pd.Series) -> Floats:
         rows = self._rows(choice)
         fullest = int(rows.notna().sum(axis=1).argmax())
-        rows = rows.iloc[[fullest] * len(cells.values)].reset_index(drop=True)
-        try:
-            with quiet():
-                rows.isetitem(at, self.reader(choice, at)(cells))
-            return self._encoded(rows)
-        except (ValueError, TypeError):
-            return None
+        rows = rows.iloc[[fullest] * len(values)].reset_index(drop=True)
+        rows.isetitem(at, values)
+        return self._encoded(rows)
 
 
 def bound(model: Model, rows: pd.DataFrame) -> tuple[Model, pd.DataFrame]:
@@ -247,17 +252,25 @@ def bound(model: Model, rows: pd.DataFrame) -> tuple[Model, pd.DataFrame]:
     return model, aligned(table_of(rows, "The rows"), range(rows.shape[1]), model)
 
 
-def _probe(cells: Cells) -> tuple[Cells, bool]:
-    """A column's distinct values. Text with gaps gains a stranger, to show if a gap is one too."""
-    written = readers.text_with_blanks(cells)
-    is_gap = readers.text(cells).isna()
-    distinct = np.flatnonzero(~written.duplicated())
-    rows = np.union1d(distinct[:_PROBED_VALUES], distinct[is_gap[distinct]])
-    probe = cells.take(rows)
-    if not (is_gap.any() and read_numbers(probe).unread.any() and probe.values.dtype.kind in "OU"):
-        return probe, False
-    values = text_series(pa.array([*probe.text().to_pylist(), _STRANGER]))
-    return Cells(cells.name, values, cells.origin, np.append(probe.places, 0)), True
+def _distinct(cells: Cells) -> Cells:
+    """Some of a column's values, and each way in which it writes a gap."""
+    distinct = np.flatnonzero(~readers.text_with_blanks(cells).duplicated())
+    gaps = distinct[readers.text(cells).isna().to_numpy()[distinct]]
+    return cells.take(np.union1d(distinct[:_PROBED_VALUES], gaps))
+
+
+def _is_blind(outputs: Floats, is_gap: Mask) -> bool:
+    groups = _groups(outputs)[~is_gap]
+    return len(groups) > 1 and len(set(groups)) == 1
+
+
+def _require_same(as_numbers: Floats, as_text: Floats, cells: Cells) -> None:
+    if not np.array_equal(as_numbers, as_text, equal_nan=True):
+        raise _unsettled(
+            cells,
+            "its digits with leading zeros could be text or numbers",
+            "For text, list the column in data.categorical; or save the rows as Parquet",
+        )
 
 
 def _groups(outputs: Floats) -> Indices:

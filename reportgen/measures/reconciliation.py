@@ -45,7 +45,7 @@ def reconcile(
                 f"The model's own predict gives an array of the shape {own.shape}, and its trees "
                 f"give {ours.shape}. {_cause(model, foreign)}"
             )
-        differs = ~(np.abs(own - ours) <= allowance(model, ours)).all(axis=1)
+        differs = ~np.asarray((np.abs(own - ours) <= allowance(model, ours)).all(axis=1))
         if differs.any():
             raise ModelError(
                 _mismatch(frame, own, ours, differs, origin, places) + _cause(model, foreign)

@@ -136,9 +136,9 @@ def _nearest(found: Sequence[_Comparison]) -> _Comparison:
     sizes = np.array([np.abs(each.differences).mean() for each in found])
     matched = np.array([each.is_telling * (~each.differs).mean() for each in found])
     if matched.max() >= _MANY:
-        return found[matched.argmax()]
+        return found[int(matched.argmax())]
     sizes[0] /= 2
-    return found[sizes.argmin()]
+    return found[int(sizes.argmin())]
 
 
 def _mismatch(frame: pd.DataFrame, cells: Cells, found: Sequence[_Comparison]) -> DataError:

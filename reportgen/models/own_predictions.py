@@ -42,6 +42,13 @@ def overriding_class(original: Any, *methods: str) -> str | None:
     return None
 
 
+def without_wrapper(model: Model) -> Model:
+    """LightGBM's own wrappers take longer to hand a few rows to their Booster than it does."""
+    if type(model.original).__module__ != "lightgbm.sklearn":
+        return model
+    return model.changed(original=model.original.booster_)
+
+
 def _of_bare_xgboost(model: Model, rows: Any) -> Any:
     """A Booster remembers neither its best round nor its missing value when it predicts."""
     return model.original.inplace_predict(

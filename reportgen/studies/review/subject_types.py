@@ -27,28 +27,18 @@ def in_own_types(
     config: Config, model: Model, sources: Sequence[Source], features: Sequence[list[int]]
 ) -> tuple[Model, list[Source]]:
     """The first source is the held-out one, which settles the types."""
-    if model.has_steps and sources[0].location is not None:
-        sources = [_with_stored_types(s, f) for s, f in zip(sources, features, strict=True)]
-        rows, chosen, narrow = _settled(config, model, sources[0], features[0])
-        pairs = zip(sources[1:], features[1:], strict=True)
-        frames = [rows, *(_read(s, f, model, chosen, narrow) for s, f in pairs)]
-        model = model.for_rows(lambda at: rows.iloc[:, at], from_file=True)
-        return model, [
-            _showing(*parts, model) for parts in zip(sources, features, frames, strict=True)
-        ]
-    return model.for_rows(lambda at: sources[0].table.fetch(features[0][at])), [*sources]
-
-
-def _settled(
-    config: Config, model: Model, source: Source, indices: list[int]
-) -> tuple[pd.DataFrame, list[Reader], dict[int, str]]:
-    has_types = _has_types(source)
-    columns = [source.table.column(index) for index in indices]
-    stated = _stated(config, source, indices)
-    chosen = chosen_readers(model, columns, stated, has_types=has_types)
-    rows = _read(source, indices, model, chosen, {})
-    narrow = {} if has_types else narrow_types(model, rows)
-    return narrowed(rows, narrow), chosen, narrow
+    if not model.has_steps or sources[0].location is None:
+        return model.for_rows(lambda at: sources[0].table.fetch(features[0][at])), [*sources]
+    pairs = [(_with_stored_types(s, f), f) for s, f in zip(sources, features, strict=True)]
+    (first, indices), has_types = pairs[0], _has_types(sources[0])
+    columns = [first.table.column(index) for index in indices]
+    chosen = chosen_readers(model, columns, _stated(config, first, indices), has_types=has_types)
+    frames = [_read(*pair, model, chosen) for pair in pairs]
+    if not has_types:
+        narrow = narrow_types(model, pd.concat(frames, ignore_index=True), first.table.origin.name)
+        frames = [narrowed(frame, narrow) for frame in frames]
+    model = model.for_rows(lambda at: frames[0].iloc[:, at], from_file=True)
+    return model, [_showing(*pair, rows, model) for pair, rows in zip(pairs, frames, strict=True)]
 
 
 def _stated(config: Config, source: Source, indices: list[int]) -> dict[int, Reader]:
@@ -57,11 +47,7 @@ def _stated(config: Config, source: Source, indices: list[int]) -> dict[int, Rea
 
 
 def _read(
-    source: Source,
-    indices: list[int],
-    model: Model,
-    chosen: Sequence[Reader],
-    narrow: Mapping[int, str],
+    source: Source, indices: list[int], model: Model, chosen: Sequence[Reader]
 ) -> pd.DataFrame:
     columns = {}
     for index, column, reader in zip(indices, model.columns, chosen, strict=True):
@@ -71,7 +57,7 @@ def _read(
         cause = f"{cells.origin.name}, column {cells.name!r}: its cells are not all of one type"
         with library_errors(DataError, cause, "Save all rows alike, or as Parquet."):
             columns[column.name] = reader(cells)
-    return narrowed(pd.DataFrame(columns), narrow)
+    return pd.DataFrame(columns)
 
 
 def _has_types(source: Source) -> bool:
