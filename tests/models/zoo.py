@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sklearn
+import xgboost
 from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble as ens
@@ -218,6 +219,8 @@ def kinds():
         found["tree-sets"] = Kind(skl(DecisionTreeRegressor, **sets), "labels")
         found["forest-sets"] = Kind(skl(ens.RandomForestClassifier, **sets), "labels", "two")
         found["extra-hashed-sets"] = Kind(skl(ens.ExtraTreesRegressor, **sets), "labels")
+    if xgboost.__version__.split(".") < ["3", "2"]:  # It stores no covers for vector leaves.
+        del found["xgboost-vectors"]
     return found
 
 
