@@ -42,6 +42,7 @@ class ModelText:
         require(self._trees_start > 0, "it holds no tree")
         head = text[: self._trees_start].decode().split("\n")
         self.header = dict(line.partition("=")[::2] for line in head if line)
+        require(len(self.header) == sum(map(bool, head)), "its header repeats a line")
         self.names = self.header["feature_names"].split(" ")
         self.infos = self.header["feature_infos"].split(" ")
         self.n_outputs = int(self.header["num_tree_per_iteration"])
