@@ -18,6 +18,8 @@ from reportgen.models.base import Column, Model
 _FEWEST_ROWS = 10
 _LEAST_SHARE = 0.05  # of all rows, in a column that is mostly empty
 _MANY_LEVELS = 20
+_PROBED_ROWS = 2000
+_LEAST_GAIN = 0.05
 _DATED = re.compile(r"(?<!\d)(19|20)\d\d(\d\d){0,2}(?!\d)|\d\d?[-/.]\w{1,3}[-/.]\d\d")
 _PERIOD_NAME = re.compile(
     r"year|quarter|month|week(?!day|end)|period|season|cohort|vintage|[年月週期]"
@@ -29,13 +31,15 @@ def require_plausible(config: Config, model: Model, frame: pd.DataFrame, origin:
     meant = [*config.data.new_labels, config.data.id, config.stability.column]
     exempt = {name_key(name) for name in meant if name}
     _require_finite_gain(model, origin, config.data.target or "y")
-    for column in model.columns:
+    for index, column in enumerate(model.columns):
         values = frame[column.name]
         if values.dtype.kind == "f":
             where = f"{origin.name}, column {column.name!r}"
             limits.require_magnitude(where, values.to_numpy(), limits.FEATURE)
         elif column.levels and name_key(column.name) not in exempt:
             _require_known(column, values, origin)
+            if index in getattr(model, "cat_features", ()):
+                _require_recognised(model, frame, index, origin)
 
 
 def _require_finite_gain(model: Model, origin: Origin, target: str) -> None:
@@ -60,6 +64,34 @@ def _require_known(column: Column, values: pd.Series, origin: Origin) -> None:
     raise DataError(
         f"{origin.name}, column {column.name!r}: {len(unknown):,} of {len(values):,} rows have "
         f"labels that the model never saw, such as {listed(new, 3)}. It knows {listed(known, 3)}. "
+        f"{_causes(origin)}"
+    )
+
+
+def _require_recognised(model: Model, frame: pd.DataFrame, index: int, origin: Origin) -> None:
+    """CatBoost stores only hashes. It knows no label of a column if each acts as a made-up one."""
+    rows = frame.iloc[:: 1 + len(frame) // _PROBED_ROWS]
+    name, values = model.columns[index].name, rows.iloc[:, index].dropna()
+    if origin.guessed and (foreign := values[[not spell(x).isascii() for x in values]]).size:
+        values = foreign if len(foreign) > len(values) / 2 else values
+    labels = [spell(label) for label in values.unique()]
+    is_dated = _PERIOD_NAME.search(fold(name)) or any(map(_DATED.search, labels))
+    are_serials = len(labels) > _MANY_LEVELS and all(map(str.isascii, labels))
+    if is_dated or are_serials or not 2 <= len(labels) <= len(values) / 2:
+        return
+    rows = rows.loc[values.index]
+    made_up = rows.assign(**{name: pd.Categorical(["\N{WHITE SQUARE} unseen"] * len(rows))})
+    if np.array_equal(model.raw_predict(rows), model.raw_predict(made_up)):
+        gain = model.gain()
+        if gain[index] > _LEAST_GAIN * gain.sum():
+            raise DataError(
+                f"{origin.name}, column {name!r}: the model relies on this column, but treats "
+                f"{listed(labels, 3)} as labels that it never saw. {_causes(origin)}"
+            )
+
+
+def _causes(origin: Origin) -> str:
+    return (
         "The usual causes are a wrong text encoding (set data.encoding, or pass --encoding), "
         "codes in place of labels, another spelling, or another column of this name."
         f"{origin.encoding_hint} If the labels are meant to be new, list the column in "

@@ -1,3 +1,4 @@
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -72,6 +73,18 @@ def test_mostly_unknown_labels_stop_a_review(case):
 @pytest.mark.parametrize("case", PASSED)
 def test_labels_that_are_new_by_nature_or_few_are_reviewed(case):
     assert len(review(*PASSED[case]).held_out) == 120
+
+
+@pytest.mark.parametrize("known", [["北京", "上海"], ["北京", "上海", "深圳", "成都"]])
+def test_catboost_is_asked_whether_it_knows_the_labels(known):
+    X = rows(known, "city").assign(idle=pd.Categorical(list("ppppqqqq") * 15))
+    y = 10.0 * (X.city == "北京").to_numpy() + X.x.to_numpy() / 100
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    model = catboost.CatBoostRegressor(8, 0.5, 2, cat_features=["city", "idle"], **quiet).fit(X, y)
+    subject_from_objects(make_config({}), model, X, y, train=None)
+    garbled = X.city.cat.rename_categories(lambda label: label.encode("gbk").decode("cp1252"))
+    with pytest.raises(DataError, match=r"'city'.*never saw.*encoding"):
+        subject_from_objects(make_config({}), model, X.assign(city=garbled), y, train=None)
 
 
 def test_the_config_can_say_that_labels_are_meant_to_be_new():
