@@ -76,7 +76,7 @@ class PrivacyConfig(Table):
     show_values: bool = False
     """Print the cell values and the id of rows explained one by one."""
     min_level_rows: Count = 10
-    """A category label held by fewer held-out rows is pooled, and never printed."""
+    """The fewest people behind any label, point or summary of some of the rows. 1 shows all."""
 
 
 class ExperimentConfig(Table):

@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportgen.quantiles import inverted_cdf
+
 Floats = NDArray[np.float64]
 
 _SLACK = 1e-6  # fractions of a person add up to a hair under a whole one
@@ -48,7 +50,7 @@ class Gate:
         values, weights = values[counted], None if weights is None else weights[counted]
         if not self.allows(len(values)):
             return None
-        exact = np.quantile(values, levels, weights=self.tempered(weights), method="inverted_cdf")
+        exact = inverted_cdf(values, levels, self.tempered(weights))
         return _nearest(self._shown(values, None, near=exact), exact).tolist()
 
     def mean(
