@@ -5,7 +5,7 @@ OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= >=3.12
 # pyenv hides the versions that are not selected.
 PYENV_BINS := $(wildcard $(shell pyenv root 2>/dev/null)/versions/3.*/bin)
-UV := PATH="$$PATH$(subst $() ,,$(PYENV_BINS:%=:%))" $(BIN)/uv --quiet
+UV := $(BIN)/uv --quiet
 USERS_GET := --requirements pyproject.toml $(addprefix --extra ,xgboost catboost skops excel)
 VERSION_TESTS := tests/versions/exchange.py tests/versions/product.py tests/models \
 	tests/test_explain.py
@@ -19,6 +19,7 @@ test: .venv/installed-test
 	$(BIN)/pytest -n 2
 
 # The floors of pyproject.toml, and today's releases. Each reads the models that the other saved.
+test-versions: export PATH := $(PATH)$(subst $() ,,$(PYENV_BINS:%=:%))
 test-versions: .venv/installed-test
 	$(UV) venv --clear --python "$(OLDEST_PYTHON)" .venv/oldest
 	$(UV) venv --clear --python "$(NEWEST_PYTHON)" .venv/newest

@@ -34,8 +34,9 @@ ALLOWED = (
         )
     ),
     *(
-        f"sklearn._loss.{module}{name}"
-        for module in ("loss.", "_loss.Cy")
+        f"{module}{name}"
+        # Some releases give the compiled module no package.
+        for module in ("sklearn._loss.loss.", "sklearn._loss._loss.Cy", "_loss.Cy")
         for name in (
             *("HalfSquaredError", "AbsoluteError", "PinballLoss", "HuberLoss", "ExponentialLoss"),
             *("HalfPoissonLoss", "HalfGammaLoss", "HalfBinomialLoss", "HalfMultinomialLoss"),
