@@ -181,7 +181,8 @@ class ModelText:
             require((self.ints(key) < splits).all(), "a node's child is outside its tree")
             require((~self.ints(key) <= splits).all(), "a node's child is outside its tree")
         feature = self.ints("split_feature")
-        require((feature < len(self.names)).all(), "a split is on a column that does not exist")
+        exists = (feature >= 0) & (feature < len(self.names))
+        require(exists.all(), "a split is on a column that does not exist")
         shape = forest.left, forest.right
         trees.check_nodes(*shape, forest.column, forest.tree_start, len(self.names))
         require(trees.reachable(*shape, forest.tree_start).all(), "a node has no parent")

@@ -256,9 +256,15 @@ class Document:
         require(np.isfinite(self.joined("loss_changes", np.float32)).all(), "a gain is not finite")
 
     def _check_nodes(self) -> None:
+        # A larger index would wrap round in 32 bits, and so pass the checks below.
+        for key in ("left_children", "right_children"):
+            child = self.joined(key, np.float64)
+            is_inside = (child >= -1) & (child < np.repeat(self.sizes, self.sizes))
+            require(is_inside.all(), "a node's child is outside its tree")
+        split_on = self.joined("split_indices", np.float64)
+        require((np.abs(split_on) < 2**31).all(), "a split is on a column that does not exist")
         tree_start, left, right, column = self.nodes(len(self.trees))
         trees.check_nodes(left, right, column, tree_start, self.n_columns)
-        require((self.joined("left_children", np.int64) >= -1).all(), "a node's child is garbled")
         parent = self.joined("parents", np.int64)
         parent[tree_start[:-1]] = 0
         is_inside = (parent >= 0) & (parent < np.repeat(self.sizes, self.sizes))

@@ -12,7 +12,7 @@ from reportgen.errors import import_extra
 from reportgen.models.base import Column, Floats, Sample
 from reportgen.models.columns import following, matrix_of, rounded_to_float32
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
-from reportgen.models.plumbing import check_known
+from reportgen.models.plumbing import check_known, quiet
 from reportgen.models.xgboost_document import Document
 from reportgen.terms import Task
 
@@ -96,7 +96,8 @@ def are_defaults(params: Mapping[str, Any]) -> bool:
 
 @cache
 def defaults() -> dict[str, Any]:
-    params = configured_params(library().Booster({"num_feature": 1, "nthread": 1}))
+    with quiet():  # 3.5 warns of a parameter that earlier releases need.
+        params = configured_params(library().Booster({"num_feature": 1, "nthread": 1}))
     in_file = ("objective", "booster", "num_parallel_tree", "scale_pos_weight", "max_delta_step")
     return {name: value for name, value in params.items() if name not in in_file}
 

@@ -1,5 +1,6 @@
 """Every mutation of a model's file gives a model that works, or a clear error."""
 
+import json
 import re
 
 import numpy as np
@@ -79,3 +80,12 @@ def test_a_mutated_file_gives_a_model_or_a_message(name, form, tmp_path, monkeyp
     refused = sum(is_refused(mutated(content, random), path) for _ in range(100))
     assert 20 < refused < 100
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("key", ["left_children", "right_children", "split_indices"])
+def test_an_index_that_wraps_round_in_32_bits_is_refused(key, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "library_complaint", lambda *_: "refused")
+    document = json.loads(content_of("xgboost-classes", "json"))
+    tree = document["learner"]["gradient_booster"]["model"]["trees"][1]
+    tree[key][-1] = 2**31 if key == "split_indices" else 2**31 - 1
+    assert is_refused(json.dumps(document).encode(), tmp_path / "model")
