@@ -204,7 +204,16 @@ class _Trial:
             tuple(dict(pairs).get(at, option) for at, option in enumerate(choice))
             for pairs in places.values()
         ]
-        return together + [_with(choice, *pair) for pairs in places.values() for pair in pairs]
+        return [self._with_categories(choice), *together] + [
+            _with(choice, *pair) for pairs in places.values() for pair in pairs
+        ]
+
+    def _with_categories(self, choice: Choice) -> Choice:
+        """A library gives one error until all of its categories come as such."""
+        for at in self.model.likely_categories:
+            fitting = (i for i, reader in enumerate(self.options[at]) if reader in _CATEGORIES)
+            choice = _with(choice, at, next(fitting, choice[at]))
+        return choice
 
     def _rows(self, choice: Choice) -> pd.DataFrame:
         names = [column.name for column in self.model.columns]

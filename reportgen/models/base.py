@@ -88,6 +88,7 @@ class Model(ABC):
     sparse_gap: float = 0.0  # what the library reads where a sparse matrix has no entry
     has_steps: bool = False  # it is a Pipeline, which gets each column in the user's own type
     untyped: tuple[int, ...] = ()  # the columns that a step reads without saying as what
+    likely_categories: tuple[int, ...] = ()  # of those, the ones named as a category of the trees
     original: Any = None  # the user's own object, if it was read from one; never pickled
 
     @property

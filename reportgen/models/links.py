@@ -45,8 +45,10 @@ class Link:
             case "softplus":
                 return np.logaddexp(0, raw)
             case "sigmoid":
-                with np.errstate(over="ignore"):
-                    return 1 / (1 + np.exp(-self.scale * raw))
+                # It gives LightGBM's probabilities to the last bit, so the same rows tie.
+                from scipy.special import expit
+
+                return expit(self.scale * raw)
             case "softmax":
                 odds = np.exp(raw - raw.max(axis=-1, keepdims=True))
                 return odds / odds.sum(axis=-1, keepdims=True)

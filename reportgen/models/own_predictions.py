@@ -14,6 +14,8 @@ _LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
 def own_output(model: Model, rows: Any) -> Floats:
     """Its probabilities if it gives any, or else its predictions: (rows, outputs)."""
     original = _on_one_thread(model.original)
+    if hasattr(rows, "set_feature_names"):  # CatBoost's Pool, which must be named as the model is
+        rows.set_feature_names(getattr(original, "best_estimator_", original).feature_names_)
     with quiet():
         if model.package == "xgboost" and hasattr(original, "inplace_predict"):
             output = _of_bare_xgboost(model, rows)

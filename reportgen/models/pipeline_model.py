@@ -283,7 +283,9 @@ def _assembled(steps: Pipeline, final: Model, names: list[Any], container: Conta
         container = "array"  # scikit-learn's own steps then compute the same.
     branch = Branch(steps, inlets, range(len(traced)), container)
     model = PipelineModel(final, [branch], _renumbered(traced, inlets), columns)
-    return model.changed(untyped=untyped)
+    labelled = {column.name for column in final.columns if column.kind == "category"}
+    likely = tuple(at for at in untyped if columns[at].name in labelled)
+    return model.changed(untyped=untyped, likely_categories=likely)
 
 
 def _inlet(inlet: Inlet, index: int, tracer: Tracer, passed: Column | None) -> Inlet:

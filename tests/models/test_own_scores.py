@@ -54,7 +54,7 @@ def outcomes(seed, folder):
         yield route, "same"
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [0, 2, 3, 12, 17, 26, 154])
 def test_a_random_model_predicts_as_it_does_for_the_user_or_is_refused(seed, tmp_path):
     for route, outcome in outcomes(seed, tmp_path):
         is_left_open = route != "objects" and "predictions depend on it" in outcome

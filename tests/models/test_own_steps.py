@@ -64,6 +64,16 @@ def test_a_first_step_that_records_no_columns_takes_those_that_are_given(tmp_pat
     assert_predicts_alike(make_pipeline(Derive(), lgb()), X, y, tmp_path)
 
 
+def with_ratio(frame):
+    return frame.assign(ratio=frame["float"] / frame["int"])
+
+
+def test_categories_that_pass_through_an_own_step_are_read_as_such(tmp_path):
+    X, y = rows_of("float", "int", "category", "int_category")
+    model = make_pipeline(pre.FunctionTransformer(with_ratio), lgb())
+    assert assert_predicts_alike(model, X, y, tmp_path, ["csv"]).checks[0].status == "passed"
+
+
 def test_a_vectorizer_takes_one_column_of_documents(tmp_path):
     X, y = rows_of("category")
     X = X.astype(str)
