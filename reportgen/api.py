@@ -8,6 +8,7 @@ from reportgen.building import Options, build_from_files, run, study_of_files
 from reportgen.config import Config
 from reportgen.config_file import make_config, read_config
 from reportgen.errors import ConfigError
+from reportgen.render.terminal import print_encodings
 from reportgen.result import Record
 from reportgen.studies.outcome import Outcome
 from reportgen.tasks.runner import Runner
@@ -42,12 +43,15 @@ def build(
     overrides = _report_overrides(formats, language)
     options = Options(n_jobs, cache, scheduler, progress, baseline)
     if not isinstance(config, Mapping):
-        return build_from_files(
+        record = build_from_files(
             Path(config), overrides, output, options, trust_pickle=trust_pickle, scenario=scenario
         )
-    settings = make_config(config, overrides)
-    study = study_of_files(trust_pickle=trust_pickle, scenario=scenario)
-    return run(study, settings, settings.output_folder(output), options)
+    else:
+        settings = make_config(config, overrides)
+        study = study_of_files(trust_pickle=trust_pickle, scenario=scenario)
+        record = run(study, settings, settings.output_folder(output), options)
+    print_encodings(record)
+    return record
 
 
 def review(

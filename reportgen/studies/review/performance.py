@@ -47,7 +47,8 @@ def measure_performance(context: Context) -> Performance:
     subject, model = context.subject, context.model
     held_out, train = subject.held_out, context.training
     known = subject.train or held_out
-    raw = _raw(context, held_out)
+    # The engine's last bit may differ from the library's, and AUC counts every broken tie.
+    raw = model.raw_predict(held_out.frame) if subject.classes else _raw(context, held_out)
     constant = constant_prediction(
         model.task, len(subject.classes), known.target, known.weights, len(held_out)
     )

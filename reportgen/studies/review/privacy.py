@@ -75,8 +75,9 @@ class Profile:
         if not self.common:
             return None
         weights = pd.Series(self._tempered, index=self.values.index)
-        parts = weights.groupby(self.values, observed=True).sum().loc[list(self.common)]
-        return self.common[parts.idxmax()], round(parts.max() / weights.sum(), 2)
+        sums = weights.groupby(self.values, observed=True).sum().to_dict()
+        label = max(self.common, key=sums.__getitem__)
+        return self.common[label], round(sums[label] / weights.sum(), 2)
 
     def missing(self) -> float | None:
         """The part of the weight that has no value, if enough people have none."""
