@@ -12,14 +12,14 @@ class Record(Bundle):
     @property
     def tables(self) -> dict[str, DataFrame]:
         """The tables of `tables/*.csv`, by name."""
-        from reportgen.render.tables import tables_of
+        from reportgen.render.sections import tables_of
 
         return tables_of(self)
 
     @property
     def findings(self) -> list[str]:
         """The findings of page one."""
-        from reportgen.render.findings import findings_of
+        from reportgen.render.sections import findings_of
 
         return findings_of(self)
 

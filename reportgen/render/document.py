@@ -1,9 +1,13 @@
 """A report as worded, formatted blocks: all that the templates see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import ClassVar, Literal
 
 Tone = Literal["good", "warning", "neutral"]
+
+Findings = dict[int, str | None]  # sentences by their place on page one, lowest first
 
 
 @dataclass
@@ -46,17 +50,6 @@ class Signatures:
 
 
 @dataclass
-class Column:
-    title: str
-    numeric: bool = True
-    group: str = ""  # a heading over neighbours that share it
-
-
-def text_column(title: str) -> Column:
-    return Column(title, numeric=False)
-
-
-@dataclass
 class Badge:
     """A cell that holds a status or a verdict."""
 
@@ -65,23 +58,34 @@ class Badge:
 
 
 @dataclass
+class TableColumn:
+    numeric: ClassVar[bool] = False
+    title: str
+    cells: Sequence[str | Badge]
+    group: str = ""  # a heading over neighbours that share it
+
+
+class NumberColumn(TableColumn):
+    numeric = True
+
+
+@dataclass
 class Table:
     kind: ClassVar[str] = "table"
     caption: str
-    columns: list[Column]
-    rows: list[list[str | Badge]]
+    columns: Sequence[TableColumn]
     dense: bool = False
     label: str = ""
 
     @property
+    def rows(self) -> list[list[str | Badge]]:
+        return [list(row) for row in zip(*(column.cells for column in self.columns), strict=True)]
+
+    @property
     def groups(self) -> list[tuple[str, int]]:
         """The upper row of headings, with the columns that each spans; empty if there is none."""
-        spans: list[tuple[str, int]] = []
-        for column in self.columns:
-            if spans and spans[-1][0] == column.group:
-                spans[-1] = (column.group, spans[-1][1] + 1)
-            else:
-                spans.append((column.group, 1))
+        runs = groupby(column.group for column in self.columns)
+        spans = [(title, len(list(run))) for title, run in runs]
         return spans if any(title for title, _ in spans) else []
 
     @property
@@ -97,7 +101,7 @@ class Figure:
     caption: str
     stamp: str  # method, mode, unit, class and rows; it is drawn in the image
     description: str  # what it shows, for a reader who cannot see it
-    svg: str
+    svg: str = ""  # set by the chart that draws it
     label: str = ""
 
 
@@ -106,11 +110,13 @@ Block = Paragraph | Heading | Code | Bullets | Facts | Signatures | Table | Figu
 
 @dataclass
 class Section:
-    name: str
-    title: str
-    guide: str  # how to read it
-    blocks: list[Block]
+    """The title and the guide default to the phrases `NAME.title` and `NAME.guide`."""
+
+    blocks: Sequence[Block]
+    guide: str = ""  # how to read it
+    title: str = ""
     appendix: bool = False
+    name: str = ""  # from the outline
     number: str = ""
 
 
@@ -118,13 +124,13 @@ class Section:
 class Front:
     """Page one, which stands alone."""
 
-    kicker: str
     title: str
-    purpose: str | None
     facts: list[tuple[str, str]]
-    status: str
-    tone: Tone
-    findings: list[str]
+    kicker: str = ""
+    purpose: str | None = None
+    status: str = ""
+    tone: Tone = "neutral"
+    findings: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     performance: str | None = None
     figure: Figure | None = None

@@ -13,9 +13,10 @@ from reportgen.render.charts.standalone import standalone_svg
 from reportgen.render.document import Table
 from reportgen.render.html import Pages, for_frame
 from reportgen.render.limited import within_limits
-from reportgen.render.outline import COMPARISON_GENERATOR, comparison_report, report_of
 from reportgen.render.pdf import NoPangoError, pdf_of, with_notice
-from reportgen.render.tables import csv_of, tables_of
+from reportgen.render.report import COMPARISON_GENERATOR, comparison_report, report_of
+from reportgen.render.sections import tables_of
+from reportgen.render.tables import csv_of
 from reportgen.render.wording import Words
 from reportgen.terms import Format, Language
 

@@ -1,7 +1,9 @@
-"""Numbers as a reader sees them. Rounding happens here and nowhere else."""
+"""Numbers and settings as a reader sees them. Rounding happens here and nowhere else."""
 
+import json
 import math
 from collections.abc import Iterable
+from typing import Any
 
 MINUS = "\N{MINUS SIGN}"
 MOST_DECIMALS = 15
@@ -39,3 +41,23 @@ def compact(value: float) -> str:
         if abs(value) >= max(scale, 1e4):
             return f"{value / scale:.7g}{suffix}".replace("-", MINUS)
     return f"{value:z.7g}".replace("-", MINUS)
+
+
+def written(value: Any) -> str:
+    """A setting's value, much as it is typed."""
+    if isinstance(value, list):
+        return ", ".join(map(as_item, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={as_item(item)}" for key, item in value.items())
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def as_item(value: Any) -> str:
+    """The same, set off where it could be taken for the commas around it."""
+    if isinstance(value, list | dict):
+        return f"[{written(value)}]"
+    if isinstance(value, str) and ("," in value or not any(map(str.isalnum, value))):
+        return json.dumps(value, ensure_ascii=False)
+    return written(value)

@@ -12,9 +12,9 @@ from reportgen.config_file import flatten
 from reportgen.record.changes import Comparison
 from reportgen.record.manifest import HTML, PDF, RECORD
 from reportgen.record.schema import Bundle
-from reportgen.render import changes
-from reportgen.render.checks import message_of
+from reportgen.render.comparison.summary import change_summary, change_tables
 from reportgen.render.document import Badge, Table
+from reportgen.render.messages import message_of
 from reportgen.render.wording import Words, plain
 from reportgen.terms import Language
 
@@ -26,7 +26,7 @@ _STATUS_STYLES = {"ok": "green", "not_checked": "yellow", "changed": "red", "mis
 
 
 def print_summary(record: Bundle) -> None:
-    from reportgen.render.findings import findings_of  # which imports NumPy, as `diff` need not
+    from reportgen.render.sections import findings_of  # which imports NumPy, as `diff` need not
 
     words = Words(record.presentation.language)
     print_encodings(record)
@@ -63,7 +63,7 @@ def print_files(record: Bundle) -> None:
 
 def print_comparison(comparison: Comparison, language: Language) -> None:
     words = Words(language)
-    for table in changes.tables(comparison, words):
+    for table in change_tables(comparison, words):
         _console().print(_rich_table(table))
     _print_outcome(comparison, words)
 
@@ -76,7 +76,7 @@ def print_verified(results: "Sequence[Verified]") -> None:
 
 
 def _print_outcome(comparison: Comparison, words: Words) -> None:
-    outcome, *reasons = changes.summary(comparison, words)
+    outcome, *reasons = change_summary(comparison, words)
     _say(plain(outcome) + "\n", words.sentences(*reasons), "green" if comparison.agree else "red")
 
 

@@ -41,7 +41,7 @@ def _with_weight(cell: str | Badge) -> tuple[str, int]:
 def _tiers(table: Table, points: float, padding: float) -> list[list[float]]:
     words, phrases, cells, headings = [], [], [], []
     for index, column in enumerate(table.columns):
-        texts = {_with_weight(row[index]) for row in table.rows}
+        texts = set(map(_with_weight, column.cells))
         pieces = {
             (w, weight)
             for text, weight in {*texts, (column.title, 700)}

@@ -9,9 +9,11 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
+from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import widest
-from reportgen.render.charts.sheet import ROW, WIDTH, Caption, Sheet, line_style, scale
+from reportgen.render.charts.sheet import ROW, WIDTH, Sheet, line_style, scale
 from reportgen.render.charts.style import INK, MUTED, PALE, REFERENCE, TEXT_SIZE, Look
+from reportgen.render.document import Figure
 
 
 @dataclass
@@ -44,18 +46,18 @@ class Tag:
 
 
 def feature_rows(
-    caption: Caption,
+    figure: Figure,
     names: Sequence[str],
     panels: Sequence[Panel],
     *,
     key: Sequence[tuple[str, Look]] = (),
     tags: Sequence[Tag] = (),
     row_height: float = ROW,
-) -> str:
+) -> Figure:
     """Panels side by side that share their rows. Panels of shares also share their scale."""
     tag_room = widest([tag.text for tag in tags], TEXT_SIZE, 700)
     sheet = Sheet(
-        caption,
+        figure,
         height=max(len(names) * row_height, 0.5),
         panels=len(panels),
         names=names,
@@ -65,7 +67,7 @@ def feature_rows(
         top=0.2 if any(panel.title for panel in panels) else 0.02,
     )
     for axes, panel in zip(sheet.axes, panels, strict=True):
-        draw_panel(sheet, axes, panel)
+        _draw_panel(sheet, axes, panel)
     shares = [axes for axes, panel in zip(sheet.axes, panels, strict=True) if panel.percent]
     limits = np.array([axes.get_xlim() for axes in shares])
     for axes in shares:
@@ -76,10 +78,34 @@ def feature_rows(
         x = 1 - (tag_room + 0.02) / WIDTH
         weight = "bold" if tag.bold else "normal"
         last.annotate(tag.text, (x, row), xycoords=place, va="center", c=tag.colour, weight=weight)
-    return sheet.svg()
+    return sheet.drawn()
 
 
-def draw_panel(sheet: Sheet, axes: Axes, panel: Panel) -> None:
+def mode_gaps(
+    figure: Figure,
+    names: Sequence[str],
+    by_feature: Panel,
+    row_gaps: Floats | None,
+    row_labels: tuple[str, str],
+) -> Figure:
+    """`row_labels` are the histogram's title and the label of its axis."""
+    panels = 1 if row_gaps is None else 2
+    sheet = Sheet(figure, height=max(len(names) * ROW, 0.9), panels=panels, names=names, gap=0.55)
+    _draw_panel(sheet, sheet.axes[0], by_feature)
+    if row_gaps is not None:
+        axes = sheet.axes[1]
+        counts, edges = np.histogram(row_gaps, bins=36, range=(0, max(row_gaps.max(), 0.001)))
+        axes.stairs(counts, edges, fill=True, color=PALE)
+        axes.set_ylim(0, counts.max() * 1.05)
+        scale(axes.yaxis, whole=True)
+        scale(axes.xaxis, percent=True, ticks=5)
+        axes.xaxis.grid(visible=False)
+        sheet.title(axes, row_labels[0])
+        sheet.x_label(axes, row_labels[1])
+    return sheet.drawn()
+
+
+def _draw_panel(sheet: Sheet, axes: Axes, panel: Panel) -> None:
     thickness = 0.74 / len(panel.series)
     for index, series in enumerate(panel.series):
         values = np.asarray(series.values, float)

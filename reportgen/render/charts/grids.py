@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
-from numpy.typing import NDArray
 
+from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import told_apart
-from reportgen.render.charts.sheet import ROW, Caption, Sheet, scale
+from reportgen.render.charts.sheet import ROW, Sheet, scale
 from reportgen.render.charts.style import INK, MUTED, SMALL_SIZE, TEXT_SIZE
+from reportgen.render.document import Figure
 from reportgen.render.numbers import compact
 from reportgen.render.wording import Words
 
-Floats = NDArray[np.float64]
 SIZES = LinearSegmentedColormap.from_list("sizes", ["#f7f9fb", "#7fb2d9", "#12406b"])
 # From dark through grey to light, so that the sign survives grey printing.
 SIGNS = LinearSegmentedColormap.from_list(
@@ -21,7 +21,7 @@ SIGNS = LinearSegmentedColormap.from_list(
 
 
 def matrix(
-    caption: Caption,
+    figure: Figure,
     names: Sequence[str],
     headings: Sequence[str],
     values: Floats,
@@ -29,9 +29,9 @@ def matrix(
     *,
     shade_limit: float | None = None,
     suffixes: Sequence[str] = (),
-) -> str:
+) -> Figure:
     sheet = Sheet(
-        caption,
+        figure,
         height=len(names) * 0.17,
         names=names,
         suffixes=suffixes,
@@ -51,20 +51,20 @@ def matrix(
     for column, heading in enumerate(told_apart(headings, room, TEXT_SIZE)):
         axes.text(column, -0.85, heading, ha="center")
     axes.set_axis_off()
-    return sheet.svg()
+    return sheet.drawn()
 
 
 def stacked_rows(
-    caption: Caption,
+    figure: Figure,
     names: Sequence[str],
     values: Floats,
     totals: Floats,
     x_label: str,
     words: Words,
-) -> str:
+) -> Figure:
     """`values` is features × rows, in the order to draw; `totals` are drawn above."""
     height = max(len(names) * ROW, 0.8)
-    sheet = Sheet(caption, height=height, names=names, top=0.75, bottom=0.24, right=0.55)
+    sheet = Sheet(figure, height=height, names=names, top=0.75, bottom=0.24, right=0.55)
     (axes,) = sheet.axes
     limit = float(f"{np.quantile(np.abs(values), 0.99) or 1:.2g}")
     extent = (0, values.shape[1], len(names) - 0.5, -0.5)
@@ -82,7 +82,7 @@ def stacked_rows(
     sheet.x_label(axes, x_label)
     sheet.colour_bar(axes, SIGNS, compact(-limit), "+" + compact(limit), words("chart.shap"))
 
-    left = axes.get_position().x0 * sheet.figure.get_figwidth()
+    left = axes.get_position().x0 * sheet.canvas.get_figwidth()
     above = sheet.add_axes(left, 0.2, sheet.panel_width, 0.5)
     above.plot(np.arange(values.shape[1]) + 0.5, totals, c=INK, lw=0.4, rasterized=True)
     above.axhline(0, color=MUTED, linewidth=0.6)
@@ -92,4 +92,4 @@ def stacked_rows(
     above.tick_params(labelleft=False, labelright=True)
     scale(above.yaxis, ticks=3)
     sheet.title(above, words("chart.sum"))
-    return sheet.svg()
+    return sheet.drawn()

@@ -9,20 +9,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
+from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import told_apart, widest
-from reportgen.render.charts.sheet import Caption, Sheet, dots, line_style, scale
+from reportgen.render.charts.sheet import Sheet, dots, line_style, scale
 from reportgen.render.charts.style import MUTED, REFERENCE, SMALL_SIZE, Look
+from reportgen.render.document import Figure
 from reportgen.render.numbers import compact
 
 MOST_TICKS = 12
 
 
 @dataclass
-class Trials:
+class TrialSeries:
     """One value for each trial, at the position of its condition."""
 
     positions: NDArray[np.intp]
-    values: NDArray[np.float64]
+    values: Floats
     look: Look
 
 
@@ -32,7 +34,7 @@ class TrialPanel:
     note: str  # the part of the grid that it shows
     x_label: str
     ticks: list[str]
-    series: list[Trials]
+    series: list[TrialSeries]
     ordered: bool  # whether a line between neighbouring conditions means anything
     signed: bool = False
 
@@ -54,20 +56,20 @@ class CurvePanel:
 
 
 def trials_by_condition(
-    caption: Caption,
+    figure: Figure,
     panels: Sequence[TrialPanel],
     key: Sequence[tuple[str, Look]],
     *,
     columns: int,
     same_scale: bool,
     tall: bool,
-) -> str:
+) -> Figure:
     """Means as markers, with each trial as a dot beside them."""
     columns = min(columns, len(panels))
     height = 1.05 if len(panels) > columns else 2.0 if tall else 1.3
     noted = any(panel.note for panel in panels)
     sheet = Sheet(
-        caption,
+        figure,
         height=height,
         panels=len(panels),
         columns=columns,
@@ -85,17 +87,17 @@ def trials_by_condition(
     limits = np.array([axes.get_ylim() for axes in sheet.axes])
     for axes in sheet.axes if same_scale else ():
         axes.set_ylim(limits.min(), limits.max())
-    return sheet.svg()
+    return sheet.drawn()
 
 
 def curves_by_round(
-    caption: Caption,
+    figure: Figure,
     panels: Sequence[CurvePanel],
     key: Sequence[tuple[str, Look]],
     x_label: str,
     best_round: int | None = None,
-) -> str:
-    sheet = Sheet(caption, height=1.25, panels=len(panels), key=key, gap=0.48)
+) -> Figure:
+    sheet = Sheet(figure, height=1.25, panels=len(panels), key=key, gap=0.48)
     for axes, panel in zip(sheet.axes, panels, strict=True):
         for curve in panel.curves:
             marks = None if curve.marked is None else [curve.marked]
@@ -113,7 +115,7 @@ def curves_by_round(
             axes.set_ylim(axes.get_ylim()[1] + 0.2, 0.6)
         sheet.title(axes, panel.title)
         sheet.x_label(axes, x_label)
-    return sheet.svg()
+    return sheet.drawn()
 
 
 def _draw_trials(axes: Axes, panel: TrialPanel) -> None:

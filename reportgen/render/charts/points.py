@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
 
+from reportgen.record.privacy import Floats
 from reportgen.record.rows import RARE_LABEL
-from reportgen.render.blurring import WITHHELD
 from reportgen.render.charts.bars import bars, spans
 from reportgen.render.charts.labels import shortened, told_apart, widest
-from reportgen.render.charts.sheet import SIDE_ROOM, Caption, Sheet, name_rows, scale
+from reportgen.render.charts.sheet import SIDE_ROOM, Sheet, name_rows, scale
 from reportgen.render.charts.style import INK, MUTED, PALE, SMALL_SIZE, TEXT_SIZE, VALUE_COLOURS
+from reportgen.render.document import Figure
+from reportgen.render.review.blurring import WITHHELD
 from reportgen.render.wording import Words
 
-Floats = NDArray[np.float64]
 MOST_LEVELS = 10
 MOST_COLOURED_LEVELS = 4
 LEVEL_ROOM = 0.9
@@ -30,7 +30,7 @@ class Swarm:
 
 
 @dataclass
-class Effect:
+class EffectPanel:
     """A feature's values against what they contribute."""
 
     title: str
@@ -46,15 +46,15 @@ def is_number(values: pd.Series) -> bool:
 
 
 def beeswarm(
-    caption: Caption,
+    figure: Figure,
     names: Sequence[str],
     feature_values: Sequence[pd.Series],
     swarms: Sequence[Swarm],
     x_label: str,
     words: Words,
-) -> str:
+) -> Figure:
     sheet = Sheet(
-        caption,
+        figure,
         height=max(len(names) * (0.175 if len(swarms) == 1 else 0.15), 0.9),
         panels=len(swarms),
         columns=min(len(swarms), 3),
@@ -77,13 +77,13 @@ def beeswarm(
     sheet.colour_bar(
         beside, VALUE_COLOURS, words("chart.low"), words("chart.high"), words("chart.value")
     )
-    return sheet.svg()
+    return sheet.drawn()
 
 
-def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Words) -> str:
+def effects(figure: Figure, panels: Sequence[EffectPanel], measure: str, words: Words) -> Figure:
     """A cloud for a number, and one box for each level of a category."""
     sheet = Sheet(
-        caption,
+        figure,
         height=1.25,
         panels=len(panels),
         columns=2,
@@ -113,7 +113,7 @@ def effects(caption: Caption, panels: Sequence[Effect], measure: str, words: Wor
                 axes.get_title("left"), x=-indent / (box.width - indent), linespacing=1.35
             )
             axes.set_xlabel(measure)
-    return sheet.svg()
+    return sheet.drawn()
 
 
 def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Words) -> None:

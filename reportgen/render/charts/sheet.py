@@ -6,15 +6,15 @@ Margins are worked out from the text, in inches: matplotlib's own layout draws e
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import matplotlib
+import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
@@ -22,6 +22,7 @@ from matplotlib.transforms import ScaledTranslation
 from reportgen.render import fonts
 from reportgen.render.charts.labels import shortened, told_apart, widest, wrapped
 from reportgen.render.charts.style import MUTED, SMALL_SIZE, TEXT_SIZE, Look
+from reportgen.render.document import Figure
 from reportgen.render.numbers import compact
 from reportgen.render.wording import plain
 
@@ -33,16 +34,10 @@ SIDE_ROOM = 0.9
 RASTER_DPI = 200
 
 
-@dataclass(frozen=True)
-class Caption:
-    name: str  # of the chart's file
-    stamp: str
-
-
 class Sheet:
     def __init__(
         self,
-        caption: Caption,
+        figure: Figure,
         *,
         height: float,
         panels: int = 1,
@@ -57,20 +52,20 @@ class Sheet:
         suffixes: Sequence[str] = (),
     ) -> None:
         """`names` label the rows, from the top, on the leftmost panels. `suffixes` are not cut."""
-        self._name = caption.name
+        self._figure = figure
         columns = columns or panels
         names = told_apart(names, NAME_ROOM - widest(suffixes, TEXT_SIZE) / 2, TEXT_SIZE)
         if suffixes:
             names = [name + plain(suffix) for name, suffix in zip(names, suffixes, strict=True)]
         # A viewer may set the text a little wider than it measures here.
         left = 1.05 * widest(names, TEXT_SIZE) + 0.1 if names else left
-        stamp = wrapped(caption.stamp, WIDTH - 0.05, SMALL_SIZE)
+        stamp = wrapped(figure.stamp, WIDTH - 0.05, SMALL_SIZE)
         key_rows = _key_rows(key)
         above = len(key_rows) * 0.15 + (0.04 if key else 0)
         pitch = top + height + bottom
         self.height = above + -(-panels // columns) * pitch + len(stamp) * LINE + 0.03
         self.panel_width = (WIDTH - left - right - (columns - 1) * gap) / columns
-        self.figure = Figure(figsize=(WIDTH, self.height), frameon=False)
+        self.canvas = matplotlib.figure.Figure(figsize=(WIDTH, self.height), frameon=False)
 
         self.axes: list[Axes] = []
         for index in range(panels):
@@ -87,10 +82,10 @@ class Sheet:
 
     def add_axes(self, x: float, depth: float, width: float, height: float) -> Axes:
         bottom = 1 - (depth + height) / self.height
-        return self.figure.add_axes((x / WIDTH, bottom, width / WIDTH, height / self.height))
+        return self.canvas.add_axes((x / WIDTH, bottom, width / WIDTH, height / self.height))
 
     def text(self, x: float, depth: float, text: str, **style: Any) -> None:
-        self.figure.text(x / WIDTH, 1 - depth / self.height, text, va="center", **style)
+        self.canvas.text(x / WIDTH, 1 - depth / self.height, text, va="center", **style)
 
     def title(self, axes: Axes, *lines: str, overhang: float = 0.08) -> None:
         room = self.panel_width + overhang
@@ -124,15 +119,15 @@ class Sheet:
         labels = told_apart([label for label, _ in entries], SIDE_ROOM - 0.17, SMALL_SIZE)
         for row, (label, (_, colour)) in enumerate(zip(labels, entries, strict=True), 1):
             place = [(x + 0.03) / WIDTH], [1 - (depth + row * LINE) / self.height]
-            self.figure.add_artist(Line2D(*place, marker="o", color=colour))
+            self.canvas.add_artist(Line2D(*place, marker="o", color=colour))
             self.text(x + 0.09, depth + row * LINE, label, size=SMALL_SIZE)
 
-    def svg(self) -> str:
+    def drawn(self) -> Figure:
         text = io.StringIO()
         # The salt keeps the ids of charts apart, and the same from build to build.
-        with matplotlib.rc_context({"svg.hashsalt": self._name}):
-            self.figure.savefig(text, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
-        return _tidied(text.getvalue())
+        with matplotlib.rc_context({"svg.hashsalt": self._figure.name}):
+            self.canvas.savefig(text, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
+        return replace(self._figure, svg=_tidied(text.getvalue()))
 
     def _draw_key(self, rows: list[list[tuple[float, str, Look]]]) -> None:
         for index, row in enumerate(rows):
@@ -145,7 +140,7 @@ class Sheet:
                     linewidth=look.width,
                     **line_style(look),
                 )
-                self.figure.add_artist(sample)
+                self.canvas.add_artist(sample)
                 self.text(x + 0.22, depth, label)
 
 

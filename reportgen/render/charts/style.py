@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib.style
-from matplotlib.font_manager import FontEntry, fontManager
-
 from reportgen.render import fonts
 from reportgen.terms import Method, Verdict
 
@@ -101,6 +98,9 @@ _PARAMETERS = {
 @contextmanager
 def chart_style() -> Iterator[None]:
     """Draw in the report's style, whatever the user's own matplotlib settings are."""
+    import matplotlib.style
+    from matplotlib.font_manager import FontEntry, fontManager
+
     if not any(entry.name == fonts.FAMILY for entry in fontManager.ttflist):
         fontManager.ttflist += [
             FontEntry(str(path), name=fonts.FAMILY, weight=weight, size="scalable")

@@ -7,8 +7,9 @@ import numpy as np
 
 from reportgen.render.charts.bars import bars
 from reportgen.render.charts.labels import widest
-from reportgen.render.charts.sheet import Caption, Sheet, line_style, scale
+from reportgen.render.charts.sheet import Sheet, line_style, scale
 from reportgen.render.charts.style import PALE, REFERENCE, SMALL_SIZE, Look
+from reportgen.render.document import Figure
 from reportgen.render.numbers import decimals_for, fixed
 
 
@@ -21,10 +22,10 @@ class Fall:
 
 
 def waterfalls(
-    caption: Caption, names: Sequence[str], values: Sequence[str], falls: Sequence[Fall]
-) -> str:
+    figure: Figure, names: Sequence[str], values: Sequence[str], falls: Sequence[Fall]
+) -> Figure:
     sheet = Sheet(
-        caption,
+        figure,
         height=len(names) * 0.135,
         panels=len(falls),
         names=names,
@@ -53,4 +54,4 @@ def waterfalls(
             [t for t in axes.get_xticks() if low - 0.04 * span <= t <= high + 0.02 * span]
         )
         sheet.title(axes, fall.title)
-    return sheet.svg()
+    return sheet.drawn()

@@ -1,0 +1,44 @@
+"""Page one of an experiment."""
+
+from reportgen.render.document import Figure, Front
+from reportgen.render.experiment.conditions import condition_figures, truth_measure
+from reportgen.render.experiment.shares import share_figures, shows_every_share
+from reportgen.render.experiment.truth import telling_error
+from reportgen.render.experiment.view import ExperimentView
+from reportgen.render.numbers import written
+from reportgen.terms import Method
+
+
+def front(view: ExperimentView) -> Front:
+    words, experiment, trials = view.words, view.experiment, view.trials
+    grid = words(
+        "experiment.grid",
+        conditions=len(experiment.conditions),
+        seeds=len(experiment.seeds),
+        trials=len(experiment.trials),
+    )
+    return Front(
+        title=words("experiment.title", scenario=experiment.scenario),
+        facts=[
+            (words("experiment.scenario"), experiment.scenario),
+            (words("front.model"), written(view.used("model.library"))),
+            (words("experiment.trials"), grid),
+        ],
+        performance=words(
+            "experiment.performance",
+            metric=view.metric,
+            held_out=view.span(trials.by_condition(trials.field("held_out_score")), "z.4f"),
+            baseline=view.span(trials.by_condition(trials.field("baseline_score")), "z.4f"),
+        ),
+        figure=_figure(view),
+        caveats=[words(f"caveat.{key}") for key in ("set_up", "share", "denominators")],
+    )
+
+
+def _figure(view: ExperimentView) -> Figure:
+    if shows_every_share(view):
+        return share_figures(view)[0]
+    methods: list[Method] = [*view.modes] or view.methods
+    measure = truth_measure(view, name := telling_error(view), methods)
+    caption, tall = view.words(f"experiment.summary.{name}"), not view.record.baseline
+    return condition_figures(view, "summary", caption, [measure], methods, tall=tall)[0]

@@ -1,0 +1,26 @@
+"""An experiment's set-up, and how well its models predict."""
+
+from reportgen.render.document import Block, Code, Paragraph, Section
+from reportgen.render.experiment.arrays import ROLES
+from reportgen.render.experiment.conditions import condition_table, four_decimals
+from reportgen.render.experiment.view import ExperimentView
+
+
+def section(view: ExperimentView) -> Section:
+    words, trials = view.words, view.trials
+    roles = [
+        words(f"set_up.{role}", features=features)
+        for role in ROLES
+        if (features := trials.with_role(role))
+    ]
+    rows = words(
+        "set_up.rows", training=view.count("training_rows"), held_out=view.count("held_out_rows")
+    )
+    names = ("held_out_score", "baseline_score", "training_score")
+    columns = [
+        four_decimals(words(f"score.{n}"), trials.by_condition(trials.field(n))) for n in names
+    ]
+    table = condition_table(view, words("set_up.table", metric=view.metric), columns)
+    formula: list[Block] = [Code(view.experiment.formula)] if view.experiment.formula else []
+    blocks = [*formula, Paragraph(words.sentences(*roles, rows)), table]
+    return Section(blocks, words("set_up.guide"), words("set_up.title"))

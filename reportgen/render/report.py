@@ -1,0 +1,82 @@
+"""Putting page one and the sections together, and numbering them."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import count
+from string import ascii_uppercase
+
+from reportgen import __version__
+from reportgen.errors import BuildError
+from reportgen.record.changes import Comparison
+from reportgen.record.schema import Bundle
+from reportgen.render.charts.style import chart_style
+from reportgen.render.comparison.changes import comparison_front, comparison_section
+from reportgen.render.document import Figure, Report, Section, Table
+from reportgen.render.outline import OPENING, OUTLINES, name_of
+from reportgen.render.sections import leading_findings, module_of, view_of
+from reportgen.render.shared.front import completed
+from reportgen.render.shared.view import View
+from reportgen.render.wording import Words
+
+COMPARISON_GENERATOR = "reportgen diff"
+
+
+def report_of(record: Bundle, words: Words) -> Report:
+    view, presentation = view_of(record, words), record.presentation
+    kind, wanted = record.study.kind, presentation.sections
+    chosen = [entry for entry in OUTLINES[kind] if wanted is None or name_of(entry) in wanted]
+    with chart_style():
+        front = completed(module_of(f"{kind}.front").front(view), view, leading_findings(view))
+        sections = [_built(entry, view) for entry in (*OPENING, *chosen)]
+    report = Report(
+        id=record.id,
+        date=record.created,
+        generator=f"reportgen {__version__}",
+        front=front,
+        sections=list(filter(None, sections)),
+        paper=presentation.paper,
+        logo=presentation.logo,
+        templates=presentation.custom_templates if record.trust_templates else {},
+        unused_templates=[] if record.trust_templates else list(presentation.custom_templates),
+    )
+    return _numbered(report, words)
+
+
+def comparison_report(comparison: Comparison, words: Words) -> Report:
+    with chart_style():
+        report = Report(
+            id=f"{comparison.old_id} / {comparison.new_id}",
+            date=comparison.new_created,
+            generator=COMPARISON_GENERATOR,
+            front=comparison_front(comparison, words),
+            sections=[replace(comparison_section(comparison, words), name="changes")],
+        )
+    return _numbered(report, words)
+
+
+def _built(entry: str, view: View) -> Section | None:
+    name, words = name_of(entry), view.words
+    try:
+        section: Section | None = module_of(entry).section(view)
+    except Exception as error:
+        raise BuildError(
+            f"The section {name!r} could not be drawn ({type(error).__name__}: {error}). "
+            "Leave it out of report.sections to get the rest."
+        ) from error
+    if section:
+        section.name, section.title = name, section.title or words(f"{name}.title")
+        if not section.guide and f"{name}.guide" in words.phrases:
+            section.guide = words(f"{name}.guide")
+    return section
+
+
+def _numbered(report: Report, words: Words) -> Report:
+    numbers, letters = count(1), iter(ascii_uppercase)
+    for section in report.sections:
+        section.number = next(letters) if section.appendix else str(next(numbers))
+    seen: Counter[str] = Counter()
+    for block in report.blocks:
+        if isinstance(block, Figure | Table):
+            seen[block.kind] += 1
+            block.label = words(f"page.{block.kind}", number=seen[block.kind])
+    return report

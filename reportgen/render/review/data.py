@@ -1,0 +1,46 @@
+"""The data that the model was judged on."""
+
+from reportgen.record.review import ColumnSummary
+from reportgen.render.document import NumberColumn, Paragraph, Section, Table, TableColumn
+from reportgen.render.numbers import ABSENT, percent
+from reportgen.render.review.view import ReviewView
+from reportgen.render.tables import CsvTables
+
+MOST_COLUMNS = 30
+
+
+def section(view: ReviewView) -> Section:
+    words, summary = view.words, view.review.data
+    sentences = [
+        words("data.held_out", rows=summary.held_out_rows, features=len(summary.columns)),
+        summary.training_rows and words("data.training", rows=summary.training_rows),
+        summary.rows_without_target and words("data.no_target", rows=summary.rows_without_target),
+        summary.weight and words("data.weight", column=summary.weight),
+        summary.ignored_columns and words("data.ignored", columns=summary.ignored_columns),
+        (names := view.used("data.identifiers")) and words("data.identifiers", columns=names),
+        (names := view.used("data.dates")) and words("data.dates", columns=names),
+        (names := view.used("data.durations")) and words("data.durations", columns=names),
+        (order := view.class_order) in ("sorted", "predictions", "confirmed")
+        and words(f"data.class_order.{order}", classes=view.classes),
+    ]
+    by_name = {column.feature: column for column in summary.columns}
+    shown = [by_name[item.name] for item in view.review.evidence[:MOST_COLUMNS]]
+    columns = [
+        TableColumn(words("feature"), [column.feature for column in shown]),
+        TableColumn(words("data.kind"), [words(f"data.{column.kind}") for column in shown]),
+        NumberColumn(words("data.missing"), [percent(column.missing) for column in shown]),
+        NumberColumn(words("data.distinct"), [f"{column.distinct:,}" for column in shown]),
+        TableColumn(words("data.typical"), [_typical(view, column) for column in shown]),
+    ]
+    caption = words("data.table", shown=len(shown), total=len(summary.columns))
+    text = words.sentences(*(sentence for sentence in sentences if isinstance(sentence, str)))
+    return Section([Paragraph(text), Table(caption, columns, dense=True)], appendix=True)
+
+
+def tables(view: ReviewView) -> CsvTables:
+    return {"columns": view.review.data.columns}
+
+
+def _typical(view: ReviewView, column: ColumnSummary) -> str:
+    quartiles = " / ".join(view.words.format_field(q, ",.6g") for q in column.quartiles or [])
+    return quartiles or column.commonest or ABSENT

@@ -1,0 +1,77 @@
+"""How features move the output in pairs."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.record.review import Interactions
+from reportgen.record.rows import pair_column, value_column
+from reportgen.render import charts
+from reportgen.render.document import Block, Figure, Paragraph, Section
+from reportgen.render.numbers import decimals_for, fixed
+from reportgen.render.review.effects import effect_panel, effects_figure
+from reportgen.render.review.view import ReviewView
+from reportgen.render.tables import CsvTables
+
+MOST_IN_MATRIX = 8
+
+
+def section(view: ReviewView) -> Section | None:
+    words, found, rows = view.words, view.review.interactions, view.rows
+    if not found:
+        return None
+    summary = words("interactions.share", share=found.share)
+    if found.pairs:
+        top = found.pairs[0]
+        strongest = words(
+            "interactions.strongest", features=[top.first, top.second], value=top.value
+        )
+        summary = words.sentences(summary, strongest)
+    blocks: list[Block] = [Paragraph(summary), _matrix(view, found, summary)]
+    if found.pairs and rows is not None and np.isfinite(rows[pair_column(0)]).any():
+        blocks.append(_pairs(view, found, rows))
+    return Section(blocks)
+
+
+def tables(view: ReviewView) -> CsvTables:
+    if not (pairs := view.review.interactions):
+        return {}
+    lines = (
+        {"first": first, "second": second, "value": value}
+        for first, row in zip(pairs.features, pairs.matrix, strict=True)
+        for second, value in zip(pairs.features, row, strict=True)
+    )
+    return {"interactions": lines}
+
+
+def _pairs(view: ReviewView, found: Interactions, rows: pd.DataFrame) -> Figure:
+    panels = []
+    for index, pair in enumerate(found.pairs[:2]):
+        # A number reads better along the axis, and a category as the colour.
+        first, second = sorted(
+            (pair.first, pair.second),
+            key=lambda name: not charts.points.is_number(rows[value_column(name)]),
+        )
+        panels.append(effect_panel(view, rows, first, second, pair.output, pair_column(index)))
+    drawn = int(rows[pair_column(0)].notna().sum())
+    words = view.words
+    return effects_figure(
+        view, "pairs", words("interactions.pairs"), panels, words("chart.interaction"), drawn
+    )
+
+
+def _matrix(view: ReviewView, found: Interactions, summary: str) -> Figure:
+    count = min(len(found.features), MOST_IN_MATRIX)
+    values = np.array(found.matrix)[:count, :count]
+    numbers = [f" [{place}]" for place in range(1, count + 1)]
+    decimals = decimals_for(values.ravel(), 3)
+    stamp = view.stamp(*view.shap_facts([found.mode], rows=found.rows))
+    return charts.grids.matrix(
+        Figure("interactions", view.words("interactions.matrix"), stamp, summary),
+        found.features[:count],
+        numbers,
+        values,
+        lambda value: fixed(value, decimals),
+        suffixes=numbers,
+        # Main effects would wash the pairs out.
+        shade_limit=1.7 * values[~np.eye(count, dtype=bool)].max(initial=0),
+    )

@@ -1,0 +1,158 @@
+"""A review as its sections see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import PrivacyConfig
+from reportgen.record.common import Importance
+from reportgen.record.privacy import Gate
+from reportgen.record.review import Analysis, Evidence, Review
+from reportgen.record.rows import rare_class, shap_column
+from reportgen.render.numbers import decimals_for, fixed
+from reportgen.render.review.blurring import blurred_rows
+from reportgen.render.shared.view import View
+from reportgen.terms import METHODS, MODES, Method, Mode, Verdict
+
+
+@dataclass
+class ReviewView(View):
+    review: Review
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(self.used("privacy.min_level_rows") or PrivacyConfig().min_level_rows)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame | None:
+        """The only rows that a section may draw."""
+        exact = self.record.rows
+        return None if exact is None else blurred_rows(exact, self.review, self.gate)
+
+    def label(self, recorded: str) -> str:
+        """A class as the reader sees it."""
+        classes = self.review.data.classes
+        if recorded in classes and recorded == rare_class(index := classes.index(recorded)):
+            return self.words("review.rare_class", number=index + 1)
+        return recorded
+
+    @property
+    def class_order(self) -> str | None:
+        """What ordered a model's classes. The user's positive class can confirm its predictions."""
+        order, data = self.used("data.class_order"), self.review.data
+        asked = any(
+            s.key == "data.positive_class" and s.asked is not None for s in self.record.settings
+        )
+        is_confirmed = order == "predictions" and asked and data.positive_class == data.classes[-1]
+        return "confirmed" if is_confirmed else order
+
+    @property
+    def classes(self) -> list[str]:
+        return [self.label(recorded) for recorded in self.review.data.classes]
+
+    @property
+    def verdict_metric(self) -> str:
+        return self.words(f"metric.{self.review.verdict_metric}")
+
+    @property
+    def unit(self) -> str:
+        return self.words(f"unit.{self.review.model.unit}")
+
+    @cached_property
+    def importance(self) -> dict[Method, dict[str, Importance]]:
+        table: dict[Method, dict[str, Importance]] = {method: {} for method in METHODS}
+        for item in self.review.importance:
+            table[item.method][item.feature] = item
+        return {method: items for method, items in table.items() if items}
+
+    @property
+    def methods(self) -> list[Method]:
+        return list(self.importance)
+
+    @property
+    def modes(self) -> list[Mode]:
+        return [mode for mode in MODES if mode in self.importance]
+
+    @property
+    def mode(self) -> Mode:
+        """The mode of a chart that shows only one."""
+        return self.review.attribution.mode if self.review.attribution else "interventional"
+
+    @property
+    def lead_method(self) -> Method:
+        return self.mode if self.review.attribution else "permutation"
+
+    def share(self, feature: str, method: Method | None = None) -> float:
+        return self.importance[method or self.lead_method][feature].share
+
+    def leading(self, most: int | None = None) -> list[Evidence]:
+        """The features shown one by one. A single leftover is shown rather than pooled."""
+        count = min(self.record.presentation.top_features, most or len(self.review.evidence))
+        return self.review.evidence[: count + (len(self.review.evidence) == count + 1)]
+
+    def charted_outputs(self, rows: pd.DataFrame) -> list[int]:
+        """The outputs whose SHAP values are in the rows."""
+        first, count = self.review.evidence[0].name, len(self.review.data.classes) or 1
+        return [output for output in range(count) if shap_column(self.mode, output, first) in rows]
+
+    def with_verdict(self, *verdicts: Verdict) -> list[str]:
+        return [item.name for item in self.review.evidence if item.verdict in verdicts]
+
+    @cached_property
+    def _loss_decimals(self) -> int:
+        """Three digits of the largest loss, and at least two of a typical margin."""
+        effects = [item.shuffle for item in self.review.evidence if item.shuffle.detectable]
+        typical = float(np.median([effect.detectable for effect in effects[:10]] or [1]))
+        return max(
+            decimals_for([effect.value for effect in effects], 3), decimals_for([typical], 2)
+        )
+
+    def loss(self, value: float | None) -> str:
+        """A loss of score, with the decimals that all such losses share."""
+        return fixed(value, self._loss_decimals)
+
+    def output(self, index: int) -> str | None:
+        """The explained class, for a stamp; None in a regression."""
+        if self.review.model.task == "regression" or not self.review.attribution:
+            return None
+        return self.words("stamp.class", label=self.label(self.review.attribution.outputs[index]))
+
+    @property
+    def has_many_outputs(self) -> bool:
+        return self.review.model.task == "multiclass"
+
+    def shap_facts(
+        self, modes: list[Mode], *, rows: int | None = None, classes: str | None = None
+    ) -> list[str | None]:
+        """What a stamp says about SHAP values."""
+        words, attribution = self.words, self.review.attribution
+        if not attribution:
+            return []
+        classes = classes or (words("stamp.summed") if self.has_many_outputs else self.output(0))
+        source = f"stamp.background_{attribution.background_source}"
+        return [
+            words("stamp.shap", modes=[words(f"mode.{mode}") for mode in modes]),
+            words("stamp.unit", unit=self.unit),
+            classes,
+            words("stamp.explained", rows=f"{rows or attribution.rows:,}"),
+            words(source, rows=attribution.background_rows)
+            if "interventional" in modes
+            else words("stamp.no_background"),
+        ]
+
+    @property
+    def shuffle_facts(self) -> str:
+        return self.words(
+            "stamp.shuffles",
+            metric=self.verdict_metric,
+            rows=self.review.permutation_rows,
+            repeats=self.review.permutation_repeats,
+        )
+
+    def why_skipped(self, analysis: Analysis) -> str | None:
+        skipped = next((s for s in self.review.skipped if s.analysis == analysis), None)
+        if not skipped:
+            return None
+        return self.words.sentences(self.words(f"skipped.{skipped.reason}"), skipped.detail)

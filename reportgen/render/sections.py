@@ -1,0 +1,51 @@
+"""Collecting the tables and findings of the registered sections. Nothing is drawn."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+from reportgen.record.experiment import Experiment
+from reportgen.record.schema import Bundle
+from reportgen.render.experiment.view import ExperimentView
+from reportgen.render.outline import OUTLINES
+from reportgen.render.review.view import ReviewView
+from reportgen.render.shared.view import View
+from reportgen.render.tables import frame_of
+from reportgen.render.wording import Words, plain
+
+MOST_FINDINGS = 5
+
+
+def module_of(entry: str) -> ModuleType:
+    return import_module(f"reportgen.render.{entry}")
+
+
+def view_of(record: Bundle, words: Words) -> ExperimentView | ReviewView:
+    if isinstance(record.study, Experiment):
+        return ExperimentView(record, words, record.study)
+    return ReviewView(record, words, record.study)
+
+
+def tables_of(record: Bundle) -> dict[str, pd.DataFrame]:
+    view = view_of(record, Words(record.presentation.language))
+    tables = {name: frame_of(lines) for name, lines in _offered(view, "tables")}
+    return {name: table for name, table in tables.items() if not table.empty}
+
+
+def findings_of(record: Bundle) -> list[str]:
+    view = view_of(record, Words(record.presentation.language))
+    return [plain(finding) for finding in leading_findings(view)]
+
+
+def leading_findings(view: View) -> list[str]:
+    placed = sorted(_offered(view, "findings"), key=lambda pair: pair[0])
+    return [finding for _, finding in placed if finding][:MOST_FINDINGS]
+
+
+def _offered(view: View, function: str) -> Iterator[tuple[Any, Any]]:
+    for module in map(module_of, OUTLINES[view.record.study.kind]):
+        if hasattr(module, function):
+            yield from getattr(module, function)(view).items()

@@ -1,0 +1,1 @@
+"""The sections that reviews and experiments both have."""
