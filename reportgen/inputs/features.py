@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.errors import DataError
@@ -146,7 +147,7 @@ def _text_is_stray(cells: Cells, numbers: Numbers) -> bool:
     read = numbers.values[~np.isnan(numbers.values)]
     if len(read) > strays and strays <= max(1, 0.02 * len(read)):
         return True
-    texts = pc.count_distinct(cells.text().filter(numbers.unread)).as_py()
+    texts = pc.count_distinct(cells.text().filter(pa.array(numbers.unread))).as_py()
     return texts <= 5 and len(pd.unique(read)) > _FEW_LEVELS
 
 
