@@ -35,7 +35,7 @@ class Bullets:
 
 
 @dataclass
-class Facts:
+class FactList:
     """Labels with their values."""
 
     kind: ClassVar[str] = "facts"
@@ -70,7 +70,7 @@ class NumberColumn(TableColumn):
 
 
 @dataclass
-class Table:
+class TableBlock:
     kind: ClassVar[str] = "table"
     caption: str
     columns: Sequence[TableColumn]
@@ -105,7 +105,7 @@ class Figure:
     label: str = ""
 
 
-Block = Paragraph | Heading | Code | Bullets | Facts | Signatures | Table | Figure
+Block = Paragraph | Heading | Code | Bullets | FactList | Signatures | TableBlock | Figure
 
 
 @dataclass

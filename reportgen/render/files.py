@@ -10,12 +10,12 @@ from reportgen.record.loading import load_rows
 from reportgen.record.manifest import HTML, PDF, RECORD, ROWS
 from reportgen.record.schema import Bundle
 from reportgen.render.charts.standalone import standalone_svg
-from reportgen.render.document import Table
+from reportgen.render.document import TableBlock
 from reportgen.render.html import Pages, for_frame
 from reportgen.render.limited import within_limits
 from reportgen.render.pdf import NoPangoError, pdf_of, with_notice
 from reportgen.render.report import COMPARISON_GENERATOR, comparison_report, report_of
-from reportgen.render.sections import tables_of
+from reportgen.render.sections import tables_of, view_of
 from reportgen.render.tables import csv_of
 from reportgen.render.wording import Words
 from reportgen.terms import Format, Language
@@ -28,17 +28,15 @@ def files_of(
     record: Bundle, formats: Sequence[Format]
 ) -> tuple[dict[str, bytes], NoPangoError | None]:
     """The files by relative path, and the reason if the PDF is not among them."""
-    words = Words(record.presentation.language)
-    report = report_of(record, words)
+    pages = _pages(record)
     files = {RECORD: record.to_json()}
     if record.rows is not None:
         files[ROWS] = record.rows.to_parquet(index=False)
     for name, table in tables_of(record).items():
         files[f"tables/{name}.csv"] = csv_of(table)
-    for figure in report.figures:
+    for figure in pages.report.figures:
         files[f"charts/{figure.name}.svg"] = standalone_svg(figure).encode()
 
-    pages = Pages(report, words, _for_templates(record))
     shortfall = None
     if "pdf" in formats:
         try:
@@ -53,8 +51,7 @@ def files_of(
 def notebook_frame(record: Bundle) -> str:
     """The report in a frame, so that its styles and the notebook's leave each other alone."""
     load_rows(record)
-    words = Words(record.presentation.language)
-    page = for_frame(Pages(report_of(record, words), words, _for_templates(record)).screen())
+    page = for_frame(_pages(record).screen())
     return (
         f'<iframe title="reportgen" sandbox="allow-scripts" srcdoc="{escape(page)}" '
         'style="width: 100%; height: 820px; border: 1px solid #d5d9df"></iframe>'
@@ -87,11 +84,13 @@ def _pdf(pages: Pages, record_json: bytes | None) -> bytes:
     foreign = [*report.templates, *(["the logo"] if report.logo else [])]
     if not foreign:
         return lay_out()
-    rows = sum(len(block.rows) for block in report.blocks if isinstance(block, Table))
+    rows = sum(len(block.rows) for block in report.blocks if isinstance(block, TableBlock))
     pdf = within_limits(lay_out, LAYOUT_SECONDS + rows // ROWS_A_SECOND, ", ".join(foreign))
     notice = pages.printed_notice()
     return with_notice(pdf, pdf_of(notice, report.date, None)) if notice else pdf
 
 
-def _for_templates(record: Bundle) -> dict | None:
-    return record.model_dump(mode="json") if record.presentation.templates else None
+def _pages(record: Bundle) -> Pages:
+    view = view_of(record)
+    for_templates = record.model_dump(mode="json") if record.presentation.templates else None
+    return Pages(report_of(view), view.words, for_templates)

@@ -8,12 +8,11 @@ from string import ascii_uppercase
 from reportgen import __version__
 from reportgen.errors import BuildError
 from reportgen.record.changes import Comparison
-from reportgen.record.schema import Bundle
 from reportgen.render.charts.style import chart_style
 from reportgen.render.comparison.changes import comparison_front, comparison_section
-from reportgen.render.document import Figure, Report, Section, Table
+from reportgen.render.document import Figure, Report, Section, TableBlock
 from reportgen.render.outline import OPENING, OUTLINES, name_of
-from reportgen.render.sections import leading_findings, module_of, view_of
+from reportgen.render.sections import leading_findings, module_of
 from reportgen.render.shared.front import completed
 from reportgen.render.shared.view import View
 from reportgen.render.wording import Words
@@ -21,8 +20,8 @@ from reportgen.render.wording import Words
 COMPARISON_GENERATOR = "reportgen diff"
 
 
-def report_of(record: Bundle, words: Words) -> Report:
-    view, presentation = view_of(record, words), record.presentation
+def report_of(view: View) -> Report:
+    record, words, presentation = view.record, view.words, view.record.presentation
     kind, wanted = record.study.kind, presentation.sections
     chosen = [entry for entry in OUTLINES[kind] if wanted is None or name_of(entry) in wanted]
     with chart_style():
@@ -76,7 +75,7 @@ def _numbered(report: Report, words: Words) -> Report:
         section.number = next(letters) if section.appendix else str(next(numbers))
     seen: Counter[str] = Counter()
     for block in report.blocks:
-        if isinstance(block, Figure | Table):
+        if isinstance(block, Figure | TableBlock):
             seen[block.kind] += 1
             block.label = words(f"page.{block.kind}", number=seen[block.kind])
     return report

@@ -23,21 +23,20 @@ def module_of(entry: str) -> ModuleType:
     return import_module(f"reportgen.render.{entry}")
 
 
-def view_of(record: Bundle, words: Words) -> ExperimentView | ReviewView:
+def view_of(record: Bundle) -> ExperimentView | ReviewView:
+    words = Words(record.presentation.language)
     if isinstance(record.study, Experiment):
         return ExperimentView(record, words, record.study)
     return ReviewView(record, words, record.study)
 
 
 def tables_of(record: Bundle) -> dict[str, pd.DataFrame]:
-    view = view_of(record, Words(record.presentation.language))
-    tables = {name: frame_of(lines) for name, lines in _offered(view, "tables")}
+    tables = {name: frame_of(lines) for name, lines in _offered(view_of(record), "tables")}
     return {name: table for name, table in tables.items() if not table.empty}
 
 
 def findings_of(record: Bundle) -> list[str]:
-    view = view_of(record, Words(record.presentation.language))
-    return [plain(finding) for finding in leading_findings(view)]
+    return [plain(finding) for finding in leading_findings(view_of(record))]
 
 
 def leading_findings(view: View) -> list[str]:

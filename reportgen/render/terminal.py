@@ -13,7 +13,7 @@ from reportgen.record.changes import Comparison
 from reportgen.record.manifest import HTML, PDF, RECORD
 from reportgen.record.schema import Bundle
 from reportgen.render.comparison.summary import change_summary, change_tables
-from reportgen.render.document import Badge, Table
+from reportgen.render.document import Badge, TableBlock
 from reportgen.render.messages import message_of
 from reportgen.render.wording import Words, plain
 from reportgen.terms import Language
@@ -45,13 +45,9 @@ def print_encodings(record: Bundle) -> None:
     """Name each legacy encoding that was detected, since a few words are no proof of one."""
     for file in record.inputs:
         encoding = str(file.reading.get("encoding"))
-        if encoding.startswith("cp") and not _was_set(record, "data.encoding"):
+        if encoding.startswith("cp") and flatten(record.config).get("data.encoding") is None:
             words = Words(record.presentation.language)
             _say("", words("terminal.encoding", path=file.path, encoding=encoding))
-
-
-def _was_set(record: Bundle, key: str) -> bool:
-    return flatten(record.config).get(key) is not None
 
 
 def print_files(record: Bundle) -> None:
@@ -80,7 +76,7 @@ def _print_outcome(comparison: Comparison, words: Words) -> None:
     _say(plain(outcome) + "\n", words.sentences(*reasons), "green" if comparison.agree else "red")
 
 
-def _rich_table(table: Table) -> RichTable:
+def _rich_table(table: TableBlock) -> RichTable:
     shown = RichTable(title=Text(plain(table.caption)), title_justify="left", box=box.SIMPLE_HEAD)
     for column in table.columns:
         shown.add_column(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reportgen.render.document import Badge, Table
+from reportgen.render.document import Badge, TableBlock
 from reportgen.render.fonts import TEXT_BLOCK, text_width
 
 # The type size in points and a cell's padding in inches, as report.css has them.
@@ -20,7 +20,7 @@ class Layout:
     dense: bool
 
 
-def layout_of(table: Table) -> Layout:
+def layout_of(table: TableBlock) -> Layout:
     """Every word whole if it can be; then short cells on one line, long ones, and headings."""
     dense = table.dense
     tiers = _tiers(table, *(DENSE if dense else ROOMY))
@@ -38,7 +38,7 @@ def _with_weight(cell: str | Badge) -> tuple[str, int]:
     return (cell.text, 700) if isinstance(cell, Badge) else (cell, 400)
 
 
-def _tiers(table: Table, points: float, padding: float) -> list[list[float]]:
+def _tiers(table: TableBlock, points: float, padding: float) -> list[list[float]]:
     words, phrases, cells, headings = [], [], [], []
     for index, column in enumerate(table.columns):
         texts = set(map(_with_weight, column.cells))

@@ -12,8 +12,17 @@ from numpy.typing import ArrayLike
 from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import widest
 from reportgen.render.charts.sheet import ROW, WIDTH, Sheet, line_style, scale
-from reportgen.render.charts.style import INK, MUTED, PALE, REFERENCE, TEXT_SIZE, Look
+from reportgen.render.charts.style import (
+    INK,
+    MUTED,
+    PALE,
+    REFERENCE,
+    TEXT_SIZE,
+    VERDICT_COLOURS,
+    Look,
+)
 from reportgen.render.document import Figure
+from reportgen.terms import Verdict
 
 
 @dataclass
@@ -36,26 +45,17 @@ class Panel:
     reference: float | None = None  # a dashed line, such as the noise line
 
 
-@dataclass
-class Tag:
-    """A word at the end of a row."""
-
-    text: str
-    colour: str
-    bold: bool
-
-
 def feature_rows(
     figure: Figure,
     names: Sequence[str],
     panels: Sequence[Panel],
     *,
     key: Sequence[tuple[str, Look]] = (),
-    tags: Sequence[Tag] = (),
+    tags: Sequence[tuple[str, Verdict]] = (),
     row_height: float = ROW,
 ) -> Figure:
     """Panels side by side that share their rows. Panels of shares also share their scale."""
-    tag_room = widest([tag.text for tag in tags], TEXT_SIZE, 700)
+    tag_room = widest([text for text, _ in tags], TEXT_SIZE, 700)
     sheet = Sheet(
         figure,
         height=max(len(names) * row_height, 0.5),
@@ -74,10 +74,10 @@ def feature_rows(
         axes.set_xlim(limits.min(), limits.max())
     last = sheet.axes[-1]
     place = ("figure fraction", "data")
-    for row, tag in enumerate(tags):
+    for row, (text, verdict) in enumerate(tags):
         x = 1 - (tag_room + 0.02) / WIDTH
-        weight = "bold" if tag.bold else "normal"
-        last.annotate(tag.text, (x, row), xycoords=place, va="center", c=tag.colour, weight=weight)
+        colour, weight = VERDICT_COLOURS[verdict], "bold" if verdict == "needed" else "normal"
+        last.annotate(text, (x, row), xycoords=place, va="center", c=colour, weight=weight)
     return sheet.drawn()
 
 

@@ -40,7 +40,7 @@ class TrialPanel:
 
 
 @dataclass
-class Curve:
+class RoundCurve:
     x: ArrayLike
     y: ArrayLike
     look: Look
@@ -50,7 +50,7 @@ class Curve:
 @dataclass
 class CurvePanel:
     title: str
-    curves: list[Curve] = field(default_factory=list)
+    curves: list[RoundCurve] = field(default_factory=list)
     percent: bool = False
     ranks: bool = False
 

@@ -3,7 +3,7 @@
 from pydantic import JsonValue
 
 from reportgen.record.changes import Change, Comparison, Movement
-from reportgen.render.document import Badge, NumberColumn, Table, TableColumn
+from reportgen.render.document import Badge, NumberColumn, TableBlock, TableColumn
 from reportgen.render.numbers import ABSENT, decimals_for, fixed, written
 from reportgen.render.wording import Words
 
@@ -44,16 +44,16 @@ def _cause(cause: str, comparison: Comparison, words: Words) -> str:
     return words(f"change.cause.{cause}", subjects=list(subjects))
 
 
-def change_tables(comparison: Comparison, words: Words) -> list[Table]:
+def change_tables(comparison: Comparison, words: Words) -> list[TableBlock]:
     found = [_inputs(comparison.changes, words)] if comparison.changes else []
     counted = sum(movement.counts for movement in comparison.movements)
     if shown := comparison.movements[: min(counted + MOST_WITHIN_TOLERANCE, MOST_MOVEMENTS)]:
         caption = words("change.results", shown=len(shown), total=len(comparison.movements))
-        found.append(Table(caption, _movement_columns(shown, words)))
+        found.append(TableBlock(caption, _movement_columns(shown, words)))
     return found
 
 
-def _inputs(changes: list[Change], words: Words) -> Table:
+def _inputs(changes: list[Change], words: Words) -> TableBlock:
     subjects = [
         words(f"role.{c.subject}") if c.kind.startswith("input") else c.subject for c in changes
     ]
@@ -63,7 +63,7 @@ def _inputs(changes: list[Change], words: Words) -> Table:
         TableColumn(words("change.old"), [_setting(c, c.old, words) for c in changes]),
         TableColumn(words("change.new"), [_setting(c, c.new, words) for c in changes]),
     ]
-    return Table(words("change.inputs"), columns)
+    return TableBlock(words("change.inputs"), columns)
 
 
 def _setting(change: Change, value: JsonValue, words: Words) -> str:

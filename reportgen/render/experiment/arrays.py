@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from reportgen.record.experiment import Experiment, Trial, TrialStage
+from reportgen.record.experiment import Experiment
 from reportgen.record.privacy import Floats
 from reportgen.terms import MODES, Method, Role
 
@@ -123,15 +123,6 @@ class Trials:
                 levels.append(condition[axis])
         positions = [levels.index(condition[axis]) for condition in self.experiment.conditions]
         return levels, np.array(positions)[self.conditions]
-
-
-def best_stage(trial: Trial) -> TrialStage:
-    return next(stage for stage in trial.stages if stage.round == trial.best_round)
-
-
-def closest_stage(trial: Trial) -> TrialStage:
-    """The checkpoint whose SHAP values are nearest to the truth, row by row."""
-    return min(trial.stages, key=lambda stage: stage.truth.row_error or 0)
 
 
 def _peak(differences: Floats) -> Peak:

@@ -12,7 +12,7 @@ from reportgen.record.experiment import Trial
 from reportgen.record.privacy import Floats
 from reportgen.render import charts
 from reportgen.render.charts.style import INK, METHOD_LOOKS, REFERENCE, Look
-from reportgen.render.document import Figure, NumberColumn, Table, TableColumn
+from reportgen.render.document import Figure, NumberColumn, TableBlock, TableColumn
 from reportgen.render.experiment.view import ExperimentView
 from reportgen.render.numbers import fixed, written
 from reportgen.render.tables import Lines
@@ -39,15 +39,9 @@ class _Facet:
     trials: NDArray[np.bool_]
 
 
-def by_method(
-    title: str, methods: Sequence[Method], values: Callable[[Method], Floats]
-) -> Quantity:
-    return Quantity(title, [(values(method), METHOD_LOOKS[method]) for method in methods])
-
-
 def truth_measure(view: ExperimentView, name: str, methods: Sequence[Method]) -> Quantity:
-    title = view.words(f"truth.{name}")
-    return by_method(title, methods, lambda method: view.trials.truth_score(method, name))
+    series = [(view.trials.truth_score(method, name), METHOD_LOOKS[method]) for method in methods]
+    return Quantity(view.words(f"truth.{name}"), series)
 
 
 def condition_figures(
@@ -98,13 +92,15 @@ def condition_columns(view: ExperimentView, indices: Sequence[int]) -> list[Tabl
 
 def condition_table(
     view: ExperimentView, caption: str, columns: Sequence[TableColumn], indices: Sequence[int] = ()
-) -> Table:
+) -> TableBlock:
     """`columns` have a cell for each of the conditions in `indices`; by default, for all."""
     total = len(view.experiment.conditions)
     cut = view.words("experiment.first_conditions", shown=MOST_CONDITIONS, total=total)
     whole = [*condition_columns(view, indices or range(total)), *columns]
     shown = [replace(column, cells=column.cells[:MOST_CONDITIONS]) for column in whole]
-    return Table(view.words.sentences(caption, cut if total > MOST_CONDITIONS else None), shown)
+    return TableBlock(
+        view.words.sentences(caption, cut if total > MOST_CONDITIONS else None), shown
+    )
 
 
 def four_decimals(

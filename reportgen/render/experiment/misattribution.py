@@ -8,7 +8,7 @@ from reportgen.render.document import (
     NumberColumn,
     Paragraph,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.experiment.conditions import condition_table, four_decimals
@@ -29,14 +29,10 @@ def section(view: ExperimentView) -> Section | None:
 
 
 def findings(view: ExperimentView) -> Findings:
-    return {40: _noise(view), 50: _proxy(view)}
-
-
-def _noise(view: ExperimentView) -> str | None:
-    if not view.noise:
-        return None
-    features = view.noise.features
-    return view.words("finding.noise", features=features, clauses=_clauses(view, features))
+    found: Findings = {50: _proxy(view)}
+    if features := view.trials.with_role("noise"):
+        found[40] = view.words("finding.noise", features=features, clauses=_clauses(view, features))
+    return found
 
 
 def _proxy(view: ExperimentView) -> str | None:
@@ -89,7 +85,7 @@ def _noise_by_family(view: ExperimentView, noise: Tracked) -> str:
     return view.words.sentences(*sentences)
 
 
-def _extremes(view: ExperimentView, items: list[Tracked]) -> Table:
+def _extremes(view: ExperimentView, items: list[Tracked]) -> TableBlock:
     words, trials = view.words, view.trials
     pairs = [(item, method) for item in items for method in view.methods]
     shares = [trials.share(method, item.features) for item, method in pairs]
@@ -106,10 +102,10 @@ def _extremes(view: ExperimentView, items: list[Tracked]) -> Table:
         words("of", count=int((s == 0).sum()), total=int(np.isfinite(s).sum())) for s in shares
     ]
     columns.append(NumberColumn(words("misattribution.zeros"), zeros))
-    return Table(words("misattribution.extremes"), columns)
+    return TableBlock(words("misattribution.extremes"), columns)
 
 
-def _noise_by_condition(view: ExperimentView, noise: Tracked) -> Table:
+def _noise_by_condition(view: ExperimentView, noise: Tracked) -> TableBlock:
     words = view.words
     means = {method: view.means(method, noise.features) for method in view.methods}
     columns = [four_decimals(view.short_method(m), means[m], words("share")) for m in means]

@@ -1,6 +1,13 @@
 """Where the two modes of SHAP part."""
 
-from reportgen.render.document import Findings, NumberColumn, Paragraph, Section, Table, TableColumn
+from reportgen.render.document import (
+    Findings,
+    NumberColumn,
+    Paragraph,
+    Section,
+    TableBlock,
+    TableColumn,
+)
 from reportgen.render.experiment.conditions import (
     NEUTRAL,
     Quantity,
@@ -32,10 +39,6 @@ def section(view: ExperimentView) -> Section | None:
     return Section([Paragraph(summary), *figures, _peaks(view), _gaps_by_condition(view)])
 
 
-def findings(view: ExperimentView) -> Findings:
-    return {30: _mode_gap(view)}
-
-
 def order_by_mode(view: ExperimentView) -> str:
     trials = view.trials
     leaders = zip(*(trials.leaders[mode] for mode in view.modes), strict=True)
@@ -45,33 +48,30 @@ def order_by_mode(view: ExperimentView) -> str:
     return view.words(f"finding.{key}", count=changed or reordered, trials=len(trials.all))
 
 
-def _mode_gap(view: ExperimentView) -> str | None:
+def findings(view: ExperimentView) -> Findings:
     """Of the proxy that differs most, since the mode is supposed to matter there."""
     trials = view.trials
     if not trials.has_both_modes:
-        return None
+        return {}
     sizes = {name: trials.gap([name]).by_condition.size for name in trials.roles}
     overall = max(sizes, key=sizes.__getitem__)
     feature = max(trials.with_role("proxy"), key=sizes.__getitem__, default=overall)
     gap = trials.gap([feature])
-    return view.words.sentences(
-        view.words(
-            "finding.mode_gap",
-            feature=feature,
-            mean=gap.by_condition.size,
-            at=view.at_condition(gap.by_condition.where),
-            single=gap.by_trial.size,
-            trial=view.trial(gap.by_trial.where),
-            higher=gap.interventional_higher,
-            trials=gap.trials,
-        ),
-        view.words("finding.largest_gap", feature=overall, mean=sizes[overall])
-        if overall != feature
-        else None,
+    sentence = view.words(
+        "finding.mode_gap",
+        feature=feature,
+        mean=gap.by_condition.size,
+        at=view.at_condition(gap.by_condition.where),
+        single=gap.by_trial.size,
+        trial=view.trial(gap.by_trial.where),
+        higher=gap.interventional_higher,
+        trials=gap.trials,
     )
+    largest = view.words("finding.largest_gap", feature=overall, mean=sizes[overall])
+    return {30: view.words.sentences(sentence, largest if overall != feature else None)}
 
 
-def _peaks(view: ExperimentView) -> Table:
+def _peaks(view: ExperimentView) -> TableBlock:
     words = view.words
     means, single = words("modes.seed_means"), words("modes.one_trial")
     path, interventional = map(view.short_method, MODES)
@@ -88,10 +88,10 @@ def _peaks(view: ExperimentView) -> Table:
         four_decimals(interventional, [gap.interventional_share for gap in gaps], single),
         NumberColumn(words("modes.higher"), higher),
     ]
-    return Table(words("modes.peaks"), columns)
+    return TableBlock(words("modes.peaks"), columns)
 
 
-def _gaps_by_condition(view: ExperimentView) -> Table:
+def _gaps_by_condition(view: ExperimentView) -> TableBlock:
     columns = []
     for item in view.tracked:
         gaps = view.trials.by_condition(view.trials.mode_difference(item.features))

@@ -4,20 +4,18 @@ from collections import Counter
 
 import numpy as np
 
-from reportgen.record.privacy import Floats
-from reportgen.render.charts.style import REFERENCE
+from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import (
     Block,
     Figure,
     Findings,
     NumberColumn,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.experiment.conditions import (
     Quantity,
-    by_method,
     condition_figures,
     condition_table,
     four_decimals,
@@ -27,7 +25,6 @@ from reportgen.render.experiment.modes import order_by_mode
 from reportgen.render.experiment.view import ExperimentView, Tracked
 from reportgen.render.numbers import ABSENT
 from reportgen.render.tables import CsvTables
-from reportgen.terms import Method
 
 
 def section(view: ExperimentView) -> Section:
@@ -43,10 +40,6 @@ def tables(view: ExperimentView) -> CsvTables:
     return {"importance": trial_lines(view, lambda trial: trial.importance)}
 
 
-def findings(view: ExperimentView) -> Findings:
-    return {10: _leader(view)}
-
-
 def shows_every_share(view: ExperimentView) -> bool:
     """Whether page one has room for a panel of each tracked share."""
     return len(view.tracked) <= 3 and len(view.experiment.axes) <= 1
@@ -59,15 +52,12 @@ def share_figures(view: ExperimentView) -> list[Figure]:
 
 
 def _share_measure(view: ExperimentView, tracked: Tracked) -> Quantity:
-    def share(method: Method | None) -> Floats:
-        return view.trials.share(method, tracked.features)
-
-    measure = by_method(tracked.label, view.methods, share)
-    measure.series.append((share(None), REFERENCE))
-    return measure
+    looks = [*((method, METHOD_LOOKS[method]) for method in view.methods), (None, REFERENCE)]
+    series = [(view.trials.share(method, tracked.features), look) for method, look in looks]
+    return Quantity(tracked.label, series)
 
 
-def _leaders(view: ExperimentView) -> Table:
+def _leaders(view: ExperimentView) -> TableBlock:
     words, leaders = view.words, view.trials.leaders
     counts = {method: Counter(names) for method, names in leaders.items()}
     names = [name for name, _ in sum(counts.values(), Counter[str | None]()).most_common(10)]
@@ -76,16 +66,16 @@ def _leaders(view: ExperimentView) -> Table:
     for method, count in counts.items():
         cells = [str(count[name] or ABSENT) for name in names]
         columns.append(NumberColumn(view.short_method(method), cells))
-    return Table(words("shares.leaders", trials=len(view.trials.all)), columns)
+    return TableBlock(words("shares.leaders", trials=len(view.trials.all)), columns)
 
 
-def _leader(view: ExperimentView) -> str:
+def findings(view: ExperimentView) -> Findings:
     trials, words = view.trials, view.words
     firsts = Counter(name for names in trials.leaders.values() for name in names)
     total = firsts.total()
     named = [(name, count) for name, count in firsts.most_common() if name is not None]
     if not named:
-        return words("finding.no_leader", total=total)
+        return {10: words("finding.no_leader", total=total)}
     name, count = named[0]
     sentences = [words("finding.leader", feature=name, count=count, total=total)]
     if len(named) > 1:
@@ -97,4 +87,4 @@ def _leader(view: ExperimentView) -> str:
         sentences.append(words("finding.false_leader", features=idle))
     if trials.has_both_modes:
         sentences.append(order_by_mode(view))
-    return words.sentences(*sentences)
+    return {10: words.sentences(*sentences)}

@@ -7,8 +7,7 @@ import numpy as np
 from reportgen.record.experiment import Trial, TrialStage
 from reportgen.render import charts
 from reportgen.render.charts.style import SERIES_LOOKS
-from reportgen.render.document import Block, Figure, Findings, NumberColumn, Section, Table
-from reportgen.render.experiment.arrays import best_stage, closest_stage
+from reportgen.render.document import Block, Figure, Findings, NumberColumn, Section, TableBlock
 from reportgen.render.experiment.conditions import condition_table, trial_lines
 from reportgen.render.experiment.view import ExperimentView
 from reportgen.render.numbers import ABSENT, fixed, percent
@@ -33,28 +32,25 @@ def tables(view: ExperimentView) -> CsvTables:
 
 
 def findings(view: ExperimentView) -> Findings:
-    return {20: _finding(view)}
-
-
-def _finding(view: ExperimentView) -> str | None:
     staged = [trial for trial in view.trials.all if trial.stages]
     if not staged:
-        return None
-    best, closest = list(map(best_stage, staged)), list(map(closest_stage, staged))
-    last = [trial.stages[-1] for trial in staged]
+        return {}
+    at = _moments(staged)
+    held = {f"at_{moment}": _mean(stages, "misattribution") for moment, stages in at.items()}
+    if any(stage.truth.row_error is None for stage in at["last"]):
+        return {20: view.words("finding.stage_shares", **held)}
+    errors = {f"error_{moment}": _mean(stages, "row_error") for moment, stages in at.items()}
+    before = sum(a.round < b.round for a, b in zip(at["closest"], at["best"], strict=True))
+    return {20: view.words("finding.stages", **held, **errors, before=before, trials=len(staged))}
 
-    held = {"at_best": _mean(best, "misattribution"), "at_last": _mean(last, "misattribution")}
-    if any(stage.truth.row_error is None for stage in last):
-        return view.words("finding.stage_shares", **held)
-    return view.words(
-        "finding.stages",
-        **held,
-        error_best=_mean(best, "row_error"),
-        error_last=_mean(last, "row_error"),
-        error_closest=_mean(closest, "row_error"),
-        before=sum(low.round < top.round for low, top in zip(closest, best, strict=True)),
-        trials=len(staged),
-    )
+
+def _moments(trials: list[Trial]) -> dict[str, list[TrialStage]]:
+    return {
+        "best": [next(s for s in t.stages if s.round == t.best_round) for t in trials],
+        # The checkpoint whose SHAP values are nearest to the truth, row by row.
+        "closest": [min(t.stages, key=lambda s: s.truth.row_error or 0) for t in trials],
+        "last": [trial.stages[-1] for trial in trials],
+    }
 
 
 def _mean(checkpoints: list[TrialStage], name: str) -> float:
@@ -87,7 +83,7 @@ def _stage_figure(view: ExperimentView, by_condition: dict[int, list[Trial]]) ->
         for panel, read in readings:
             values = np.array([[read(stages[r]) for r in rounds] for stages in at_round], float)
             panel.curves.append(
-                charts.lines.Curve(rounds, values.mean(axis=0), look, marked=nearest)
+                charts.lines.RoundCurve(rounds, values.mean(axis=0), look, marked=nearest)
             )
         if label := view.condition(condition):
             key.append((label, look))
@@ -98,27 +94,25 @@ def _stage_figure(view: ExperimentView, by_condition: dict[int, list[Trial]]) ->
     return charts.lines.curves_by_round(figure, panels, key, words("stages.round"))
 
 
-def _stage_table(view: ExperimentView, by_condition: dict[int, list[Trial]]) -> Table:
-    words, groups = view.words, by_condition.values()
-    at = {
-        "best": [list(map(best_stage, trials)) for trials in groups],
-        "closest": [list(map(closest_stage, trials)) for trials in groups],
-        "last": [[trial.stages[-1] for trial in trials] for trials in groups],
-    }
-    by_row = [np.isfinite(_mean(stages, "row_error")) for stages in at["last"]]
+def _stage_table(view: ExperimentView, by_condition: dict[int, list[Trial]]) -> TableBlock:
+    words, conditions = view.words, [_moments(trials) for trials in by_condition.values()]
 
-    def column(name: str, moment: str) -> NumberColumn:
-        cells = [
-            fixed(np.median([s.round for s in stages]), 0)
-            if name == "round"
-            else percent(_mean(stages, name))
-            for stages in at[moment]
-        ]
-        if name == "row_error" or moment == "closest":
-            cells = [cell if known else ABSENT for cell, known in zip(cells, by_row, strict=True)]
-        group = words("stages.round" if name == "round" else f"truth.{name}")
-        return NumberColumn(words(f"stages.{moment}"), cells, group)
+    def cell(at: dict[str, list[TrialStage]], name: str, moment: str) -> str:
+        if (name == "row_error" or moment == "closest") and np.isnan(
+            _mean(at["last"], "row_error")
+        ):
+            return ABSENT
+        if name == "round":
+            return fixed(np.median([stage.round for stage in at[moment]]), 0)
+        return percent(_mean(at[moment], name))
 
-    shown = {"round": ["best", "closest"], "misattribution": ["best", "last"], "row_error": [*at]}
-    columns = [column(name, moment) for name, moments in shown.items() for moment in moments]
+    columns = []
+    for name, group, moments in (
+        ("round", "stages.round", ["best", "closest"]),
+        ("misattribution", "truth.misattribution", ["best", "last"]),
+        ("row_error", "truth.row_error", ["best", "closest", "last"]),
+    ):
+        for moment in moments:
+            cells = [cell(at, name, moment) for at in conditions]
+            columns.append(NumberColumn(words(f"stages.{moment}"), cells, words(group)))
     return condition_table(view, words("stages.table"), columns, list(by_condition))

@@ -1,6 +1,6 @@
 """The appendix of all trials."""
 
-from reportgen.render.document import Block, Section, Table, TableColumn
+from reportgen.render.document import Block, Section, TableBlock, TableColumn
 from reportgen.render.experiment.conditions import condition_columns, four_decimals
 from reportgen.render.experiment.view import ExperimentView, Tracked
 from reportgen.render.tables import CsvTables
@@ -34,7 +34,7 @@ def tables(view: ExperimentView) -> CsvTables:
     return {"trials": lines}
 
 
-def _trial_table(view: ExperimentView, methods: list[Method], items: list[Tracked]) -> Table:
+def _trial_table(view: ExperimentView, methods: list[Method], items: list[Tracked]) -> TableBlock:
     trials, shown = view.trials, view.trials.all[:MOST_TRIALS]
     columns = condition_columns(view, [trial.condition for trial in shown])
     columns.append(TableColumn("seed", [str(trial.seed) for trial in shown]))
@@ -44,4 +44,4 @@ def _trial_table(view: ExperimentView, methods: list[Method], items: list[Tracke
         for item in items
     ]
     caption = view.words("trials.table", shown=len(shown), total=len(trials.all))
-    return Table(caption, columns, dense=True)
+    return TableBlock(caption, columns, dense=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.record.privacy import Floats
-from reportgen.render.document import Findings, NumberColumn, Section, Table, TableColumn
+from reportgen.render.document import Findings, NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.experiment.conditions import condition_figures, trial_lines, truth_measure
 from reportgen.render.experiment.view import ExperimentView
 from reportgen.render.numbers import percent, written
@@ -36,7 +36,7 @@ def findings(view: ExperimentView) -> Findings:
     return {60: _against_truth(view), 25 if is_news else 70: _strongest_axis(view)}
 
 
-def _table(view: ExperimentView) -> Table:
+def _table(view: ExperimentView) -> TableBlock:
     words, score = view.words, view.trials.truth_score
 
     def cell(method: Method, name: str) -> str:
@@ -48,7 +48,7 @@ def _table(view: ExperimentView) -> Table:
     columns = [TableColumn(words("method_column"), [view.method(m) for m in view.methods])]
     for name in ("misattribution", "share_error", "rank_errors", "row_error"):
         columns.append(NumberColumn(words(f"truth.{name}"), [cell(m, name) for m in view.methods]))
-    return Table(words("truth.table"), columns)
+    return TableBlock(words("truth.table"), columns)
 
 
 def _against_truth(view: ExperimentView) -> str:

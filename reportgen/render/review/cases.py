@@ -64,9 +64,7 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
         ends = {"base": significant(base), "raw": significant(case.raw)}
         title = words("cases.panel", mode=view.short_method(mode), **ends)
         falls.append(charts.waterfall.Fall(title, base, steps, METHOD_LOOKS[mode]))
-    stamp = view.stamp(
-        *view.shap_facts(view.modes, rows=case.rows, classes=view.output(case.output))
-    )
+    stamp = view.shap_stamp(view.modes, rows=case.rows, classes=view.output(case.output))
     caption = _story(view, attribution, case)
     return charts.waterfall.waterfalls(Figure(name, caption, stamp, caption), names, values, falls)
 
@@ -128,7 +126,7 @@ def _stacked(view: ReviewView, rows: pd.DataFrame) -> Figure:
             rows.get(rest_column(mode, output), 0)
         )
         shown, names = np.vstack([shown, pooled]), [*names, words("others", count=rest)]
-    stamp = view.stamp(*view.shap_facts([mode], rows=len(rows), classes=view.output(output)))
+    stamp = view.shap_stamp([mode], rows=len(rows), classes=view.output(output))
     order = np.argsort(rows[SIMILARITY_ORDER].to_numpy())
     totals, axis = rows[total_column(output)].to_numpy()[order], words("cases.stacked_axis")
     figure = Figure("rows", words("cases.stacked"), stamp, words("cases.stacked"))

@@ -1,7 +1,7 @@
 """The data that the model was judged on."""
 
 from reportgen.record.review import ColumnSummary
-from reportgen.render.document import NumberColumn, Paragraph, Section, Table, TableColumn
+from reportgen.render.document import NumberColumn, Paragraph, Section, TableBlock, TableColumn
 from reportgen.render.numbers import ABSENT, percent
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
@@ -34,7 +34,7 @@ def section(view: ReviewView) -> Section:
     ]
     caption = words("data.table", shown=len(shown), total=len(summary.columns))
     text = words.sentences(*(sentence for sentence in sentences if isinstance(sentence, str)))
-    return Section([Paragraph(text), Table(caption, columns, dense=True)], appendix=True)
+    return Section([Paragraph(text), TableBlock(caption, columns, dense=True)], appendix=True)
 
 
 def tables(view: ReviewView) -> CsvTables:

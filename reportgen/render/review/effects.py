@@ -47,13 +47,13 @@ def _beeswarm(view: ReviewView, rows: pd.DataFrame) -> Figure:
     names = [item.name for item in view.leading(8 if many else 12)]
     swarms = [
         charts.points.Swarm(
-            (view.output(output) or "") if many else "",
+            view.output(output) if many else "",
             [rows[shap_column(view.mode, output, name)].to_numpy(float) for name in names],
         )
         for output in view.charted_outputs(rows)[:MOST_SWARMS]
     ]
-    classes = words("stamp.each_class") if many else None
-    stamp = view.stamp(*view.shap_facts([view.mode], rows=len(rows), classes=classes))
+    classes = words("stamp.each_class") if many else ""
+    stamp = view.shap_stamp([view.mode], rows=len(rows), classes=classes)
     values = [rows[value_column(name)] for name in names]
     caption = words("effects.beeswarm")
     figure = Figure("beeswarm", caption, stamp, words.sentences(caption, ", ".join(names)))
@@ -63,36 +63,29 @@ def _beeswarm(view: ReviewView, rows: pd.DataFrame) -> Figure:
 def _dependence(
     view: ReviewView, rows: pd.DataFrame, number: int, items: list[Dependence]
 ) -> Figure:
-    panels = []
-    for item in items:
-        column = shap_column(view.mode, item.output, item.feature)
-        panels.append(effect_panel(view, rows, item.feature, item.partner, item.output, column))
-    words = view.words
+    words, name = view.words, f"dependence-{number}"
+    panels = [
+        effect_panel(view, rows, item, shap_column(view.mode, item.output, item.feature))
+        for item in items
+    ]
+    has_boxes = not all(charts.points.is_number(panel.values) for panel in panels)
     caption = words.sentences(
         words("effects.dependence", features=[item.feature for item in items]),
-        None
-        if all(charts.points.is_number(panel.values) for panel in panels)
-        else words("effects.boxes"),
+        words("effects.boxes") if has_boxes else None,
     )
-    name = f"dependence-{number}"
     return effects_figure(view, name, caption, panels, words("chart.shap"), len(rows))
 
 
 def effect_panel(
-    view: ReviewView,
-    rows: pd.DataFrame,
-    feature: str,
-    partner: str | None,
-    output: int,
-    column: str,
+    view: ReviewView, rows: pd.DataFrame, item: Dependence, column: str
 ) -> "charts.points.EffectPanel":
     return charts.points.EffectPanel(
-        title=feature,
-        note=(view.output(output) or "") if view.has_many_outputs else "",
-        values=rows[value_column(feature)],
+        title=item.feature,
+        note=view.output(item.output) if view.has_many_outputs else "",
+        values=rows[value_column(item.feature)],
         contributions=rows[column].to_numpy(float),
-        partner=partner,
-        partner_values=rows.get(value_column(partner)) if partner else None,
+        partner=item.partner,
+        partner_values=rows.get(value_column(item.partner)) if item.partner else None,
     )
 
 
@@ -104,8 +97,8 @@ def effects_figure(
     measure: str,
     rows: int,
 ) -> Figure:
-    classes = view.words("stamp.each_class") if view.has_many_outputs else None
-    stamp = view.stamp(*view.shap_facts([view.mode], rows=rows, classes=classes))
+    classes = view.words("stamp.each_class") if view.has_many_outputs else ""
+    stamp = view.shap_stamp([view.mode], rows=rows, classes=classes)
     description = view.words.sentences(caption, ", ".join(panel.title for panel in panels))
     return charts.points.effects(
         Figure(name, caption, stamp, description), panels, measure, view.words

@@ -1,7 +1,7 @@
 """Page one of a review."""
 
 from reportgen.render import charts
-from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE, VERDICT_COLOURS
+from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import Figure, Front
 from reportgen.render.messages import message_of, remedy_of
 from reportgen.render.numbers import decimals_for, fixed, percent
@@ -83,22 +83,13 @@ def _figure(view: ReviewView) -> Figure:
     panel = charts.bars.Panel(
         "", words("share"), series, percent=True, reference=noise.share if noise else None
     )
-    tags = [
-        charts.bars.Tag(
-            words(f"verdict.{item.verdict}"),
-            VERDICT_COLOURS[item.verdict],
-            item.verdict == "needed",
-        )
-        for item in items
-    ]
+    tags = [(words(f"verdict.{item.verdict}"), item.verdict) for item in items]
     height = 1.7 if view.record.baseline else 2.2  # its paragraph must fit on the page too
     stamp = view.stamp(*(view.shap_facts(view.modes) or [view.shuffle_facts]))
     caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
     given = [verdict for verdict in VERDICTS if any(item.verdict == verdict for item in items)]
     gists = [words(f"gist.{v}", name=words(f"verdict.{v}").capitalize()) for v in given]
-    listed = [
-        f"{n} {percent(view.share(n))} ({tag.text})" for n, tag in zip(names, tags, strict=True)
-    ]
+    listed = [f"{n} {percent(view.share(n))} ({v})" for n, (v, _) in zip(names, tags, strict=True)]
     description = words.sentences(caption, words("list.comma").join(listed))
     figure = Figure("summary", words.sentences(caption, *gists), stamp, description)
     row_height = min(height / len(names), 0.5)

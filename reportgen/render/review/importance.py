@@ -11,7 +11,7 @@ from reportgen.render.document import (
     NumberColumn,
     Paragraph,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.numbers import ABSENT, percent
@@ -82,7 +82,7 @@ def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
     return charts.bars.feature_rows(figure, names, panels, key=key)
 
 
-def _table(view: ReviewView, methods: list[Method]) -> Table:
+def _table(view: ReviewView, methods: list[Method]) -> TableBlock:
     words, names = view.words, [item.name for item in view.leading()]
     rest = view.review.evidence[len(names) :]
     others = [words("others", count=len(rest))] if rest else []
@@ -95,7 +95,7 @@ def _table(view: ReviewView, methods: list[Method]) -> Table:
             ranks.append(ABSENT)
         columns.append(NumberColumn(words("share"), shares, view.short_method(method)))
         columns.append(NumberColumn(words("rank"), ranks, view.short_method(method)))
-    return Table(words("importance.table"), columns)
+    return TableBlock(words("importance.table"), columns)
 
 
 def _by_class(view: ReviewView) -> Figure:
@@ -106,7 +106,7 @@ def _by_class(view: ReviewView) -> Figure:
             shares.setdefault(view.label(item.label), {})[item.feature] = item.share
     labels = list(shares)[:MOST_CLASSES]
     values = np.array([[shares[label][name] for label in labels] for name in names])
-    stamp = view.stamp(*view.shap_facts([view.mode], classes=words("stamp.each_class")))
+    stamp = view.shap_stamp([view.mode], classes=words("stamp.each_class"))
     caption = words("importance.classes", shown=len(labels), total=len(shares))
     firsts = [f"{label}: {max(shares[label], key=shares[label].__getitem__)}" for label in labels]
     figure = Figure("classes", caption, stamp, words.sentences(caption, "; ".join(firsts)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.record.review import Interactions
+from reportgen.record.review import Dependence, Interactions
 from reportgen.record.rows import pair_column, value_column
 from reportgen.render import charts
 from reportgen.render.document import Block, Figure, Paragraph, Section
@@ -51,7 +51,8 @@ def _pairs(view: ReviewView, found: Interactions, rows: pd.DataFrame) -> Figure:
             (pair.first, pair.second),
             key=lambda name: not charts.points.is_number(rows[value_column(name)]),
         )
-        panels.append(effect_panel(view, rows, first, second, pair.output, pair_column(index)))
+        item = Dependence(feature=first, partner=second, output=pair.output, trend=None)
+        panels.append(effect_panel(view, rows, item, pair_column(index)))
     drawn = int(rows[pair_column(0)].notna().sum())
     words = view.words
     return effects_figure(
@@ -64,7 +65,7 @@ def _matrix(view: ReviewView, found: Interactions, summary: str) -> Figure:
     values = np.array(found.matrix)[:count, :count]
     numbers = [f" [{place}]" for place in range(1, count + 1)]
     decimals = decimals_for(values.ravel(), 3)
-    stamp = view.stamp(*view.shap_facts([found.mode], rows=found.rows))
+    stamp = view.shap_stamp([found.mode], rows=found.rows)
     return charts.grids.matrix(
         Figure("interactions", view.words("interactions.matrix"), stamp, summary),
         found.features[:count],

@@ -22,7 +22,7 @@ def section(view: ReviewView) -> Section | None:
         words("modes.by_feature"), words("modes.points"), [charts.bars.Series(points, Look(MUTED))]
     )
     row_gaps = None if rows is None else rows[MODE_GAP].to_numpy()
-    stamp = view.stamp(*view.shap_facts(view.modes))
+    stamp = view.shap_stamp(view.modes)
     drawn = 0 if row_gaps is None else len(row_gaps)
     labels = (words("modes.by_row", rows=drawn), words("modes.row_axis"))
     summary = words.sentences(

@@ -1,6 +1,6 @@
 """How well the model predicts."""
 
-from reportgen.render.document import NumberColumn, Section, Table, TableColumn
+from reportgen.render.document import NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.numbers import decimals_for, fixed
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
@@ -21,7 +21,7 @@ def section(view: ReviewView) -> Section:
     for part in ["held_out", "baseline", *(["training"] if review.data.training_rows else [])]:
         cells = [fixed(getattr(score, part), decimals) for score in scores]
         columns.append(NumberColumn(words(f"score.{part}_score"), cells))
-    table = Table(words("performance.table", metric=view.verdict_metric), columns)
+    table = TableBlock(words("performance.table", metric=view.verdict_metric), columns)
     return Section([table, _classes(view)] if review.class_scores else [table])
 
 
@@ -29,7 +29,7 @@ def tables(view: ReviewView) -> CsvTables:
     return {"scores": view.review.scores, "class_scores": view.review.class_scores}
 
 
-def _classes(view: ReviewView) -> Table:
+def _classes(view: ReviewView) -> TableBlock:
     words, scores = view.words, view.review.class_scores
     largest = sorted(scores, key=lambda score: -score.rows)[:MOST_CLASSES]
     shown = [score for score in scores if score in largest]
@@ -43,4 +43,4 @@ def _classes(view: ReviewView) -> Table:
     ]
     is_withheld = any(s.recall is None or s.precision is None for s in largest)
     withheld = words("performance.withheld", minimum=view.gate.minimum) if is_withheld else None
-    return Table(words.sentences(words("performance.classes"), withheld), columns)
+    return TableBlock(words.sentences(words("performance.classes"), withheld), columns)

@@ -7,7 +7,7 @@ from reportgen.render.document import (
     NumberColumn,
     Paragraph,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.numbers import fixed
@@ -31,7 +31,7 @@ def section(view: ReviewView) -> Section:
     totals = [fixed(sum(added.values()), 0) for added in amounts]
     blocks: list[Block] = [
         Paragraph(words("primer.game", payoffs=words("list.comma").join(payoffs))),
-        Table(words("primer.table"), [*columns, NumberColumn(words("primer.total"), totals)]),
+        TableBlock(words("primer.table"), [*columns, NumberColumn(words("primer.total"), totals)]),
         Paragraph(words("primer.model")),
         Heading(words("primer.questions")),
         Bullets([words(f"primer.{key}") for key in ("attributes", "relies", "needs")]),

@@ -1,7 +1,7 @@
 """How the trees treat categories and missing values."""
 
 from reportgen.record.review import ColumnSplits
-from reportgen.render.document import NumberColumn, Section, Table, TableColumn
+from reportgen.render.document import NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.numbers import ABSENT, fixed
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
@@ -31,7 +31,7 @@ def section(view: ReviewView) -> Section | None:
         TableColumn(words("splits.never"), [_never_separated(item, words) for item in shown]),
     ]
     caption = words("splits.table", shown=len(shown), total=len(ordered))
-    return Section([Table(caption, columns, dense=True)])
+    return Section([TableBlock(caption, columns, dense=True)])
 
 
 def tables(view: ReviewView) -> CsvTables:

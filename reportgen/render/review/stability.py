@@ -9,7 +9,7 @@ from reportgen.render.document import (
     NumberColumn,
     Paragraph,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.numbers import fixed, percent
@@ -86,7 +86,7 @@ def _figure(view: ReviewView, result: Stability, items: list[FeatureStability]) 
     return charts.bars.feature_rows(figure, names, [panel], key=key)
 
 
-def _table(view: ReviewView, result: Stability, items: list[FeatureStability]) -> Table:
+def _table(view: ReviewView, result: Stability, items: list[FeatureStability]) -> TableBlock:
     words = view.words
     share, rank, gap = words("share"), words("rank"), words("stability.gap")
     columns = [TableColumn(words("feature"), [item.feature for item in items])]
@@ -100,4 +100,4 @@ def _table(view: ReviewView, result: Stability, items: list[FeatureStability]) -
         (gap, "above", [str(item.mode_gap_positive) for item in items]),
     ):
         columns.append(NumberColumn(words(f"stability.{title}"), cells, group))
-    return Table(words("stability.table", refits=result.refits), columns, dense=True)
+    return TableBlock(words("stability.table", refits=result.refits), columns, dense=True)

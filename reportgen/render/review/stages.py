@@ -54,14 +54,16 @@ def _figure(view: ReviewView, result: Stages, summary: str) -> Figure:
     if checkpoints[0].training_score is not None:
         scores["training_score"] = Look(PALE)
 
-    def by_feature(field: str) -> list[charts.lines.Curve]:
+    def by_feature(field: str) -> list[charts.lines.RoundCurve]:
         return [
-            charts.lines.Curve(rounds, [getattr(stage, field)[name] for stage in checkpoints], look)
+            charts.lines.RoundCurve(
+                rounds, [getattr(stage, field)[name] for stage in checkpoints], look
+            )
             for name, look in looks.items()
         ]
 
     curves = [
-        charts.lines.Curve(rounds, [getattr(s, name) for s in checkpoints], look)
+        charts.lines.RoundCurve(rounds, [getattr(s, name) for s in checkpoints], look)
         for name, look in scores.items()
     ]
     panels = [
@@ -71,7 +73,7 @@ def _figure(view: ReviewView, result: Stages, summary: str) -> Figure:
     ]
     key = [(words(f"score.{name}"), look) for name, look in scores.items()]
     key += [(words("stages.best_round"), REFERENCE), *looks.items()]
-    stamp = view.stamp(*view.shap_facts([result.mode], rows=result.rows))
+    stamp = view.shap_stamp([result.mode], rows=result.rows)
     figure = Figure("stages", words("stages.figure"), stamp, summary)
     return charts.lines.curves_by_round(
         figure, panels, key, words("stages.round"), result.best_round

@@ -10,13 +10,13 @@ from reportgen.render.charts.style import METHOD_LOOKS
 from reportgen.render.document import (
     Badge,
     Block,
-    Facts,
+    FactList,
     Figure,
     Findings,
     NumberColumn,
     Paragraph,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.review.view import ReviewView
@@ -37,7 +37,7 @@ def section(view: ReviewView) -> Section:
         e for e in review.evidence[len(leading) :] if e.verdict not in ("no_evidence", "unused")
     ]
     items = [*leading, *further][: max(MOST_ROWS, len(leading))]
-    blocks: list[Block] = [Facts(meanings), _figure(view, leading), _feature_table(view, items)]
+    blocks: list[Block] = [FactList(meanings), _figure(view, leading), _feature_table(view, items)]
     if review.groups:
         blocks.append(_group_table(view))
     blocks.append(Paragraph(_about_refits(view)))
@@ -104,24 +104,26 @@ def _evidence_columns(view: ReviewView, items: list[Evidence]) -> list[TableColu
     return columns
 
 
-def _feature_table(view: ReviewView, items: list[Evidence]) -> Table:
+def _feature_table(view: ReviewView, items: list[Evidence]) -> TableBlock:
     words, names, total = view.words, [item.name for item in items], len(view.review.evidence)
     columns = [TableColumn(words("feature"), names), *_evidence_columns(view, items)]
     if any(item.stand_ins for item in items):
         stand_ins = [words("list.comma").join(item.stand_ins[:2]) for item in items]
         columns.append(TableColumn(words("verdicts.stand_ins"), stand_ins))
     caption = words("verdicts.table", metric=view.verdict_metric, shown=len(items), total=total)
-    return Table(caption, columns, dense=True)
+    return TableBlock(caption, columns, dense=True)
 
 
-def _group_table(view: ReviewView) -> Table:
+def _group_table(view: ReviewView) -> TableBlock:
     words, groups = view.words, view.review.groups
     shown = sorted(groups, key=lambda group: -group.shuffle.value)[:MOST_GROUPS]
     names = [
         (f"{g.name}: " if g.association is None else "") + words.join(g.members) for g in shown
     ]
     columns = [TableColumn(words("verdicts.members"), names), *_evidence_columns(view, shown)]
-    return Table(words("verdicts.groups", shown=len(shown), total=len(groups)), columns, dense=True)
+    return TableBlock(
+        words("verdicts.groups", shown=len(shown), total=len(groups)), columns, dense=True
+    )
 
 
 def _about_refits(view: ReviewView) -> str:

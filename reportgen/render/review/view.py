@@ -113,19 +113,17 @@ class ReviewView(View):
         """A loss of score, with the decimals that all such losses share."""
         return fixed(value, self._loss_decimals)
 
-    def output(self, index: int) -> str | None:
-        """The explained class, for a stamp; None in a regression."""
+    def output(self, index: int) -> str:
+        """The explained class, for a stamp; empty in a regression."""
         if self.review.model.task == "regression" or not self.review.attribution:
-            return None
+            return ""
         return self.words("stamp.class", label=self.label(self.review.attribution.outputs[index]))
 
     @property
     def has_many_outputs(self) -> bool:
         return self.review.model.task == "multiclass"
 
-    def shap_facts(
-        self, modes: list[Mode], *, rows: int | None = None, classes: str | None = None
-    ) -> list[str | None]:
+    def shap_facts(self, modes: list[Mode], rows: int = 0, classes: str = "") -> list[str]:
         """What a stamp says about SHAP values."""
         words, attribution = self.words, self.review.attribution
         if not attribution:
@@ -141,6 +139,9 @@ class ReviewView(View):
             if "interventional" in modes
             else words("stamp.no_background"),
         ]
+
+    def shap_stamp(self, modes: list[Mode], rows: int = 0, classes: str = "") -> str:
+        return self.stamp(*self.shap_facts(modes, rows, classes))
 
     @property
     def shuffle_facts(self) -> str:

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from reportgen.record.common import Check
-from reportgen.render.document import Badge, NumberColumn, Section, Table, TableColumn
+from reportgen.render.document import Badge, NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.messages import message_of, remedy_of, title_of
 from reportgen.render.numbers import ABSENT
 from reportgen.render.shared.view import View
@@ -27,7 +27,7 @@ def section(view: View) -> Section:
         TableColumn(words("checks.result"), [_result(alike, words) for alike in groups]),
     ]
     exactness = [_exactness(view)] if view.record.exactness else []
-    return Section([Table(words("checks.table"), columns), *exactness])
+    return Section([TableBlock(words("checks.table"), columns), *exactness])
 
 
 def tables(view: View) -> CsvTables:
@@ -46,7 +46,7 @@ def _result(alike: list[Check], words: Words) -> str:
     return words.sentences(*messages, remedy_of(alike[0], words))
 
 
-def _exactness(view: View) -> Table:
+def _exactness(view: View) -> TableBlock:
     words, items = view.words, view.record.exactness
     columns = [TableColumn(words("checks.mode"), [view.method(item.mode) for item in items])]
     for key, results in (
@@ -57,4 +57,4 @@ def _exactness(view: View) -> Table:
         errors = [words.format_field(error, "sig") for _, error in results]
         columns.append(NumberColumn(words("checks.rows"), counts, words(f"checks.{key}")))
         columns.append(NumberColumn(words("checks.difference"), errors, words(f"checks.{key}")))
-    return Table(words("checks.exactness"), columns)
+    return TableBlock(words("checks.exactness"), columns)

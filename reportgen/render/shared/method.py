@@ -8,11 +8,11 @@ from reportgen.render.document import (
     Block,
     Bullets,
     Code,
-    Facts,
+    FactList,
     Heading,
     Paragraph,
     Section,
-    Table,
+    TableBlock,
     TableColumn,
 )
 from reportgen.render.experiment.view import ExperimentView
@@ -39,7 +39,7 @@ def section(view: ExperimentView | ReviewView) -> Section:
         *_settings(view),
         Heading(words("method.rebuild")),
         Code(record.command) if record.command else Paragraph(words("method.from_python")),
-        Facts(
+        FactList(
             [(words("method.versions"), versions), ("PDF", words("method.attached"))], dense=True
         ),
     ]
@@ -50,7 +50,7 @@ def tables(view: View) -> CsvTables:
     return {"settings": view.record.settings}
 
 
-def _model(view: ReviewView) -> Facts:
+def _model(view: ReviewView) -> FactList:
     words, model = view.words, view.review.model
     size = [
         words("method.size", trees=model.trees, leaves=model.leaves) if model.trees else None,
@@ -72,16 +72,16 @@ def _model(view: ReviewView) -> Facts:
         ]
         pairs.append((words("method.base", unit=view.unit), words("list.comma").join(bases)))
     pairs.append((words("method.params"), written(model.params)[: 5 * LONGEST_VALUE]))
-    return Facts([pair for pair in pairs if pair[1]], dense=True)
+    return FactList([pair for pair in pairs if pair[1]], dense=True)
 
 
-def _inputs(view: View) -> Facts:
+def _inputs(view: View) -> FactList:
     words, pairs = view.words, []
     for source in view.record.inputs:
         reading = f" ({written(source.reading)})" if source.reading else ""
         name = source.path or words("method.object")
         pairs += [(words(f"role.{source.role}"), name + reading), ("SHA-256", source.sha256)]
-    return Facts(pairs, dense=True)
+    return FactList(pairs, dense=True)
 
 
 def _settings(view: View) -> list[Block]:
@@ -108,9 +108,9 @@ def _settings(view: View) -> list[Block]:
             defaults.setdefault(table, []).append(f"{key}={used(setting, as_item)}")
     pairs = [(f"[{table}]" if table else "", ", ".join(keys)) for table, keys in defaults.items()]
     return [
-        Table(words("method.settings"), columns, dense=True),
+        TableBlock(words("method.settings"), columns, dense=True),
         Heading(words("method.defaults")),
-        Facts(pairs, dense=True),
+        FactList(pairs, dense=True),
     ]
 
 
