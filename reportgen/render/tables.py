@@ -1,6 +1,7 @@
 """Long tables, for `tables/*.csv` and for Python."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from reportgen.record.common import Part
 Lines = Iterable[Part | dict[str, Any]]
 CsvTables = dict[str, Lines]  # by the file's name; an empty one is not written
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
 
 
 def frame_of(lines: Lines) -> pd.DataFrame:
@@ -23,7 +25,7 @@ def csv_of(table: pd.DataFrame) -> bytes:
 
     def as_text(cell: Any) -> Any:
         is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        return f"'{cell}" if is_formula else cell
+        return f"'{cell}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
     safe = table.rename(columns=as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
