@@ -20,19 +20,26 @@ def percent(value: float | None, decimals: int = 1) -> str:
     return ABSENT if value is None or math.isnan(value) else fixed(100 * value, decimals) + "%"
 
 
-def significant(value: float, digits: int = 3) -> str:
+def significant(value: float, digits: int = 3, *, rounded: bool = False) -> str:
     """So many significant digits, with an exponent only for the very small."""
     if value == 0:
         return "0"
     if abs(value) < 1e-5:
         return f"{value:.1e}".replace("-", MINUS)
-    return fixed(value, decimals_for([value], digits))
+    decimals = decimals_for([value], digits)
+    return fixed(value, unpadded(value, decimals) if rounded else decimals)
 
 
 def decimals_for(values: Iterable[float | None], digits: int = 4) -> int:
     """The decimals that give the largest value so many digits; a column shares them, to align."""
     largest = max((abs(value) for value in values if value and not math.isnan(value)), default=1)
     return min(max(digits - 1 - math.floor(math.log10(largest)), 0), MOST_DECIMALS)
+
+
+def unpadded(value: float, decimals: int) -> int:
+    """No more decimals than a rounded value has: zeros after them would claim precision."""
+    exact = (n for n in range(decimals) if math.isclose(round(value, n), value))
+    return next(exact, decimals)
 
 
 def compact(value: float) -> str:

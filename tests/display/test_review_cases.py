@@ -44,6 +44,22 @@ def test_each_waterfall_steps_from_the_base_to_the_output(figures, study):
             assert_steps(panel, base, steps_of(case, mode))
 
 
+@covers(REVIEWS, "cases", figures="predicts|probability of")
+def test_a_rounded_average_is_not_padded_with_zeros(figures, study):
+    for figure, case in zip(figures, study.cases, strict=True):
+        for panel, mode in zip(figure.panels, MODES, strict=True) if case.position is None else ():
+            inside = [t for t in panel.texts if t.x > panel.left and not t.bold]
+            labels = {panel.row_at(text.y): text.text for text in inside}
+            shown = [panel.title.split()[-1], *(labels[row] for row in panel.names[:STEPS])]
+            values = [case.raw, *(size for _, size in steps_of(case, mode)[:STEPS])]
+            for text, value in zip(shown, values, strict=True):
+                assert decimal_of(text).as_tuple().exponent >= exponent_of(value), text
+
+
+def exponent_of(value):
+    return min(decimal_of(repr(value)).normalize().as_tuple().exponent, 0)
+
+
 def assert_steps(panel, start, steps):
     bars, inside = panel.bars(), [t for t in panel.texts if t.x > panel.left and not t.bold]
     labels = {panel.row_at(text.y): text.text for text in inside}

@@ -10,7 +10,7 @@ from reportgen.render.charts.labels import widest
 from reportgen.render.charts.sheet import Sheet, line_style, scale
 from reportgen.render.charts.style import PALE, REFERENCE, SMALL_SIZE, Look
 from reportgen.render.document import Figure
-from reportgen.render.numbers import decimals_for, fixed
+from reportgen.render.numbers import decimals_for, fixed, unpadded
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Fall:
     base: float
     steps: list[float]
     look: Look
+    rounded: bool  # as the averages of a band are
 
 
 def waterfalls(
@@ -34,7 +35,10 @@ def waterfalls(
     )
     paths = [fall.base + np.concatenate([[0], np.cumsum(fall.steps)]) for fall in falls]
     decimals = decimals_for([step for fall in falls for step in fall.steps], 3)
-    labels = [[fixed(step, decimals, signed=True) for step in fall.steps] for fall in falls]
+    labels = [
+        [fixed(s, unpadded(s, decimals) if f.rounded else decimals, signed=True) for s in f.steps]
+        for f in falls
+    ]
     low, high = min(path.min() for path in paths), max(path.max() for path in paths)
     span = (high - low) or 1.0
     # The numbers stand in a column at the right, clear of the bars.

@@ -9,7 +9,7 @@ from reportgen.render import charts
 from reportgen.render.charts.labels import shortened
 from reportgen.render.charts.style import METHOD_LOOKS, TEXT_SIZE
 from reportgen.render.document import Block, Figure, Paragraph, Section
-from reportgen.render.numbers import MINUS, percent, significant
+from reportgen.render.numbers import MINUS, percent, significant, unpadded
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 
@@ -56,26 +56,30 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
     values = [f" ({_value(view, part)})" for part in shown]
     if rest:
         names, values = [*names, words("others", count=rest)], [*values, ""]
-    falls = []
+    falls, is_band = [], case.position is None
     for mode in view.modes:
         steps = [part.values[mode] for part in shown]
         steps += [case.rest[mode] + sum(part.values[mode] for part in pooled)] if rest else []
         base = attribution.base_values[mode][case.output]
-        ends = {"base": significant(base), "raw": significant(case.raw)}
+        ends = {"base": significant(base), "raw": significant(case.raw, rounded=is_band)}
         title = words("cases.panel", mode=view.short_method(mode), **ends)
-        falls.append(charts.waterfall.Fall(title, base, steps, METHOD_LOOKS[mode]))
+        falls.append(charts.waterfall.Fall(title, base, steps, METHOD_LOOKS[mode], is_band))
     stamp = view.shap_stamp(view.modes, rows=case.rows, classes=view.output(case.output))
     caption = _story(view, attribution, case)
     return charts.waterfall.waterfalls(Figure(name, caption, stamp, caption), names, values, falls)
 
 
 def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
-    words = view.words
+    words, is_band = view.words, case.position is None
+    key, value = "cases.prediction", significant(case.prediction, rounded=is_band)
+    if view.review.model.task != "regression":
+        decimals = unpadded(100 * case.prediction, 1) if is_band else 1
+        key, value = "cases.probability", percent(case.prediction, decimals)
     outcome = words(
-        "cases.prediction" if view.review.model.task == "regression" else "cases.probability",
+        key,
         reason=_reason(view, case),
         row=_rows(view, case),
-        value=case.prediction,
+        value=value,
         label=view.label(attribution.outputs[case.output]),
     )
     leading = case.contributions[:3]
