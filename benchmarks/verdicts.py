@@ -2,8 +2,7 @@
 
     python benchmarks/verdicts.py [--data-sets 200] [DESIGN ...]
 
-Every verdict comes from the review's own code. To save time, a column is dropped only if its
-verdict is reported here and turns on a refit; the correction still counts every planned refit.
+Every verdict comes from the review's own code.
 """
 
 from collections import defaultdict
@@ -17,11 +16,12 @@ import pandas as pd
 
 from reportgen.config import Config
 from reportgen.models.fitting import fit_model
-from reportgen.studies.review.context import Context
-from reportgen.studies.review.drops import Dropper, choose_drops
-from reportgen.studies.review.grouping import find_groups
-from reportgen.studies.review.shuffles import shuffle
-from reportgen.studies.review.subject import Split, Subject
+from reportgen.rows import Rows
+from reportgen.studies.review.analyses.drops import drop_columns
+from reportgen.studies.review.analyses.groups import find_groups
+from reportgen.studies.review.analyses.shuffles import shuffle
+from reportgen.studies.review.settings import resolve
+from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.verdicts import judge
 from reportgen.tasks.runner import Runner
 from reportgen.terms import Library, Task, Verdict
@@ -85,7 +85,7 @@ def subject_of(design: Design, seed: int) -> Subject:
     frame, outcome = design.draw(np.random.default_rng(seed), design.rows)
     is_binary = design.task == "binary"
     rows = np.arange(design.rows)
-    whole = Split(frame, (outcome > 0).astype(np.intp) if is_binary else outcome, None, rows + 1)
+    whole = Rows(frame, (outcome > 0).astype(np.intp) if is_binary else outcome, None, rows + 1)
     train, held_out = (whole.take(part) for part in np.split(rows, [design.rows * 7 // 10]))
     library, params = design.learners[seed % len(design.learners)]
     return Subject(
@@ -104,22 +104,12 @@ def subject_of(design: Design, seed: int) -> Subject:
 
 
 def verdicts_of(design: Design, seed: int) -> dict[str, Verdict]:
-    subject = subject_of(design, seed)
-    context = Context(subject, Config(seed=seed), Runner())
-    order = list(range(len(context.features)))
-    grouping = find_groups(context, [], order)
-    shuffles = shuffle(context, grouping)
-    planned = choose_drops(context, shuffles, grouping)
-    decisive = [
-        columns
-        for columns in planned
-        if shuffles.hurts(columns)
-        and " + ".join(context.features[column] for column in columns) in design.dropped
-    ]
-    drops = {}
-    if decisive and context.training:
-        drops = Dropper(context, context.training, grouping).drop(decisive, len(planned))
-    features, groups = judge(context, order, grouping, shuffles, drops)
+    subject, config = subject_of(design, seed), Config(seed=seed)
+    settings, order = resolve(config, subject), list(range(len(subject.features)))
+    grouping = find_groups(subject, settings, [], order)
+    shuffles = shuffle(subject.model, subject.held_out, grouping, settings, 1)
+    drops = drop_columns(subject, settings, grouping, shuffles, Runner())
+    features, groups = judge(subject.features, order, grouping, shuffles, drops.by_columns)
     return {evidence.name: evidence.verdict for evidence in features + groups}
 
 

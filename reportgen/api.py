@@ -78,7 +78,7 @@ def review(
     is an `output`; in a notebook, the record shows its report either way.
     """
     from reportgen.studies.review.run import run_review
-    from reportgen.studies.review.subject import subject_from_objects
+    from reportgen.studies.review.subject.building import subject_from_objects
 
     overrides = _report_overrides(formats, language)
     if isinstance(config, str | Path):

@@ -98,7 +98,7 @@ def study_of_files(*, trust_pickle: bool, scenario: "Callable[..., Sample] | Non
         if scenario:
             raise ConfigError("A scenario needs a config with an [experiment] table.")
         from reportgen.studies.review.run import run_review
-        from reportgen.studies.review.subject import subject_from_files
+        from reportgen.studies.review.subject.building import subject_from_files
 
         return run_review(subject_from_files(config, trust_pickle=trust_pickle), config, runner)
 

@@ -4,6 +4,9 @@ import atexit
 import functools
 import gc
 import logging
+import os
+import sys
+import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +16,6 @@ import click
 
 from reportgen import __version__
 from reportgen.errors import BuildError, ReportgenError
-from reportgen.tasks.abandoned import exit_promptly
 
 if TYPE_CHECKING:
     from reportgen.record.schema import Bundle
@@ -67,9 +69,18 @@ def reporting_errors(command: Callable[..., int | None]) -> Callable[..., None]:
             known = error if isinstance(error, ReportgenError) else _unexpected(error)
             click.echo(f"Error: {known}", err=True)
             code = known.exit_code
-        exit_promptly(code or 0)
+        _exit(code or 0)
 
     return wrapper
+
+
+def _exit(code: int) -> None:
+    """After a failure a worker may be deep in a fit, which a normal exit would wait for."""
+    if code > 1 and any(thread.name.startswith("reportgen") for thread in threading.enumerate()):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+    sys.exit(code)
 
 
 def _unexpected(error: Exception) -> BuildError:

@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PrivateAttr, model_validator
 
-from reportgen.terms import Format, Language, Library, Method, MetricName, Task
+from reportgen.terms import Format, Language, Library, Method, MetricName, SplitKind, Task
 
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
-Rows = Count | Literal["all"]
+RowCount = Count | Literal["all"]
+# A default that adapts to the study has this name, so that writing it out changes nothing.
+Auto = Literal["auto"]
 SectionName = Literal[
     "performance",
     "importance",
@@ -80,8 +82,8 @@ class PrivacyConfig(Table):
 
 
 class ExperimentConfig(Table):
-    scenario: str = "linear"
-    """A built-in scenario, or `formula`."""
+    scenario: str = "auto"
+    """A built-in scenario, or `formula`. `auto` is `formula` if there is one, or else `linear`."""
     params: dict[str, JsonValue] = {}
     """The scenario's parameters, where the grid does not set them."""
     formula: str | None = None
@@ -159,25 +161,25 @@ class DataConfig(Table):
 
 
 class ShapConfig(Table):
-    rows: Rows | None = None
-    """Held-out rows explained. By default 500 in an experiment; in a review, up to 10,000."""
-    background_pool: Rows = "all"
+    rows: RowCount | Auto = "auto"
+    """Held-out rows explained. `auto` is 500 in an experiment; in a review, up to 10,000."""
+    background_pool: RowCount = "all"
     """The first so many training rows are offered as background."""
-    background_rows: Rows | None = None
-    """Rows used from that pool. By default 100 in an experiment; in a review, up to 10,000."""
+    background_rows: RowCount | Auto = "auto"
+    """Rows used from that pool. `auto` is 100 in an experiment; in a review, up to 10,000."""
     background_choice: Literal["random", "first"] = "random"
     """How those rows are chosen. An experiment's random choice is the one that shap makes."""
     audit_rows: Annotated[int, Field(ge=0)] = 10
     """Rows recomputed with the shap package, as an audit. 0 skips it."""
-    interaction_rows: Annotated[int, Field(ge=0)] = 1000
-    """Rows for a review's interaction values. 0 skips them."""
+    interaction_rows: Annotated[int, Field(ge=0)] | Auto = "auto"
+    """Rows for a review's interaction values. `auto` is up to 1,000, and 0 skips them."""
 
 
 class PermutationConfig(Table):
     repeats: Annotated[int, Field(ge=1, le=1000)] = 5
     """Shuffles of each column."""
-    rows: Rows | None = None
-    """Held-out rows shuffled. By default all in an experiment; in a review, up to 100,000."""
+    rows: RowCount | Auto = "auto"
+    """Held-out rows shuffled. `auto` is all in an experiment; in a review, up to 100,000."""
 
 
 class VerdictsConfig(Table):
@@ -188,9 +190,9 @@ class VerdictsConfig(Table):
 class RefitConfig(Table):
     enabled: bool = True
     """Refit the model for drop-column importance, the noise line and stability."""
-    max_features: Count = 30
-    """At most so many features, and so many groups, are dropped, the most relied on first."""
-    rows: Rows = 100_000
+    max_features: Count | Auto = "auto"
+    """At most so many features, and so many groups, are dropped. `auto` is up to 30."""
+    rows: RowCount = 100_000
     """At most so many training rows are used in a refit."""
 
 
@@ -202,14 +204,18 @@ class GroupsConfig(Table):
 
 
 class StabilityConfig(Table):
-    repeats: Annotated[int, Field(ge=0, le=100)] = 3
-    """Repeats of cross-validation, each with its own seed. 0 skips it."""
+    repeats: Annotated[int, Field(ge=0, le=100)] | Auto = "auto"
+    """Repeats of cross-validation. `auto` is 3, or 1 for a costly model, and 0 skips it."""
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     """Folds in each repeat."""
-    split: Literal["random", "stratified", "grouped", "time"] | None = None
-    """How folds are cut. By default stratified for classes, otherwise random."""
+    split: SplitKind | Auto = "auto"
+    """How folds are cut. `auto` is stratified for classes, otherwise random."""
     column: str | None = None
     """The group of a `grouped` split, or the order of a `time` split."""
+
+    def kind(self, task: Task) -> SplitKind:
+        usual: SplitKind = "random" if task == "regression" else "stratified"
+        return usual if self.split == "auto" else self.split
 
 
 class CasesConfig(Table):

@@ -20,13 +20,15 @@ from reportgen.inputs.align import align, encode_target, for_table, locate_featu
 from reportgen.inputs.own_rows import untouched
 from reportgen.inputs.table import Indices, Origin, cells_of, table_of
 from reportgen.inputs.target import sample_weights
-from reportgen.measures.attribution import explain, explain_pairs, predict_raw
 from reportgen.measures.permutation import Seed, shuffle_losses
+from reportgen.measures.predictions import predict_raw
 from reportgen.measures.reconciliation import reconcile
 from reportgen.measures.scoring import scorer_for
+from reportgen.measures.shap import explain, explain_pairs
 from reportgen.models.base import Floats, Model
 from reportgen.models.loading import from_object
 from reportgen.models.own_predictions import overriding_class, without_wrapper
+from reportgen.rows import Rows
 from reportgen.terms import MODES, Mode, Unit
 
 if TYPE_CHECKING:
@@ -173,12 +175,10 @@ def permutation_importance(
     given.reconcile_predictions()
     shuffled = shuffle_losses(
         given.model,
-        given.frame,
-        target,
+        Rows(given.frame, target, weights),
         scorer_for(given.model, scoring),
         repeats=n_repeats,
         seed=random_state,
-        weights=weights,
         threads=_threads(n_jobs),
     )
     losses = given.by_own_columns(shuffled.losses, axis=0)

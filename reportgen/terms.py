@@ -7,6 +7,7 @@ Method = Literal["tree_path_dependent", "interventional", "permutation", "drop_c
 Task = Literal["regression", "binary", "multiclass"]
 MetricName = Literal["r2", "rmse", "mae", "log_loss", "auc", "accuracy"]
 Verdict = Literal["needed", "replaceable", "relied_on", "no_evidence", "unused"]
+SplitKind = Literal["random", "stratified", "grouped", "time"]
 VerdictRule = Literal["zero", "margin"]
 Language = Literal["en", "ja"]
 Format = Literal["html", "pdf"]

@@ -20,9 +20,8 @@ def reference(table, name=None):
             continue
         default = "" if field.default in (None, [], {}) else f"`{json.dumps(field.default)}`"
         choices = ", ".join(f"`{json.dumps(choice)}`" for choice in _choices(field.annotation))
-        takes = (
-            ' Takes `"all"` too.' if choices == '`"all"`' else choices and f" Choices: {choices}."
-        )
+        is_count = set(_choices(field.annotation)) <= {"all", "auto"}
+        takes = ' Takes `"all"` too.' * ("all" in choices) if is_count else f" Choices: {choices}."
         lines.append(f"| `{key}` | {default} | {field.description}{takes} |")
     return "\n".join([*lines, "", *inner])
 

@@ -6,7 +6,7 @@ import pytest
 from reportgen.config_file import make_config
 from reportgen.errors import DataError
 from reportgen.starter import starter_config
-from reportgen.studies.review.subject import subject_from_files
+from reportgen.studies.review.subject.building import subject_from_files
 from tests.inputs.samples import classifier, customers, features
 
 TABLE = customers()

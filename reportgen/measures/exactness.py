@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import BuildError, UnsupportedModelError
-from reportgen.measures.attribution import Explanation, explain
+from reportgen.measures.shap import Explanation, explain
 from reportgen.models.audit import walks_per_pair
 from reportgen.models.base import Floats, Model
 from reportgen.record.common import Check, Exactness

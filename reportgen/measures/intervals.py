@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import stdtrit
 
-from reportgen.models.base import Floats
 from reportgen.record.review import Effect
+from reportgen.rows import Floats, Rows
 from reportgen.terms import MetricName
 
 POWER = 0.8
@@ -21,9 +19,9 @@ def standard_error(influence: Floats) -> float:
     return float(np.std(influence, ddof=1) / np.sqrt(rows)) if rows > 1 else 0.0
 
 
-def degrees_of_freedom(metric: MetricName, target: NDArray, weights: Floats | None) -> float:
+def degrees_of_freedom(metric: MetricName, rows: Rows) -> float:
     """One less than Kish's effective number of rows; for AUC, of the smallest class's rows."""
-    weights = np.ones(len(target)) if weights is None else weights
+    target, weights = rows.target, rows.full_weights
     parts = [weights[target == k] for k in np.unique(target)] if metric == "auc" else [weights]
     effective = min(part.sum() ** 2 / np.square(part).sum() for part in parts if part.any())
     return float(effective) - 1
@@ -41,7 +39,14 @@ class Family:
     freedom: float
     scale: float = 1.0  # of the metric
 
+    @classmethod
+    def on(cls, rows: Rows, metric: MetricName, size: int, alpha: float) -> "Family":
+        scale = float(rows.target.std()) if metric in ("rmse", "mae") else 1.0
+        return cls(size, alpha, degrees_of_freedom(metric, rows), scale)
+
     def effect(self, loss: float, error: float, spread: float | None = None) -> Effect:
+        from scipy.special import stdtrit  # slow to import, and plain shuffles need no bounds
+
         if max(abs(loss), error) < ROUNDING * self.scale:
             loss = error = 0.0
         if self.freedom < 1:  # one row has no spread, which does not make it certain

@@ -207,13 +207,3 @@ def metric_for(task: Task, name: MetricName | None) -> Metric:
             return metric
     choices = ", ".join(metric.name for metric in suitable)
     raise ConfigError(f"The metric {name!r} does not suit a {task} model. Choose from: {choices}.")
-
-
-def constant_prediction(
-    task: Task, n_classes: int | None, target: Target, weights: Floats | None, rows: int
-) -> Floats:
-    """The trivial baseline, for `rows` rows: the target's mean, or its class frequencies."""
-    if task == "regression":
-        return np.full(rows, _mean(target, weights))
-    totals = np.bincount(target, weights, minlength=n_classes or 0)
-    return np.tile(totals / totals.sum(), (rows, 1))

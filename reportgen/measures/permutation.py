@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,10 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import even_slices, in_order
 from reportgen.engine.predictions import Predictor
 from reportgen.engine.shuffles import SHUFFLES
-from reportgen.errors import UnsupportedModelError
+from reportgen.measures.intervals import standard_error
 from reportgen.measures.metrics import Metric, Score
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
+from reportgen.rows import Floats, Rows
 
 Seed = int | np.random.RandomState | None
 Sets = Sequence[Sequence[int]]
@@ -33,13 +33,11 @@ class Shuffled:
 
 def shuffle_losses(
     model: Model,
-    frame: pd.DataFrame,
-    target: NDArray[Any],
+    rows: Rows,
     metric: Score,
     *,
     repeats: int,
     seed: Seed,
-    weights: Floats | None = None,
     sets: Sets | None = None,
     with_errors: bool = False,
     threads: int = 1,
@@ -49,11 +47,8 @@ def shuffle_losses(
     By default each column is a set of its own. Standard errors need a `Metric`.
     """
     sets = [[column] for column in range(len(model.columns))] if sets is None else sets
-    source: _Engine | _Library
-    try:
-        source = _Engine(model, frame, threads)
-    except UnsupportedModelError:
-        source = _Library(model, frame)
+    frame, target, weights = rows.frame, rows.target, rows.weights
+    source = _Engine(model, frame, threads) if model.has("forest") else _Library(model, frame)
     plain = source.plain()
     score = metric.score(target, plain, weights)
     influence = None
@@ -68,9 +63,7 @@ def shuffle_losses(
             losses.append(metric.loss_of(score, metric.score(target, predictions, weights)))
             if influence:
                 paired += influence(predictions) - unshuffled
-        if influence is None or len(frame) < 2:
-            return losses, 0.0
-        return losses, float(paired.std(ddof=1) / repeats / np.sqrt(len(frame)))
+        return losses, standard_error(paired) / repeats if influence else 0.0
 
     judged = list(in_order(judge, source.shuffled(sets, orders), threads))
     losses = np.array([losses for losses, _ in judged]).reshape(len(sets), repeats)

@@ -12,8 +12,8 @@ from reportgen.errors import DataError
 from reportgen.inputs.labels import through_levels
 from reportgen.inputs.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Indices, Mask, listed
-from reportgen.measures.attribution import predict_raw
 from reportgen.measures.likely_column import Agrees
+from reportgen.measures.predictions import predict_raw
 from reportgen.measures.reconciliation import against_the_odds, allowance, blame
 from reportgen.models.base import Floats, Model
 

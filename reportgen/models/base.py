@@ -22,9 +22,11 @@ from reportgen.engine.forest import Forest
 from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.models.links import Link
 from reportgen.models.trees import codes_in
+from reportgen.rows import Rows
 from reportgen.terms import Cover, Mode, Task, Unit
 
 Floats = NDArray[np.float64]
+Capability = Literal["forest", "shap", "gain", "refit"]
 Treatment = Literal["number", "set", "ordered_codes", "one_hot", "unused"]
 Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
 
@@ -91,6 +93,24 @@ class Model(ABC):
     likely_categories: tuple[int, ...] = ()  # of those, the ones named as a category of the trees
     original: Any = None  # the user's own object, if it was read from one; never pickled
 
+    def lacks(self, capability: Capability) -> str | None:
+        """Why the model cannot do that; None if it can."""
+        if capability == "refit" or (capability == "shap" and self.package == "catboost"):
+            return None
+        try:
+            _ = self.gain() if capability == "gain" else self.forest
+        except UnsupportedModelError as error:
+            return str(error)
+        return None
+
+    def has(self, capability: Capability) -> bool:
+        return self.lacks(capability) is None
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a regression."""
+        return 0 if self.task == "regression" else max(self.n_outputs, 2)
+
     @property
     @abstractmethod
     def params(self) -> dict[str, Any]:
@@ -147,21 +167,22 @@ class Model(ABC):
         Raises UnsupportedModelError for a Pipeline that mixes columns.
         """
 
-    def refit(
-        self, frame: pd.DataFrame, target: NDArray[Any], weights: Floats | None, seed: int | None
-    ) -> "Model":
+    def refit(self, rows: Rows, seed: int | None = None) -> "Model":
         """Train afresh with this model's parameters and `rounds`, on one thread.
 
         `frame` may lack some of `columns`, and may end with added copies named by `copy_name`,
         which are treated as their originals are. A seed of None keeps the model's own.
         Raises UnsupportedModelError, with the reason, if the model cannot be trained again.
         """
+        frame = rows.frame
         position = {copy_name(column.name): i for i, column in enumerate(self.columns)}
         position |= {column.name: i for i, column in enumerate(self.columns)}
         if frame.columns.empty:
             raise UnsupportedModelError("A model cannot be refitted with no column left.")
         sources = [position[name] for name in frame.columns]
-        model = self.retrain(Sample(frame, target, weights), sources, seed)
+        model = self.retrain(Sample(frame, rows.target, rows.weights), sources, seed)
+        if model.n_outputs != self.n_outputs:
+            raise UnsupportedModelError("The training rows lack one of the model's classes.")
         return model.changed(classes=self.classes)
 
     @abstractmethod

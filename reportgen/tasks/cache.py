@@ -11,6 +11,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
 from pydantic import JsonValue
 
 from reportgen.tasks.environment import environment
@@ -25,10 +26,8 @@ _OWN_NAME = re.compile(r"[0-9a-f]{64}\.task(\w{8})?")
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("REPORTGEN_CACHE_DIR"):
-        return Path(chosen).expanduser() / "tasks"
-    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or usual).expanduser() / "reportgen" / "tasks"
+    chosen = os.environ.get("REPORTGEN_CACHE_DIR")
+    return (Path(chosen).expanduser() if chosen else user_cache_path("reportgen", False)) / "tasks"
 
 
 class Cache:

@@ -57,19 +57,19 @@ class _Lines:
             # The first task also pays for imports and compilation, so the pace is taken after it.
             self._first_at = self._said_at = now
         if self._done == self._total:
-            self._say(f" in {_duration(now - self._started)}")
+            self._say(f" in {duration(now - self._started)}")
         elif (
             now - self._said_at >= _SECONDS_BETWEEN_LINES
             and self._done - self._said_done >= self._total / 10
         ):
             pace = (now - self._first_at) / (self._done - self._cached - 1)
             left = pace * (self._total - self._done)
-            self._say(f", about {_duration(left)} left")
+            self._say(f", about {duration(left)} left")
 
     def _say(self, ending: str) -> None:
         print(f"{self._label}: {self._done}/{self._total}{ending}", file=sys.stderr)
         self._said_at, self._said_done = time.monotonic(), self._done
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from joblib import effective_n_jobs
 from pydantic import JsonValue
 
 from reportgen.tasks.cache import Cache, cache_folder
-from reportgen.tasks.progress import showing_progress
+from reportgen.tasks.progress import duration, showing_progress
 from reportgen.tasks.results import Result, decode
 from reportgen.tasks.threads import run_on_threads
 
 if TYPE_CHECKING:
-    from reportgen.tasks.cluster import Cluster
+    from reportgen.tasks.dask import Cluster
 
 __all__ = ["Result", "Runner", "open_runner"]
 
@@ -33,6 +34,10 @@ class Runner:
     cache: Cache | None = None
     cluster: "Cluster | None" = None
     progress: bool = False
+
+    def estimate(self, refits: int, seconds_each: float, remark: str) -> None:
+        seconds = ceil(refits / self.jobs) * seconds_each
+        self.announce(f"{refits} more refits, about {duration(seconds)} unless cached. {remark}")
 
     def announce(self, message: str) -> None:
         """Print a line where progress goes, if progress is shown."""
@@ -88,7 +93,7 @@ def open_runner(
     runner = Runner(jobs=effective_n_jobs(jobs or -1), progress=progress)
     with ExitStack() as stack:
         if scheduler is not None:
-            from reportgen.tasks.cluster import connect
+            from reportgen.tasks.dask import connect
 
             runner.cluster = stack.enter_context(connect(scheduler))
         if cache:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config_file import make_config
-from reportgen.studies.review.subject import subject_from_files
+from reportgen.studies.review.subject.building import subject_from_files
 
 LABELS = ["city", "plan", "region", "zip"]
 

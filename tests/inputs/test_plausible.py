@@ -7,7 +7,7 @@ import pytest
 import reportgen
 from reportgen.config_file import make_config
 from reportgen.errors import DataError
-from reportgen.studies.review.subject import subject_from_objects
+from reportgen.studies.review.subject.building import subject_from_objects
 from tests.inputs.samples import classifier, customers, features, subject_in
 
 CITIES = [f"{a}{b}" for a in "北上深成広南東西" for b in "京海圳都州山"]

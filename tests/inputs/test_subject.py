@@ -10,7 +10,8 @@ from xgboost import XGBRegressor
 from reportgen import shap_values
 from reportgen.config_file import make_config
 from reportgen.errors import ConfigError, DataError, InputError
-from reportgen.studies.review.subject import subject_from_objects
+from reportgen.rows import Rows
+from reportgen.studies.review.subject.building import subject_from_objects
 from reportgen.terms import Library
 from tests.inputs.samples import classifier, customers, features, subject_in
 
@@ -159,7 +160,7 @@ def test_groups_and_time_also_cut_the_held_out_rows(tmp_path):
     timed = subject_in(tmp_path, table, tables=by | {"stability.split": "time"})
     assert set((timed.held_out.positions - 1) % 40) == set(range(28, 40))
     grouped = subject_in(tmp_path, table, tables=by | {"stability.split": "grouped"})
-    assert not set(grouped.train.fold_column) & set(grouped.held_out.fold_column)
+    assert not set(grouped.train.groups) & set(grouped.held_out.groups)
     assert "day" in grouped.ignored_columns
 
 
@@ -196,7 +197,7 @@ def test_a_refit_on_the_training_rows_reproduces_the_fitted_model(library, tmp_p
         pytest.importorskip(library)
     subject = subject_in(tmp_path, TABLE, tables={"model.library": library})
     model, train, frame = subject.model, subject.train, subject.held_out.frame
-    again = model.refit(train.frame, train.target, train.weights, None)
+    again = model.refit(Rows(train.frame, train.target, train.weights))
     np.testing.assert_allclose(again.predict(frame), model.predict(frame))
 
 

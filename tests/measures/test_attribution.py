@@ -5,13 +5,17 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_allclose
+from sklearn.metrics import log_loss
 
 from reportgen.errors import BuildError, UnsupportedModelError
-from reportgen.measures.attribution import explain, explain_stages, predict_raw, staged_raw
 from reportgen.measures.exactness import check_exactness, exactness_checks
 from reportgen.measures.metrics import metric_for
 from reportgen.measures.permutation import shuffle_losses
+from reportgen.measures.predictions import predict_raw
+from reportgen.measures.shap import explain
+from reportgen.measures.stages import explain_stages, staged_scores
 from reportgen.models.loading import from_object
+from reportgen.rows import Rows
 from reportgen.terms import MODES
 
 RNG = np.random.default_rng(0)
@@ -27,17 +31,22 @@ def model():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_each_stage_is_the_model_trained_for_that_many_rounds(mode):
+    classes = np.digitize(Y, [-1, 1])
+
     def trained(rounds):
         settings = QUICK | {"n_estimators": rounds}
-        return from_object(LGBMClassifier(**settings).fit(X, np.digitize(Y, [-1, 1])))
+        return from_object(LGBMClassifier(**settings).fit(X, classes))
 
     rounds, full = [1, 3, 8], trained(8)
     stages = list(explain_stages(full, X, mode, X[:20], rounds))
-    for count, stage, raw in zip(rounds, stages, list(staged_raw(full, X, rounds)), strict=True):
+    scores = staged_scores(full, Rows(X, classes), metric_for("multiclass", None), rounds)
+    for count, stage, score in zip(rounds, stages, scores, strict=True):
         shorter = trained(count)
         assert_allclose(stage.values, explain(shorter, X, mode, X[:20]).values, atol=1e-12)
-        assert_allclose(stage.values.sum(axis=1) + stage.base_values, raw, atol=1e-12)
-        assert_allclose(raw, shorter.raw_predict(X), atol=1e-12)
+        assert_allclose(
+            stage.values.sum(axis=1) + stage.base_values, shorter.raw_predict(X), atol=1e-12
+        )
+        assert score == pytest.approx(log_loss(classes, shorter.predict(X)), abs=1e-12)
 
 
 def test_a_model_with_no_forest_is_predicted_but_not_explained(model):
@@ -77,7 +86,7 @@ def test_a_large_background_is_audited_like_for_like(model):
 def test_overlapping_sets_and_their_errors_equal_a_plain_calculation(model):
     sets, repeats, metric = [[0, 1], [1], [2], [0, 2]], 9, metric_for("regression", "mae")
     found = shuffle_losses(
-        model, X, Y, metric, repeats=repeats, seed=3, sets=sets, with_errors=True
+        model, Rows(X, Y), metric, repeats=repeats, seed=3, sets=sets, with_errors=True
     )
     for members, losses, error in zip(sets, found.losses, found.standard_errors, strict=True):
         random = np.random.RandomState(np.random.RandomState(3).randint(2**31))

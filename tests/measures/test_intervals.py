@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from reportgen.measures.intervals import Family, degrees_of_freedom, standard_error
+from reportgen.rows import Rows
 
 
 def findings(true_loss, family, trials):
@@ -39,6 +40,8 @@ def test_one_row_is_no_finding():
 
 def test_rare_classes_and_uneven_weights_lower_the_degrees_of_freedom():
     target = (np.arange(100) < 5).astype(int)
-    assert degrees_of_freedom("log_loss", target, None) == 99
-    assert degrees_of_freedom("auc", target, None) == 4
-    assert degrees_of_freedom("r2", target, np.where(np.arange(100) < 10, 3.0, 0.0)) == 9
+    assert degrees_of_freedom("log_loss", Rows(None, target)) == 99
+    assert degrees_of_freedom("auc", Rows(None, target)) == 4
+    assert (
+        degrees_of_freedom("r2", Rows(None, target, np.where(np.arange(100) < 10, 3.0, 0.0))) == 9
+    )

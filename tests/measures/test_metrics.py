@@ -7,8 +7,10 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from reportgen.errors import ConfigError, DataError
-from reportgen.measures.metrics import constant_prediction, metric_for, metrics_for
+from reportgen.measures.metrics import metric_for, metrics_for
+from reportgen.measures.predictions import constant
 from reportgen.measures.shares import importance_rows
+from reportgen.rows import Rows
 
 TASKS = {"regression": 0, "binary": 2, "multiclass": 4}
 CASES = [(task, metric.name) for task in TASKS for metric in metrics_for(task)]
@@ -83,7 +85,8 @@ def test_the_baseline_equals_scikit_learns_dummy(task):
     y, _, weights = sample(task)
     dummy = (DummyClassifier() if TASKS[task] else DummyRegressor()).fit(y, y, weights)
     expected = dummy.predict_proba(y[:3]) if TASKS[task] else dummy.predict(y[:3])
-    assert_allclose(constant_prediction(task, TASKS[task], y, weights, 3), expected)
+    found = constant(Rows(None, y, weights), Rows(None, y[:3]), TASKS[task] or 0)
+    assert_allclose(found.predictions, expected)
 
 
 def test_negative_values_keep_their_rank_and_get_no_share():

@@ -4,7 +4,7 @@ import shap
 from lightgbm import LGBMClassifier
 
 from reportgen.measures import exactness
-from reportgen.measures.attribution import explain
+from reportgen.measures.shap import explain
 from reportgen.models import audit
 from reportgen.models.loading import from_object
 from reportgen.terms import MODES

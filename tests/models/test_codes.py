@@ -13,7 +13,8 @@ from sklearn.tree import DecisionTreeRegressor
 from reportgen.config import Config
 from reportgen.errors import ConfigError, DataError, InputError, UnsupportedModelError
 from reportgen.models import loading
-from reportgen.studies.review.subject import subject_from_files, subject_from_objects
+from reportgen.rows import Rows
+from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects
 from tests.models.zoo import assert_close, cat, lgb, xgb
 
 GRADES = np.array(["none", "low", "mid", "high", "top"])
@@ -62,7 +63,7 @@ def test_a_table_gives_any_codes_and_refits_keep_them(name):
     found = subject(estimator, rows(GRADES[CODE]), model={"categories": {"grade": table}})
     expected, frame = estimator.predict(rows(codes[CODE])), found.held_out.frame
     assert_close(predictions(found), expected, 1e-5)
-    assert_close(found.model.refit(frame, Y, None, None).predict(frame), expected, 1e-5)
+    assert_close(found.model.refit(Rows(frame, Y)).predict(frame), expected, 1e-5)
 
 
 @pytest.mark.parametrize("name", ["lightgbm-set", "lightgbm", "xgboost", "tree"])
@@ -203,7 +204,7 @@ def test_a_logistic_objective_is_a_classifier_on_labels_and_a_regression_on_rate
     booster, expected = logistic_booster(library, target)
     found = subject(booster, rows(CODE), target)
     frame = found.held_out.frame
-    for model in found.model, found.model.refit(frame, found.held_out.target, None, None):
+    for model in found.model, found.model.refit(Rows(frame, found.held_out.target)):
         assert model.task == task
         assert_close(model.predict(frame).reshape(600, -1)[:, -1], expected, 1e-5)
 
@@ -229,7 +230,7 @@ def test_a_custom_loss_on_labels_needs_its_task(loss, rate):
     expected = roc_auc_score(LABEL, booster.inplace_predict(X))
     assert roc_auc_score(LABEL, predictions(found)[:, 1]) == pytest.approx(expected)
     with pytest.raises(UnsupportedModelError, match="custom objective"):
-        found.model.refit(found.held_out.frame, LABEL, None, 0)
+        found.model.refit(Rows(found.held_out.frame, LABEL), 0)
 
 
 def test_least_squares_on_labels_stays_a_regression():

@@ -8,7 +8,7 @@ import pytest
 from sklearn.inspection import permutation_importance
 
 import reportgen
-from reportgen.measures.attribution import explain
+from reportgen.measures.shap import explain
 from reportgen.terms import MODES
 from tests import oracle
 from tests.models.zoo import NAMES, assert_close, case

@@ -17,6 +17,7 @@ from reportgen.errors import InputError, ModelError
 from reportgen.inputs.align import align
 from reportgen.models import loading, trees
 from reportgen.models.loading import from_object, load_model
+from reportgen.rows import Rows
 from tests.models.zoo import NAMES, assert_close, case, cat, kinds, lgb, table, trained, xgb
 
 
@@ -62,7 +63,7 @@ def test_a_file_gives_the_model_that_was_saved(name, suffix, tmp_path, no_trial)
     np.testing.assert_array_equal(model.forest.threshold, found.model.forest.threshold)
     expected = found.model.predict(found.frame)
     assert_close(model.predict(found.frame), expected, 1e-12)
-    refit = model.refit(found.train_frame, found.target, found.weights, None)
+    refit = model.refit(Rows(found.train_frame, found.target, found.weights))
     if not name.startswith(NOT_REPRODUCED):
         assert_close(refit.predict(found.frame), expected, 1e-6)
 
@@ -84,14 +85,14 @@ def test_xgboost_parameters_are_inferred_from_the_trees(params, tmp_path):
     for model in load_model(path), from_object(xgboost.Booster(model_file=path)):
         assert model.assumes_defaults
         assert model.params["learning_rate"] == pytest.approx(params["learning_rate"], rel=1e-5)
-        assert_close(model.refit(X, y, None, None).predict(X), estimator.predict(X), 1e-4)
+        assert_close(model.refit(Rows(X, y)).predict(X), estimator.predict(X), 1e-4)
 
 
 def test_given_parameters_complete_an_xgboost_file(tmp_path):
     found = case("xgboost")
     path = saved(found.estimator, tmp_path, "ubj")
     model = load_model(path, params={"subsample": 0.8, "random_state": 2})
-    refit = model.refit(found.train_frame, found.target, found.weights, None)
+    refit = model.refit(Rows(found.train_frame, found.target, found.weights))
     assert_close(refit.predict(found.frame), found.model.predict(found.frame), 1e-5)
 
 

@@ -8,6 +8,7 @@ from lightgbm import LGBMRegressor
 
 from reportgen.errors import ConfigError
 from reportgen.models.fitting import check_params, fit_model
+from reportgen.rows import Rows
 from reportgen.terms import Library
 from tests import oracle
 from tests.models.zoo import assert_close, table, target_of
@@ -31,9 +32,9 @@ def test_any_names_labels_and_gaps_are_fitted_with_the_common_parameters(library
     predictions = model.predict(frame)
     guess = predictions if task == "regression" else predictions @ np.arange(target.max() + 1)
     assert np.corrcoef(guess, target)[0, 1] > 0.3  # Chance would give about 0.05.
-    assert_close(model.refit(frame, target, None, None).predict(frame), predictions, 1e-6)
+    assert_close(model.refit(Rows(frame, target)).predict(frame), predictions, 1e-6)
     fewer = frame.drop(columns="種　類")
-    assert len(model.refit(fewer, target, None, 0).columns) == 3
+    assert len(model.refit(Rows(fewer, target), 0).columns) == 3
     other = table("labels", seed=1)[0].set_axis(NAMES, axis=1)[:50]
     other["種　類"] = other["種　類"].cat.rename_categories({"L03": "new"})
     other.iloc[:5, 3] = np.nan

@@ -11,6 +11,7 @@ import xgboost
 from reportgen.inputs.align import align
 from reportgen.models.loading import from_object, load_model
 from reportgen.models.xgboost_document import Document
+from reportgen.rows import Rows
 from tests.models.zoo import LEVELS, assert_close, assert_reads, lgb, table, xgb
 
 OLD_DEFAULTS = {"base_score": 0.5, "tree_method": "exact"}
@@ -53,7 +54,7 @@ def test_an_xgboost_1_file_gives_its_wrappers_missing_value_parameters_and_inter
     model = load_model(written(as_xgboost_1(estimator, 7, **asked), tmp_path))
     assert_reads(model, X, estimator.predict(X))
     assert not model.assumes_defaults
-    assert_close(model.refit(X, y, None, None).predict(X), estimator.predict(X), 1e-5)
+    assert_close(model.refit(Rows(X, y)).predict(X), estimator.predict(X), 1e-5)
 
 
 @pytest.mark.parametrize("classes", [None, ["high", "low", "mid"]])
@@ -83,7 +84,7 @@ def test_a_wrapper_pickled_by_an_older_xgboost_is_read_with_its_parameters(lacki
         vars(old).pop(name, None)
     model = from_object(old)
     assert_reads(model, X, estimator.predict(X))
-    assert_close(model.refit(X, y, None, None).predict(X), estimator.predict(X), 1e-5)
+    assert_close(model.refit(Rows(X, y)).predict(X), estimator.predict(X), 1e-5)
 
 
 @pytest.mark.parametrize("key", ["values", "utf8_bytes"])
@@ -106,7 +107,7 @@ def test_a_lightgbm_2_file_has_no_weights(tmp_path):
     model = load_model(path)
     assert_reads(model, X, estimator.predict(X))
     frame = align(X, model)
-    assert_close(model.refit(frame, y, None, None).predict(frame), estimator.predict(X), 1e-9)
+    assert_close(model.refit(Rows(frame, y)).predict(frame), estimator.predict(X), 1e-9)
 
 
 def test_a_file_of_vector_leaves_predicts_whether_or_not_it_has_covers(tmp_path):

@@ -8,7 +8,7 @@ import reportgen
 from reportgen.config_file import make_config
 from reportgen.errors import DataError
 from reportgen.models import loading
-from reportgen.studies.review.subject import subject_from_files, subject_from_objects
+from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects
 from tests.models.random_pipelines import random_case
 
 pytestmark = pytest.mark.filterwarnings("ignore")

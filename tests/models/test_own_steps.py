@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 import reportgen
 from reportgen.config_file import make_config
 from reportgen.errors import DataError
-from reportgen.studies.review.subject import subject_from_files, subject_from_objects
+from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects
 from tests.models import random_pipelines as made
 from tests.models.test_own_scores import ROUTES, files, no_trial_process, subject_of  # noqa: F401
 from tests.models.zoo import assert_close, lgb, xgb

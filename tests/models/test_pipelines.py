@@ -17,8 +17,9 @@ import reportgen
 from reportgen.errors import DataError, UnsupportedModelError
 from reportgen.inputs.align import align
 from reportgen.inputs.table import table_of
-from reportgen.measures.attribution import explain
+from reportgen.measures.shap import explain
 from reportgen.models.loading import from_object
+from reportgen.rows import Rows
 from tests import oracle
 from tests.models.zoo import assert_close, assert_reads, case, lgb, piped, table
 
@@ -60,9 +61,9 @@ def test_a_step_that_may_mix_columns_is_declined_for_shap_but_shuffled_and_refit
     options = {"n_repeats": 1, "random_state": 0}
     actual = reportgen.permutation_importance(estimator, X, y, **options).importances
     assert_close(actual, permutation_importance(estimator, X, y, **options).importances, 1e-9)
-    assert_close(model.refit(X, y, None, None).predict(X), estimator.predict(X), 1e-9)
+    assert_close(model.refit(Rows(X, y)).predict(X), estimator.predict(X), 1e-9)
     fewer = X.drop(columns="a")
-    assert np.std(model.refit(fewer, y, None, 0).predict(fewer) - y) > np.std(model.predict(X) - y)
+    assert np.std(model.refit(Rows(fewer, y), 0).predict(fewer) - y) > np.std(model.predict(X) - y)
 
 
 def test_any_step_on_a_single_column_is_traced_to_it():
@@ -92,7 +93,7 @@ def test_an_encoder_that_refuses_a_label_gives_a_message_but_its_refits_do_not()
     with pytest.raises(DataError, match="unknown categories"):
         model.predict(align(X.assign(kind="new"), model))
     frame, kept = align(X, model), (X["kind"] != "L02").to_numpy()
-    assert np.isfinite(model.refit(frame[kept], y[kept], None, 0).predict(frame)).all()
+    assert np.isfinite(model.refit(Rows(frame[kept], y[kept]), 0).predict(frame)).all()
 
 
 def test_the_fingerprint_covers_the_steps():
@@ -118,7 +119,7 @@ def test_the_steps_get_rows_in_the_form_that_they_were_given_in(form):
     model = from_object(pipeline, data=rows).for_rows(given.fetch)
     assert model.fingerprint() != from_object(pipeline).fingerprint()
     aligned = align(rows, model)
-    for read in (model, model.refit(aligned, target, None, None)):
+    for read in (model, model.refit(Rows(aligned, target))):
         np.testing.assert_allclose(read.predict(aligned), pipeline.predict(rows), atol=1e-5)
 
 

@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from reportgen.models.base import copy_name
 from reportgen.models.loading import from_object, load_model
+from reportgen.rows import Rows
 from tests import oracle
 from tests.models.zoo import NAMES, case, kinds, lgb, table, trained
 
@@ -18,7 +19,7 @@ from tests.models.zoo import NAMES, case, kinds, lgb, table, trained
 @pytest.mark.parametrize("name", NAMES)
 def test_a_full_refit_reproduces_the_model(name):
     found = case(name)
-    refit = found.model.refit(found.train_frame, found.target, found.weights, None)
+    refit = found.model.refit(Rows(found.train_frame, found.target, found.weights))
     assert not found.model.assumes_defaults
     assert json.dumps(found.model.params, allow_nan=False)
     np.testing.assert_allclose(
@@ -37,7 +38,7 @@ def with_copies(frame):
 def test_a_refit_takes_dropped_and_copied_columns(name):
     found = case(name)
     train, frame = with_copies(found.train_frame), with_copies(found.frame[:30])
-    refit = found.model.refit(train, found.target, found.weights, 7)
+    refit = found.model.refit(Rows(train, found.target, found.weights), 7)
     assert [column.name for column in refit.columns] == list(train.columns)
     assert (refit.task, refit.classes) == (found.model.task, found.model.classes)
     assert [c.kind for c in refit.columns[-2:]] == [c.kind for c in found.model.columns[-2:]]
@@ -56,7 +57,7 @@ def test_a_monotone_constraint_follows_its_column_and_its_copy(name):
     train = with_copies(found.train_frame)
     # The target rises with both, against the constraint that makes predictions fall.
     target = (train["b"] + train["c"] + train[copy_name("c")]).to_numpy()
-    refit = found.model.refit(train, target, None, 0)
+    refit = found.model.refit(Rows(train, target), 0)
     change = {
         c: refit.predict(train.assign(**{c: train[c] + 1})) - refit.predict(train)
         for c in ("b", "c", copy_name("c"))
@@ -70,7 +71,7 @@ def test_a_monotone_constraint_follows_its_column_and_its_copy(name):
 def test_interaction_constraints_follow_their_columns(name):
     found = case(name)
     train = found.train_frame.drop(columns="a")
-    refit = found.model.refit(train, (train["b"] * train["c"] + train["b"]).to_numpy(), None, 0)
+    refit = found.model.refit(Rows(train, (train["b"] * train["c"] + train["b"]).to_numpy()), 0)
 
     def effect_of_b(c):
         return refit.predict(train.assign(b=1.0, c=c)) - refit.predict(train.assign(b=-1.0, c=c))
@@ -93,7 +94,7 @@ def test_interaction_constraints_follow_their_columns(name):
 def test_a_refit_keeps_the_output_of_a_class_that_its_rows_lack(name):
     found = case(name)
     kept = found.target != 1
-    refit = found.model.refit(found.train_frame[kept], found.target[kept], None, 0)
+    refit = found.model.refit(Rows(found.train_frame[kept], found.target[kept]), 0)
     chances = refit.predict(found.frame)
     assert chances.shape == (len(found.frame), 3)
     assert chances.mean(axis=0).argmin() == 1
@@ -104,7 +105,7 @@ def test_a_seed_decides_a_refit_in_any_thread(name):
     found = case(name)
 
     def predictions(seed):
-        refit = found.model.refit(found.train_frame, found.target, None, seed)
+        refit = found.model.refit(Rows(found.train_frame, found.target), seed)
         return refit.predict(found.frame).tolist(), refit.fingerprint()
 
     with ThreadPoolExecutor(2) as pool:
@@ -124,7 +125,7 @@ def test_the_users_model_is_never_changed(name):
     model = from_object(estimator)
     model.predict(found.frame)
     model.audit(found.frame[:2], "tree_path_dependent", None)
-    model.refit(with_copies(found.train_frame), found.target, None, 1)
+    model.refit(Rows(with_copies(found.train_frame), found.target), 1)
     model.fingerprint(), model.gain(), model.params
     assert pickle.dumps(estimator) == before
 
@@ -143,7 +144,7 @@ def test_the_users_model_is_never_changed(name):
 def test_of_lightgbms_aliases_a_refit_takes_the_one_that_training_took(aliases):
     X, y = table("plain")
     estimator = lgb(**aliases).fit(X, y)
-    refit = from_object(estimator).refit(X, y, None, None)
+    refit = from_object(estimator).refit(Rows(X, y))
     np.testing.assert_allclose(refit.predict(X), estimator.predict(X), atol=1e-9)
 
 
@@ -153,6 +154,6 @@ def test_a_lightgbm_refit_gets_the_rounds_that_were_discarded_for_want_of_gain(t
     estimator.booster_.save_model(tmp_path / "model.txt")
     assert estimator.booster_.num_trees() < 100
     for model in from_object(estimator), load_model(tmp_path / "model.txt"):
-        refit = model.refit(X, y, None, None).refit(X, y, None, None)
+        refit = model.refit(Rows(X, y)).refit(Rows(X, y))
         assert refit.rounds == estimator.booster_.num_trees()
         np.testing.assert_allclose(refit.predict(X), estimator.predict(X), atol=1e-9)

@@ -16,9 +16,10 @@ from sklearn.tree import DecisionTreeRegressor
 import reportgen
 from reportgen.errors import ConfigError, DataError, InputError, ModelError, UnsupportedModelError
 from reportgen.inputs.align import align, encode_target
-from reportgen.measures.attribution import explain
+from reportgen.measures.shap import explain
 from reportgen.models.base import Column
 from reportgen.models.loading import from_object
+from reportgen.rows import Rows
 from reportgen.terms import MODES
 from tests import oracle
 from tests.models.zoo import (
@@ -225,7 +226,7 @@ def test_the_best_round_is_used_and_later_trees_are_counted(library):
     assert_reads(model, X, best)
     frame = align(X[:20], model)
     assert model.gain().sum() < model.all_rounds().gain().sum()
-    assert model.refit(align(X, model), best, None, 0).rounds == model.rounds
+    assert model.refit(Rows(align(X, model), best), 0).rounds == model.rounds
     for mode in MODES:
         assert_close(
             model.audit(frame, mode, frame), explain(model, frame, mode, frame).values, 1e-5
@@ -316,7 +317,7 @@ def test_catboost_with_cat_features_is_explained_by_catboost(classes):
         assert explanation.source == "library"
         assert_close(explanation.values.sum(axis=1) + explanation.base_values, raw, 1e-9)
     assert_close(explanation.values, oracle.brute_force(model, rows, mode, background)[0], 1e-9)
-    refit = model.refit(frame, encode_target(labels if classes > 1 else y, model), None, None)
+    refit = model.refit(Rows(frame, encode_target(labels if classes > 1 else y, model)))
     assert_close(refit.raw_predict(rows), raw, 1e-9)
 
 
@@ -386,7 +387,7 @@ def test_a_regressor_with_a_custom_objective_is_explained_but_not_refitted(make)
     model = from_object(estimator)
     assert_reads(model, X, estimator.predict(X))
     with pytest.raises(UnsupportedModelError, match="custom objective"):
-        model.refit(X, y, None, 0)
+        model.refit(Rows(X, y), 0)
 
 
 def test_the_folder_of_a_file_of_forced_splits_is_not_among_the_parameters(tmp_path):

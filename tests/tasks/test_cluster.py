@@ -171,7 +171,7 @@ def test_the_record_equals_the_local_one_though_a_worker_dies_midway(cluster):
 
 def test_losing_or_lacking_all_workers_is_reported(cluster, monkeypatch):
     cluster.have_workers(1)
-    monkeypatch.setattr("reportgen.tasks.cluster.WORKER_SECONDS", 0.3)
+    monkeypatch.setattr("reportgen.tasks.dask.WORKER_SECONDS", 0.3)
     with pytest.raises(BuildError, match="has had no workers"), cluster.runner() as runner:
         after_results(runner, 2, lambda: kill(*cluster.workers))
         runner.map("", whereabouts, Stamped(), range(200), fingerprint=None)
@@ -202,7 +202,7 @@ def test_a_lost_scheduler_is_reported(tmp_path):
 
 
 def test_an_unreachable_scheduler_is_reported(monkeypatch):
-    monkeypatch.setattr("reportgen.tasks.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("reportgen.tasks.dask.CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 import lightgbm  # noqa: F401  (loads OpenMP)
 import pytest
@@ -39,29 +38,29 @@ def test_each_task_has_one_native_thread_and_the_process_is_left_as_it_was(jobs)
         assert (native_threads(), sys.getswitchinterval()) == before
 
 
-def test_a_failed_task_stops_the_running_and_the_waiting_ones():
-    started, ended, is_running = [], [], threading.Event()
+def test_a_failed_task_is_reported_at_once_and_the_waiting_ones_never_start():
+    started, may_end = [], threading.Event()
 
     def fail_or_run_on(_, item):
         if item == 0:
-            is_running.wait(60)
             raise DataError("a bad item")
-        try:
-            started.append(item)
-            is_running.set()
-            for _ in range(6000):
-                time.sleep(0.01)
-        finally:
-            ended.append(item)
+        started.append(item)
+        may_end.wait(60)
+        return {}
 
     with pytest.raises(DataError, match="a bad item"):
         Runner(2).map("", fail_or_run_on, None, range(50), fingerprint=None)
-    assert 1 <= len(started) <= 2 and sorted(ended) == sorted(started)
+    may_end.set()
+    for thread in threading.enumerate():
+        if thread.name.startswith("reportgen"):
+            thread.join()
+    assert len(started) <= 2
 
 
 ENDLESS_TRAINING = """
 import os, sys, lightgbm, numpy
-from reportgen.tasks.runner import Runner, open_runner
+from reportgen.cli import reporting_errors
+from reportgen.tasks.runner import Runner
 
 def train(rows, item):
     def say(env):
@@ -70,10 +69,10 @@ def train(rows, item):
     data = lightgbm.Dataset(rows, rows[:, 0])
     lightgbm.train({"verbose": -1, "num_threads": 1}, data, 10**7, callbacks=[say])
 
-try:
+def command(quiet):
     Runner(2).map("", train, numpy.random.rand(5000, 5), range(9), fingerprint=None)
-except KeyboardInterrupt:
-    sys.exit(130)
+
+reporting_errors(command)(quiet=True, verbose=False)
 """
 
 
@@ -88,7 +87,10 @@ def test_ctrl_c_during_training_ends_the_process_without_a_crash():
         try:
             assert process.stdout.readline() == process.stdout.readline() == b"training\n"
             process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=60) == (b"", b"")
+            assert process.communicate(timeout=60) == (
+                b"",
+                b"Interrupted. No partial report was written.\n",
+            )
         finally:
             process.kill()
     assert process.returncode == 130
@@ -96,7 +98,7 @@ def test_ctrl_c_during_training_ends_the_process_without_a_crash():
 
 UNSTOPPABLE_TASK = """
 import os, sys, threading, time
-from reportgen.tasks import abandoned, runner, threads
+from reportgen.tasks import runner
 
 def fail_or_block(is_blocking, item):
     if item == 0:
@@ -105,26 +107,21 @@ def fail_or_block(is_blocking, item):
         raise ValueError
     try:
         is_blocking.set()
-        time.sleep(SECONDS)
+        time.sleep(1)
     finally:
         os.write(1, b"ended")
 
-threads.STOP_SECONDS = 0
 try:
     runner.Runner(2).map("", fail_or_block, threading.Event(), [0, 1], fingerprint=None)
 except ValueError:
-    LEAVE(3)
+    sys.exit(3)
 """
 
 
-@pytest.mark.parametrize(
-    ("leave", "seconds", "said"),
-    [("sys.exit", "1", b"ended"), ("abandoned.exit_promptly", "600", b"")],
-)
-def test_python_never_shuts_down_around_a_native_call(leave, seconds, said):
-    code = UNSTOPPABLE_TASK.replace("LEAVE", leave).replace("SECONDS)", f"{seconds})")
-    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
-    assert (ended.returncode, ended.stdout, ended.stderr) == (3, said, b"")
+def test_python_never_shuts_down_around_a_native_call():
+    command = [sys.executable, "-c", UNSTOPPABLE_TASK]
+    ended = subprocess.run(command, capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (3, b"ended", b"")
 
 
 def test_a_quiet_runner_prints_nothing(capsys):

@@ -16,7 +16,7 @@ import pytest
 
 from reportgen.errors import ModelError
 from reportgen.inputs.align import align
-from reportgen.measures.attribution import explain
+from reportgen.measures.shap import explain
 from reportgen.models import loading
 from reportgen.versions import MODEL_PACKAGES, versions_of
 from tests.models.test_files import NATIVE, saved

@@ -44,7 +44,7 @@ _FIXED = {
     "data.task": "Conditions must share one metric; run an experiment for each task",
     "data.metric": "Conditions must share one metric; run an experiment for each metric",
 }
-_PRESENTATION = ("report.", "privacy.", "compare.")
+_GIVEN_TABLES = (*_AXIS_TABLES, "experiment.grid.", "report.", "privacy.", "compare.")
 
 
 def conditions_of(
@@ -55,7 +55,7 @@ def conditions_of(
     tables = config.as_asked()
     tables["experiment"].pop("grid", None)
     _check_size(experiment)
-    _check_settings(tables, experiment)
+    _check_settings(config.model_dump(exclude_defaults=True), experiment)
     keys = [_key_of(axis, experiment.methods) for axis in grid]
     _refuse_repeats("experiment.grid", [key.removeprefix(PARAMETER) for key in keys])
     for axis, values in grid.items():
@@ -93,8 +93,8 @@ def _check_settings(tables: dict[str, Any], experiment: ExperimentConfig) -> Non
     for key, value in flatten(tables).items():
         if key == "seed":
             raise ConfigError(f"seed applies only to a review. {_FIXED[key]}.")
-        applies = key in AXES or key in _FIXED or key.startswith(_AXIS_TABLES + _PRESENTATION)
-        if not applies and value is not None:
+        applies = key in AXES or key in _FIXED or key.startswith(_GIVEN_TABLES)
+        if not applies and value != {}:
             raise ConfigError(f"{key} applies only to a review. Remove it from this experiment.")
 
 

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from reportgen.config import Config, ExperimentConfig
 from reportgen.errors import ConfigError, suggestion
 from reportgen.models.fitting import check_params
+from reportgen.studies.experiment.fitted import held_out_count
 from reportgen.studies.experiment.grid import AXES, conditions_of
 from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import (
@@ -18,7 +19,6 @@ from reportgen.studies.experiment.settings import (
     experiment_of,
     settings_of,
 )
-from reportgen.studies.experiment.split import held_out_count
 from reportgen.studies.experiment.truth import cost_of
 
 MAX_CELLS = 500_000_000
@@ -62,7 +62,7 @@ def _check_scenario_keys(
                 f"{_dotted_hint(name) or suggestion(name, known)} "
                 f"Its parameters: {', '.join(known) or 'none'}."
             )
-    if function is not None and "scenario" in experiment.model_fields_set:
+    if function is not None and experiment.scenario != "auto":
         raise ConfigError("The scenario is given as a function. Remove experiment.scenario.")
     for key in ("formula", "features", "correlations"):
         if getattr(experiment, key) and not any(one.source.gaussian for one in settings):

@@ -29,7 +29,7 @@ UNBOOSTED: Mapping[Library, tuple[str, ...]] = {
 }
 
 
-class Source(BaseModel):
+class Recipe(BaseModel):
     """Where the rows come from."""
 
     scenario: str
@@ -50,7 +50,7 @@ class Source(BaseModel):
 class Settings(BaseModel):
     """A count of None means all rows."""
 
-    source: Source
+    source: Recipe
     rows: int
     test_size: float
     library: Library
@@ -92,37 +92,37 @@ def settings_of(config: Config, function: ScenarioFunction | None) -> Settings:
         metric=metric_for(task, config.data.metric).name,
         methods=experiment.methods,
         stage_mode=modes[-1] if experiment.stages else None,
-        explained_rows=_count(config.shap.rows or EXPLAINED_ROWS),
+        explained_rows=_count(config.shap.rows, EXPLAINED_ROWS),
         background_pool=_count(config.shap.background_pool),
-        background_rows=_count(config.shap.background_rows or BACKGROUND_ROWS),
+        background_rows=_count(config.shap.background_rows, BACKGROUND_ROWS),
         background_choice=config.shap.background_choice,
         permutation_repeats=config.permutation.repeats,
-        permutation_rows=_count(config.permutation.rows or "all"),
+        permutation_rows=_count(config.permutation.rows),
     )
 
 
-def _count(rows: int | Literal["all"]) -> int | None:
-    return None if rows == "all" else rows
+def _count(rows: int | Literal["all", "auto"], usual: int | None = None) -> int | None:
+    return None if rows == "all" else usual if rows == "auto" else rows
 
 
-def _source(experiment: ExperimentConfig, task: Task, function: ScenarioFunction | None) -> Source:
+def _source(experiment: ExperimentConfig, task: Task, function: ScenarioFunction | None) -> Recipe:
     if function is not None:
         named = function.func if isinstance(function, partial) else function
-        return Source(
+        return Recipe(
             scenario=getattr(named, "__name__", type(named).__name__),
             gaussian=None,
             parameters=function_arguments(function, experiment.params),
             task=task,
         )
     name, gaussian = experiment.scenario, None
-    if experiment.formula is not None and "scenario" not in experiment.model_fields_set:
-        name = "formula"
+    if name == "auto":
+        name = "linear" if experiment.formula is None else "formula"
     if name == "formula":
         if experiment.formula is None:
             raise ConfigError('The formula scenario needs experiment.formula, such as "3*x1".')
         gaussian = Gaussian(experiment.formula, experiment.features, experiment.correlations)
         gaussian.check(experiment.params)
-    source = Source(scenario=name, gaussian=gaussian, parameters={}, task=task)
+    source = Recipe(scenario=name, gaussian=gaussian, parameters={}, task=task)
     source.parameters = source.definition().resolve(experiment.params)
     return source
 

@@ -1,29 +1,33 @@
 """The task that a worker runs: one trial, or the audit of one."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydantic import JsonValue
 
+from reportgen.measures.drop_column import refit_without
+from reportgen.measures.permutation import shuffle_losses
+from reportgen.measures.predictions import constant, predicted
+from reportgen.measures.shap import importance, row_gaps
 from reportgen.measures.shares import importance_rows
-from reportgen.models.base import Floats
-from reportgen.record.experiment import Trial
-from reportgen.studies.experiment.fitted import Fitted, fit_trial, mean_absolute
-from reportgen.studies.experiment.methods import MEASURES
+from reportgen.measures.stages import explain_stages, staged_scores
+from reportgen.record.experiment import Trial, TrialStage
+from reportgen.rows import Floats
+from reportgen.studies.experiment.fitted import Fitted, fit_trial
 from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import ScenarioFunction, Settings
-from reportgen.studies.experiment.stages import measure_stages
-from reportgen.studies.experiment.truth import (
-    feature_truths,
-    score_against_truth,
-    true_contributions,
-)
+from reportgen.studies.experiment.truth import feature_truths, score_against_truth
 from reportgen.tasks.runner import Result
-from reportgen.terms import MODES, Method
+from reportgen.terms import MODES, Method, Mode
 
 # Rows of a trial whose gaps between the modes are kept one by one.
 GAP_ROWS = 500
+# Evenly spread on a logarithmic axis, and the same in every trial so that they can be averaged.
+_CHECKPOINTS = sorted(
+    {step * 10**power // 10 for step in (10, 15, 20, 30, 50, 70) for power in range(7)}
+)
 
 
 def item_for(settings: Settings, seed: int, audit_rows: int = 0) -> JsonValue:
@@ -32,55 +36,74 @@ def item_for(settings: Settings, seed: int, audit_rows: int = 0) -> JsonValue:
 
 
 def run_item(function: ScenarioFunction | None, item: Any) -> Result:
-    settings = Settings.model_validate(item["settings"])
+    settings, audit_rows = Settings.model_validate(item["settings"]), item["audit_rows"]
     sample = settings.source.draw(function, item["seed"], settings.rows)
     fitted = fit_trial(sample, settings, item["seed"])
-    return _audit(fitted, item["audit_rows"]) if item["audit_rows"] else _measure(fitted, sample)
+    if not audit_rows:
+        return _measure(fitted, sample)
+    few = replace(fitted, explained=fitted.explained.take(slice(audit_rows)))
+    return {"exactness": [few.shap(mode, audit_rows)[1].model_dump() for mode in settings.modes]}
 
 
-def _audit(fitted: Fitted, rows: int) -> Result:
-    few = replace(fitted, explained=fitted.explained.iloc[:rows])
-    return {"exactness": [few.shap(mode, rows)[1].model_dump() for mode in few.settings.modes]}
+def _permutation(fitted: Fitted) -> Floats:
+    rows = fitted.held_out.take(slice(fitted.settings.permutation_rows))
+    repeats = fitted.settings.permutation_repeats
+    found = shuffle_losses(fitted.model, rows, fitted.metric, repeats=repeats, seed=fitted.seed)
+    return found.losses.mean(axis=1)
+
+
+def _drop_column(fitted: Fitted) -> Floats:
+    model, full = fitted.model, predicted(fitted.model, fitted.held_out)
+    refits = (
+        refit_without(model, fitted.training, fitted.held_out, [column])[0]
+        for column in range(len(model.columns))
+    )
+    return np.array([without.loss_against(full, fitted.metric)[0] for without in refits])
+
+
+# The methods other than SHAP, each of which gives one value for each feature.
+_MEASURES: Mapping[Method, Callable[[Fitted], Floats]] = {
+    "permutation": _permutation,
+    "drop_column": _drop_column,
+    "gain": lambda fitted: fitted.model.gain(),
+}
 
 
 def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
-    settings, split, model = fitted.settings, fitted.split, fitted.model
+    settings, model, metric, truth = fitted.settings, fitted.model, fitted.metric, fitted.truth
     names = list(sample.features)
-    truth = true_contributions(sample.terms, sample.features, split.explained, split.reference)
     checked = {mode: fitted.shap(mode) for mode in settings.modes}
     shap: dict[Method, Floats] = {mode: values for mode, (values, _) in checked.items()}
-    others = {name: MEASURES[name](fitted) for name in settings.methods if name not in shap}
-    values = {mode: mean_absolute(per_row) for mode, per_row in shap.items()}
-    values |= {name: np.maximum(measured.values, 0.0) for name, measured in others.items()}
-    scores = [one.held_out_score for one in others.values() if one.held_out_score is not None]
-    gaps = _mode_gaps(list(shap.values()))
+    values = {
+        name: importance(shap[name], None) if name in shap else _MEASURES[name](fitted).clip(0)
+        for name in settings.methods
+    }
+    gaps = np.empty(0)
+    if len(shap) == len(MODES):
+        gaps = row_gaps([*shap.values()], np.mean([values[m].sum() for m in MODES]))
     uses_background = "interventional" in shap
     trial = Trial(
         condition=0,
         seed=fitted.seed,
-        training_rows=len(split.training),
-        held_out_rows=len(split.held_out),
-        explained_rows=len(split.explained),
-        background_offered=len(split.offered) if uses_background else 0,
-        background_used=len(split.background) if uses_background else 0,
+        training_rows=len(fitted.training),
+        held_out_rows=len(fitted.held_out),
+        explained_rows=len(fitted.explained),
+        background_offered=fitted.offered if uses_background else 0,
+        background_used=len(fitted.background) if uses_background else 0,
         unit=model.unit,
-        training_score=fitted.score(fitted.training),
-        held_out_score=scores[0] if scores else fitted.score(fitted.held_out),
-        baseline_score=fitted.baseline_score(),
+        training_score=predicted(model, fitted.training).score(metric),
+        held_out_score=predicted(model, fitted.held_out).score(metric),
+        baseline_score=constant(fitted.training, fitted.held_out, model.n_classes).score(metric),
         features=feature_truths(names, truth, sample.proxies),
-        importance=[
-            row for name in settings.methods for row in importance_rows(name, names, values[name])
-        ],
+        importance=[row for name in values for row in importance_rows(name, names, values[name])],
         truth=[
             score_against_truth(name, values[name], truth, fitted.in_true_unit(shap.get(name)))
-            for name in settings.methods
+            for name in values
         ],
         row_gap=gaps.mean() if len(gaps) else None,
     )
     if settings.stage_mode and model.rounds:
-        trial.best_round, trial.stages = measure_stages(
-            fitted, settings.stage_mode, model.rounds, truth
-        )
+        trial.best_round, trial.stages = _stages(fitted, settings.stage_mode, model.rounds)
     return {
         "trial": trial.model_dump(mode="json", exclude={"condition"}),
         "exactness": [exactness.model_dump() for _, exactness in checked.values()],
@@ -90,10 +113,23 @@ def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
     }
 
 
-def _mode_gaps(shap: list[Floats]) -> Floats:
-    """Each row's Σ|difference between the modes| over the mean Σ|value|; empty without both."""
-    if len(shap) < len(MODES):
-        return np.empty(0)
-    both = np.stack([values[..., -1] for values in shap])
-    gaps = np.abs(both[0] - both[1]).sum(axis=1)
-    return gaps / (np.abs(both).sum(axis=2).mean() or 1.0)
+def _stages(fitted: Fitted, mode: Mode, last: int) -> tuple[int, list[TrialStage]]:
+    """The round with the best held-out score, and the checkpoints, which include it."""
+    model, metric = fitted.model, fitted.metric
+    held_out = staged_scores(model, fitted.held_out, metric, range(1, last + 1))
+    best = 1 + int(np.argmin([metric.loss_of(held_out[0], score) for score in held_out]))
+    rounds = sorted({best, last, *(count for count in _CHECKPOINTS if count < last)})
+    training = staged_scores(model, fitted.training, metric, rounds)
+    found = explain_stages(model, fitted.explained.frame, mode, fitted.background, rounds)
+    shap = (fitted.outputs.of(explanation.values) for explanation in found)
+    return best, [
+        TrialStage(
+            round=count,
+            training_score=score,
+            held_out_score=held_out[count - 1],
+            truth=score_against_truth(
+                mode, importance(values, None), fitted.truth, fitted.in_true_unit(values)
+            ),
+        )
+        for count, score, values in zip(rounds, training, shap, strict=True)
+    ]

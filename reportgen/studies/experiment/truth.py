@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from reportgen.errors import ConfigError
 from reportgen.measures.shares import shares
-from reportgen.models.base import Floats
 from reportgen.record.experiment import FeatureTruth, TruthScore
+from reportgen.rows import Floats, Indices
 from reportgen.terms import Method
 
 # A function of some features, or one feature's effect in every row.
 Terms = Mapping[tuple[str, ...], Callable[..., Any] | Floats]
-Positions = NDArray[np.intp]
+
 
 # Absent features are averaged over this many training rows at most.
 REFERENCE_ROWS = 10_000
@@ -33,7 +33,7 @@ _ROUNDING = 1e-12
 
 
 def true_contributions(
-    terms: Terms, features: pd.DataFrame, explained: Positions, reference: Positions
+    terms: Terms, features: pd.DataFrame, explained: Indices, reference: Indices
 ) -> Floats:
     """(explained rows, features). Each row adds up to its target less the reference's mean."""
     values = np.zeros((len(explained), features.shape[1]))

@@ -6,41 +6,43 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from reportgen.models.base import Floats
 from reportgen.record import rows as names
-from reportgen.studies.review.context import Context
-from reportgen.studies.review.effects import Paired
-from reportgen.studies.review.explained import Explained
-from reportgen.studies.review.privacy import Profile
-from reportgen.studies.review.sampling import Indices
+from reportgen.record.privacy import Gate
+from reportgen.rows import Indices
+from reportgen.studies.review.analyses.attribution import Explained
+from reportgen.studies.review.analyses.effects import Paired
+from reportgen.studies.review.profile import Profile
+from reportgen.studies.review.subject import Subject
 from reportgen.terms import MODES
 
 
 def chart_rows(
-    context: Context,
+    subject: Subject,
     explained: Explained | None,
     leading: list[int],
     paired: Paired | None,
     people: Floats,
+    gate: Gate,
 ) -> pd.DataFrame:
     if explained is None:
         return pd.DataFrame({names.POSITION: np.empty(0, dtype=np.int64)})
     count = min(len(explained.sample), names.CHART_ROWS)
     columns = {
-        names.POSITION: explained.sample.positions[:count],
+        names.POSITION: explained.sample.places[:count],
         names.SIMILARITY_ORDER: similarity_order(explained.values()[:count, leading]),
         names.PEOPLE: people[:count],
         names.MODE_GAP: explained.row_gaps[:count],
     }
     for column in leading:
         cells = explained.sample.frame.iloc[:count, column].reset_index(drop=True)
-        profile = Profile.of(context.subject.held_out, context.model.columns[column], context.gate)
-        columns[names.value_column(context.features[column])] = profile.pooled(cells)
+        profile = Profile.of(subject.held_out, subject.model.columns[column], gate)
+        columns[names.value_column(subject.features[column])] = profile.pooled(cells)
     for mode in MODES:
         values = explained.values(mode)[:count]
         rest = np.delete(values, leading, axis=1).sum(axis=1)
         for output in range(values.shape[2]):
             columns[names.rest_column(mode, output)] = rest[:, output]
             for column in leading:
-                name = names.shap_column(mode, output, context.features[column])
+                name = names.shap_column(mode, output, subject.features[column])
                 columns[name] = values[:, column, output]
     for index, values in enumerate(paired.pair_values if paired else []):
         columns[names.pair_column(index)] = pd.Series(values).reindex(range(count))

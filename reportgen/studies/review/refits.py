@@ -1,93 +1,85 @@
-"""Every analysis that trains the model again: planned and announced first, then run."""
+"""Running refits on the workers. Their results are cached, by everything that they depend on."""
 
-from dataclasses import dataclass, field
-from math import ceil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
-from reportgen.models.plumbing import quiet
-from reportgen.record.review import Analysis, NoiseLine, RefitFidelity, Stability
-from reportgen.studies.review.context import Context
-from reportgen.studies.review.drops import Drop, Dropper, choose_drops, most_drops
-from reportgen.studies.review.explained import Explained
-from reportgen.studies.review.folds import Kind, cut_folds
-from reportgen.studies.review.grouping import Grouping
-from reportgen.studies.review.noise import choose_copies, noise_line
-from reportgen.studies.review.performance import Predicted, predicted, target_varies
-from reportgen.studies.review.shuffles import Columns, Shuffles
-from reportgen.studies.review.skips import Skips
-from reportgen.studies.review.stability import stability
-from reportgen.studies.review.subject import Split
+import pandas as pd
 
-_ANALYSES: tuple[Analysis, ...] = ("drop_column", "noise_line", "stability")
+from reportgen.errors import InputError, UnsupportedModelError
+from reportgen.measures.shap import Outputs
+from reportgen.models.base import Model
+from reportgen.models.plumbing import digest, quiet
+from reportgen.rows import Rows
+from reportgen.studies.review.settings import Settings
+from reportgen.studies.review.skips import Skip, unless_able
+from reportgen.studies.review.subject import Subject
+from reportgen.tasks.runner import Result, Runner
+
+Task = TypeVar("Task", bound=Callable[[Any, Any], Result])
 
 
-@dataclass
-class Refits:
-    max_features: int = 0
-    drops: dict[Columns, Drop] = field(default_factory=dict)
-    fidelity: RefitFidelity | None = None
-    compared: tuple[Predicted, Predicted] | None = None  # the reviewed model, and its full refit
-    noise_line: NoiseLine | None = None
-    stability: Stability | None = None
+def training_rows(subject: Subject, settings: Settings) -> Rows | Skip:
+    """What refits learn from, or why there can be none."""
+    if not settings.refit.enabled:
+        return Skip("disabled")
+    if subject.train is None:
+        return Skip("no_training_data")
+    if not subject.train.varies:
+        return Skip("too_few_rows")
+    return unless_able(subject.model, "refit") or subject.train
 
 
 @dataclass(frozen=True)
-class Refitter:
-    context: Context
-    order: list[int]
-    grouping: Grouping
-    shuffles: Shuffles
-    explained: Explained | None
-    kind: Kind
-    skips: Skips
+class Job:
+    """What all refits of one kind share."""
 
-    def run(self) -> Refits:
-        training = self.context.training
-        if not self.context.config.refit.enabled:
-            self.skips.add(*_ANALYSES, reason="disabled")
-        elif training is None:
-            self.skips.add(*_ANALYSES, reason="no_training_data")
-        elif not target_varies(training):
-            self.skips.add(*_ANALYSES, reason="too_few_rows")
-        else:
-            with self.skips.if_unsupported(*_ANALYSES), quiet():
-                return self._run(training)
-        return Refits()
+    model: Model
+    outputs: Outputs
+    training: Rows
 
-    def _run(self, training: Split) -> Refits:
-        context, explained = self.context, self.explained
-        roles = cut_folds(context, training, self.kind)
-        dropper = Dropper(context, training, self.grouping)
-        sets = choose_drops(context, self.shuffles, self.grouping)
-        copies = choose_copies(context.features, self.order) if explained else []
-        folds = len(roles) if explained and len(roles) > 1 else 0
-        count = len(dropper.refitted(sets)) + len(copies) + folds
-        self._announce(count, dropper.seconds)
+    def run(
+        self, runner: Runner, label: str, task: Task, items: Sequence[Any]
+    ) -> list[Result | Skip]:
+        """`task(self, item)` for each item. The task is decorated with `may_decline`."""
+        with quiet():
+            results = runner.map(label, task, self, items, fingerprint=self._fingerprint)
+        return [Skip("unsupported", r["declined"]) if "declined" in r else r for r in results]
 
-        reviewed = predicted(context, context.tested)
-        refits = Refits(
-            max_features=most_drops(context, self.shuffles),
-            drops=dropper.drop(sets, family_size=len(sets)),
-            fidelity=dropper.fidelity(reviewed),
-            compared=(reviewed, dropper.full),
-        )
-        if explained is None:
-            self.skips.like("shap", "noise_line", "stability")
-            return refits
-        with self.skips.if_unsupported("noise_line"):
-            refits.noise_line = noise_line(context, training, explained, copies)
-        if folds:
-            with self.skips.if_unsupported("stability"):
-                refits.stability = stability(context, training, self.kind, roles, self.order)
-        else:
-            repeats = context.config.stability.repeats
-            self.skips.add("stability", reason="too_few_rows" if repeats else "disabled")
-        return refits
+    @cached_property
+    def _fingerprint(self) -> str:
+        return digest(*(_digest(getattr(self, field.name)) for field in fields(self)))
 
-    def _announce(self, count: int, seconds_each: float) -> None:
-        runner = self.context.runner
-        seconds = ceil(ceil(count / runner.jobs) * seconds_each)
-        estimate = f"{seconds} s" if seconds < 120 else f"{round(seconds / 60)} min"
-        runner.announce(
-            f"{count} more refits, about {estimate} unless cached. "
-            "refit.max_features and stability.repeats set their number."
-        )
+
+def may_decline(task: Task) -> Task:
+    """A library may refuse some rows or columns. That costs the review one refit and no more."""
+
+    @wraps(task)
+    def declining(job: Any, item: Any) -> Result:
+        try:
+            return task(job, item)
+        except UnsupportedModelError as error:
+            return {"declined": str(error)}
+        except InputError:  # its words may quote a rare label, so they stay out of the record
+            return {"declined": "A refit refused values that its own training rows lacked."}
+
+    return declining  # type: ignore[return-value]
+
+
+def _digest(value: Any) -> str:
+    if isinstance(value, Model):
+        return value.fingerprint()
+    if isinstance(value, Rows):
+        return digest(_digest(value.frame), value.target, value.weights)
+    if isinstance(value, pd.DataFrame):
+        return digest(*(_column_digest(column) for _, column in value.items()))
+    if isinstance(value, list | tuple):
+        return digest(*map(_digest, value))
+    return digest(value)
+
+
+def _column_digest(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return digest(column.name, list(column.cat.categories), column.array.codes)
+    return digest(column.name, column.to_numpy())

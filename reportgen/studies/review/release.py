@@ -17,7 +17,7 @@ from reportgen.record.privacy import Gate, power_of_ten, rounded
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL, rare_class
 from reportgen.studies.outcome import Outcome
-from reportgen.studies.review.privacy import Profile, text_of
+from reportgen.studies.review.profile import Profile, text_of
 from reportgen.studies.review.subject import Subject
 
 # A path from a root, a drive, a host, a home folder or above the current folder.

@@ -1,40 +1,34 @@
-"""A review of one model, step by step."""
+"""A review of one model: every analysis is called here, once, with what it uses."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from reportgen.config import Config
 from reportgen.measures.exactness import exactness_checks
 from reportgen.measures.game import PRIMER_PAYOFFS, solve_game
+from reportgen.measures.people import people_behind
+from reportgen.measures.sampling import generator, sample_of
 from reportgen.measures.shares import importance_rows
 from reportgen.record.common import Importance
-from reportgen.record.review import ColumnSplits, Review, Stages
+from reportgen.record.review import Review
+from reportgen.rows import Rows
 from reportgen.studies.outcome import Outcome
-from reportgen.studies.review.cases import Cases, chosen_rows
+from reportgen.studies.review.analyses import attribution, cases, effects, performance, summary
+from reportgen.studies.review.analyses.drops import Drops, drop_columns
+from reportgen.studies.review.analyses.groups import find_groups, named_groups
+from reportgen.studies.review.analyses.noise import noise_line
+from reportgen.studies.review.analyses.shuffles import Shuffles, shuffle
+from reportgen.studies.review.analyses.splits import column_splits
+from reportgen.studies.review.analyses.stability import stability
+from reportgen.studies.review.analyses.stages import stages
 from reportgen.studies.review.chart_rows import chart_rows
-from reportgen.studies.review.checks_data import data_checks
-from reportgen.studies.review.checks_model import model_checks
-from reportgen.studies.review.context import LEADING, Context
-from reportgen.studies.review.effects import Paired, dependence, pair_up
-from reportgen.studies.review.explained import (
-    Explained,
-    attribution,
-    class_importance,
-    explain_held_out,
-    mode_gap,
-)
-from reportgen.studies.review.folds import fold_kind
-from reportgen.studies.review.grouping import find_groups, named_groups
-from reportgen.studies.review.people import people_behind
-from reportgen.studies.review.performance import class_scores, measure_performance, scores
-from reportgen.studies.review.refits import Refits, Refitter
+from reportgen.studies.review.checks.data import data_checks
+from reportgen.studies.review.checks.model import model_checks
 from reportgen.studies.review.release import Release
-from reportgen.studies.review.settings import settings_used
-from reportgen.studies.review.shuffles import Shuffles, shuffle
+from reportgen.studies.review.settings import LEADING, Settings, resolve, settings_used
 from reportgen.studies.review.skips import Skips
-from reportgen.studies.review.splits import column_splits
-from reportgen.studies.review.stages import stages
 from reportgen.studies.review.subject import Subject
-from reportgen.studies.review.summary import data_summary, model_summary
 from reportgen.studies.review.verdicts import judge
 from reportgen.tasks.runner import Runner
 from reportgen.terms import MODES
@@ -42,75 +36,99 @@ from reportgen.terms import MODES
 
 def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
     release = Release(subject, config)
-    return release.outcome(_run(release.subject, config, runner))
+    return release.outcome(_analyse(release.subject, config, runner))
 
 
-def _run(subject: Subject, config: Config, runner: Runner) -> Outcome:
-    context, skips = Context(subject, config, runner), Skips()
+def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     # Whatever can be wrong with the config is found before the work starts.
-    named, chosen, kind = named_groups(context), chosen_rows(context), fold_kind(context)
+    settings, model, features = resolve(config, subject), subject.model, subject.features
+    named, chosen = (
+        named_groups(settings.groups.named, features),
+        cases.chosen_rows(subject.held_out, settings.cases),
+    )
+    sampled, skips, threads, gate = (
+        sampled_rows(subject, settings),
+        Skips(),
+        runner.jobs,
+        settings.gate,
+    )
 
-    performance = measure_performance(context)
-    explained = None
-    with skips.if_unsupported("shap"):
-        explained = explain_held_out(context, chosen)
-    order = _by_size(explained.importance()) if explained else list(range(len(context.features)))
-    grouping = find_groups(context, named, order)
-    shuffles = shuffle(context, grouping)
-    if explained is None:
-        order = _by_size(shuffles.importance)
+    scored = performance.measure_performance(subject, sampled.train, threads)
+    shap = attribution.explain_held_out(subject, settings, chosen, threads)
+    explained = skips.unless("shap", shap)
+    order = _by_size(explained.importance()) if explained else list(range(len(features)))
+    grouping = find_groups(sampled, settings, named, order)
+    shuffles = shuffle(model, sampled.held_out, grouping, settings, threads)
+    order = order if explained else _by_size(shuffles.importance)
     leading = order[:LEADING]
-
-    refits = Refitter(context, order, grouping, shuffles, explained, kind, skips).run()
-    evidence, groups = judge(context, order, grouping, shuffles, refits.drops)
-    paired = _paired(context, explained, leading, skips)
-    people, cases = np.empty(0), []
+    drops = skips.unless("drop_column", drop_columns(sampled, settings, grouping, shuffles, runner))
+    evidence, groups = judge(features, order, grouping, shuffles, drops.by_columns if drops else {})
+    noise = skips.unless("noise_line", noise_line(sampled, settings, shap, order, runner))
+    stable = skips.unless("stability", stability(sampled, settings, order, runner))
+    pairs = effects.pair_up(subject, shap, leading, settings.shap.interaction_rows, threads)
+    paired = skips.unless("interactions", pairs)
+    people, told = np.empty(0), []
     if explained:
-        model, gate, raw = subject.model, context.gate, context.view.of(performance.raw)
-        people = people_behind(model, context.forest, explained.sample, context.training, gate)
-        made = Cases(subject, explained, raw, performance, people, gate)
-        cases = made.averages() + [made.single(row, config.privacy.show_values) for row in chosen]
+        people = people_behind(model, explained.sample, sampled.train, gate)
+        made = cases.Cases(subject, explained, scored, people, gate)
+        told = made.listed(chosen, settings.privacy.show_values)
+
     review = Review(
-        model=model_summary(context),
-        data=data_summary(context),
-        metric=context.metric.name,
-        verdict_metric=context.verdict_metric.name,
-        alpha=config.verdicts.alpha,
-        scores=scores(context, performance),
-        class_scores=class_scores(context, performance.held_out),
-        importance=_importance(context, explained, shuffles, refits),
-        class_importance=class_importance(context, explained) if explained else [],
-        permutation_rows=len(context.tested),
-        permutation_repeats=config.permutation.repeats,
+        model=summary.model_summary(subject),
+        data=summary.data_summary(subject, config.data.weight, gate),
+        metric=settings.metric.name,
+        verdict_metric=settings.verdict_metric.name,
+        alpha=settings.verdicts.alpha,
+        scores=performance.scores(scored, model.task, settings.metric),
+        class_scores=performance.class_scores(scored.held_out, subject.classes, gate),
+        importance=_importance(subject, explained, shuffles, drops),
+        class_importance=attribution.class_importance(subject, explained) if explained else [],
+        permutation_rows=len(sampled.held_out),
+        permutation_repeats=settings.permutation.repeats,
         evidence=evidence,
         groups=groups,
-        attribution=attribution(context, explained) if explained else None,
-        mode_gap=mode_gap(context, explained) if explained else None,
-        refit=refits.fidelity,
-        noise_line=refits.noise_line,
-        stability=refits.stability,
-        dependence=dependence(context, explained, leading, paired) if explained else [],
-        interactions=paired.summary if paired else None,
-        cases=cases,
-        splits=_splits(context, order, skips),
-        stages=_stages(context, explained, leading, skips),
+        attribution=explained and attribution.attribution(subject, settings, explained, threads),
+        mode_gap=explained and attribution.mode_gap(explained, features),
+        refit=drops and drops.fidelity,
+        noise_line=noise,
+        stability=stable,
+        dependence=effects.dependence(subject, explained, leading, paired, gate)
+        if explained
+        else [],
+        interactions=paired and paired.summary,
+        cases=told,
+        splits=skips.unless("splits", column_splits(subject, order, gate)) or [],
+        stages=skips.unless("stages", stages(sampled, settings, shap, leading, threads)),
         primer=solve_game(PRIMER_PAYOFFS),
         skipped=skips.listed,
     )
     exactness = explained.exactness if explained else []
     return Outcome(
         study=review,
-        used=settings_used(context, review, refits, exactness),
-        packages={subject.model.package},
+        used=subject.used | settings_used(settings, sampled, review, exactness),
+        packages={model.package},
         exactness=exactness,
         checks=[
             *subject.checks,
             *exactness_checks(exactness),
-            *model_checks(context, performance, explained, refits),
-            *data_checks(context, order),
+            *model_checks(subject, settings, scored, explained, drops),
+            *data_checks(subject, sampled, settings, order),
         ],
-        rows=chart_rows(context, explained, leading, paired, people),
+        rows=chart_rows(subject, explained, leading, paired, people, gate),
         inputs=subject.inputs,
+    )
+
+
+def sampled_rows(subject: Subject, settings: Settings) -> Subject:
+    """The subject with only the rows that shuffles and refits learn from and are scored on."""
+
+    def sample(rows: Rows, count: int, purpose: str) -> Rows:
+        return sample_of(rows, count, generator(settings.seed, purpose), subject.model.task)
+
+    return replace(
+        subject,
+        held_out=sample(subject.held_out, settings.permutation.rows, "tested"),
+        train=subject.train and sample(subject.train, settings.refit.rows, "training"),
     )
 
 
@@ -119,48 +137,19 @@ def _by_size(values: np.ndarray) -> list[int]:
 
 
 def _importance(
-    context: Context, explained: Explained | None, shuffles: Shuffles, refits: Refits
+    subject: Subject,
+    explained: attribution.Explained | None,
+    shuffles: Shuffles,
+    drops: Drops | None,
 ) -> list[Importance]:
-    features, rows = context.features, []
+    features, rows = subject.features, []
     if explained:
         for mode in MODES:
             rows += importance_rows(mode, features, explained.importance(mode))
     rows += importance_rows("permutation", features, shuffles.importance)
-    if dropped := sorted(columns for columns in refits.drops if len(columns) == 1):
-        losses = np.array([refits.drops[columns].loss for columns in dropped])
+    if drops and (dropped := sorted(columns for columns in drops.by_columns if len(columns) == 1)):
+        losses = [drops.by_columns[columns].loss for columns in dropped]
         rows += importance_rows("drop_column", [features[c] for (c,) in dropped], losses)
-    if context.gain is not None:
-        rows += importance_rows("gain", features, context.gain)
+    if subject.model.has("gain"):
+        rows += importance_rows("gain", features, subject.model.gain())
     return rows
-
-
-def _paired(
-    context: Context, explained: Explained | None, leading: list[int], skips: Skips
-) -> Paired | None:
-    if explained is None:
-        skips.like("shap", "interactions")
-    elif not context.config.shap.interaction_rows:
-        skips.add("interactions", reason="disabled")
-    else:
-        with skips.if_unsupported("interactions"):
-            return pair_up(context, explained, leading)
-    return None
-
-
-def _splits(context: Context, order: list[int], skips: Skips) -> list[ColumnSplits]:
-    with skips.if_unsupported("splits"):
-        return column_splits(context, order)
-    return []
-
-
-def _stages(
-    context: Context, explained: Explained | None, leading: list[int], skips: Skips
-) -> Stages | None:
-    if not context.model.rounds:
-        skips.add("stages", reason="not_boosted")
-    elif explained is None:
-        skips.like("shap", "stages")
-    else:
-        with skips.if_unsupported("stages"):
-            return stages(context, explained, leading, context.model.rounds)
-    return None

@@ -1,28 +1,33 @@
 """The analyses that a review leaves out, and why."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from reportgen.errors import UnsupportedModelError
+from reportgen.models.base import Capability, Model
 from reportgen.record.review import Analysis, Skipped, SkipReason
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Skip:
+    """What an analysis returns in place of its result. Those that need the result pass it on."""
+
+    reason: SkipReason
+    detail: str | None = None
+
+
+def unless_able(model: Model, capability: Capability) -> Skip | None:
+    return Skip("unsupported", why) if (why := model.lacks(capability)) else None
 
 
 @dataclass
 class Skips:
     listed: list[Skipped] = field(default_factory=list)
 
-    def add(self, *analyses: Analysis, reason: SkipReason, detail: str | None = None) -> None:
-        self.listed += [Skipped(analysis=name, reason=reason, detail=detail) for name in analyses]
-
-    def like(self, cause: Analysis, *analyses: Analysis) -> None:
-        """Skip some analyses for the reason that `cause`, which they need, was skipped."""
-        first = next(skipped for skipped in self.listed if skipped.analysis == cause)
-        self.add(*analyses, reason=first.reason, detail=first.detail)
-
-    @contextmanager
-    def if_unsupported(self, *analyses: Analysis) -> Iterator[None]:
-        try:
-            yield
-        except UnsupportedModelError as error:
-            self.add(*analyses, reason="unsupported", detail=str(error))
+    def unless(self, analysis: Analysis, result: Result | Skip) -> Result | None:
+        """The result; or None, with a note of why there is none."""
+        if not isinstance(result, Skip):
+            return result
+        self.listed.append(Skipped(analysis=analysis, reason=result.reason, detail=result.detail))
+        return None

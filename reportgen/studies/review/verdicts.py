@@ -1,10 +1,9 @@
 """From the losses of shuffling and of refitting to a verdict."""
 
 from reportgen.record.review import Effect, Evidence
-from reportgen.studies.review.context import Context
-from reportgen.studies.review.drops import Drop
-from reportgen.studies.review.grouping import Grouping
-from reportgen.studies.review.shuffles import Columns, Shuffles
+from reportgen.studies.review.analyses.drops import Drop
+from reportgen.studies.review.analyses.groups import Columns, Grouping
+from reportgen.studies.review.analyses.shuffles import Shuffles
 from reportgen.terms import Verdict
 
 
@@ -20,14 +19,13 @@ def verdict(shuffle: Effect | None, refit: Effect | None) -> Verdict:
 
 
 def judge(
-    context: Context,
+    names: list[str],
     order: list[int],
     grouping: Grouping,
     shuffles: Shuffles,
     drops: dict[Columns, Drop],
 ) -> tuple[list[Evidence], list[Evidence]]:
     """The evidence on each feature, in the given order, and on each group."""
-    names = context.features
 
     def evidence(name: str, columns: Columns) -> Evidence:
         shuffle, drop = shuffles.effects.get(columns), drops.get(columns)

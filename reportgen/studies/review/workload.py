@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.forest import Forest
 from reportgen.models.base import Model
 
 EXPLAINED_ROWS = 10_000
 BACKGROUND_ROWS = 10_000
 SHUFFLED_ROWS = 100_000
+INTERACTION_ROWS = 1_000
 
 # Budgets, in rows times leaves for time and in array cells for memory.
 _EXPLAINED_VISITS = 4_000_000_000
@@ -38,11 +38,11 @@ class Workload:
     outputs: int
 
     @classmethod
-    def of(cls, model: Model, forest: Forest | None) -> "Workload":
-        if forest is None:
+    def of(cls, model: Model) -> "Workload":
+        if not model.has("forest"):
             return cls(None, model.rounds or 1, len(model.columns), model.n_outputs)
-        leaves = int(np.count_nonzero(forest.left < 0))
-        return cls(leaves, forest.n_trees, len(model.columns), model.n_outputs)
+        leaves = int(np.count_nonzero(model.forest.left < 0))
+        return cls(leaves, model.forest.n_trees, len(model.columns), model.n_outputs)
 
     def explained_rows(self) -> int:
         by_time = (
@@ -68,9 +68,9 @@ class Workload:
         cells = _SHUFFLED_CELLS if self.leaves else _LIBRARY_SHUFFLED_CELLS
         return _between(2_000, cells // self.columns, SHUFFLED_ROWS)
 
-    def interaction_rows(self, features: int, most: int) -> int:
+    def interaction_rows(self, features: int) -> int:
         by_time = _INTERACTION_VISITS // (self.leaves or 1)
-        return _between(50, min(by_time, _CELLS // (features**2 * self.outputs)), most)
+        return _between(50, min(by_time, _CELLS // (features**2 * self.outputs)), INTERACTION_ROWS)
 
     def is_costly(self, training_rows: int) -> bool:
         """Whether to make only the refits that verdicts turn on, and one cross-validation."""

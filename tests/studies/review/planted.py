@@ -5,9 +5,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config import Config
-from reportgen.studies.review.context import Context
 from reportgen.studies.review.run import run_review
-from reportgen.studies.review.subject import subject_from_objects
+from reportgen.studies.review.subject.building import subject_from_objects
 from reportgen.tasks.runner import Runner
 
 SMALL = {"n_estimators": 25, "num_leaves": 8, "learning_rate": 0.2, "n_jobs": 1, "verbose": -1}
@@ -34,7 +33,7 @@ def fit(train, model=None, **params):
     return model.fit(*train[:2], **({"sample_weight": train[2]} if len(train) > 2 else {}))
 
 
-def context_of(model, train, held_out, runner=None, **settings):
+def subject_of(model, train, held_out, **settings):
     settings["shap"] = {"audit_rows": 0} | settings.get("shap", {})
     settings.setdefault("stability", {"repeats": 0})
     config = Config.model_validate(settings)
@@ -42,12 +41,11 @@ def context_of(model, train, held_out, runner=None, **settings):
     subject = subject_from_objects(
         config, model, X, y, train=train, weights=weights[0] if weights else None
     )
-    return Context(subject, config, runner or Runner())
+    return subject, config
 
 
 def outcome_of(model, train, held_out, runner=None, **settings):
-    context = context_of(model, train, held_out, runner, **settings)
-    return run_review(context.subject, context.config, context.runner)
+    return run_review(*subject_of(model, train, held_out, **settings), runner or Runner())
 
 
 def review_of(X, y, model=None, **settings):

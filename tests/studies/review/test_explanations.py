@@ -10,14 +10,14 @@ from sklearn.tree import DecisionTreeRegressor
 
 from reportgen.errors import ConfigError
 from reportgen.record import rows as names
+from reportgen.studies.review.analyses.attribution import attribution, explain_held_out
 from reportgen.studies.review.chart_rows import similarity_order
-from reportgen.studies.review.explained import attribution, explain_held_out
+from reportgen.studies.review.settings import resolve
 from reportgen.studies.review.workload import Workload
 from reportgen.terms import MODES
 from tests.studies.review.planted import (
     NO_REFITS,
     SMALL,
-    context_of,
     evidence,
     fit,
     halves,
@@ -26,6 +26,7 @@ from tests.studies.review.planted import (
     outcome_of,
     review_of,
     skips,
+    subject_of,
 )
 
 
@@ -148,10 +149,11 @@ def test_the_recorded_sampling_error_is_the_spread_over_seeds(reviewed):
     shares, errors = [], []
     for seed in range(25):
         shap = {"rows": 150, "background_rows": 50}
-        context = context_of(model, train, held_out, seed=seed, shap=shap)
-        explained = explain_held_out(context, [])
+        subject, config = subject_of(model, train, held_out, seed=seed, shap=shap)
+        settings = resolve(config, subject)
+        explained = explain_held_out(subject, settings, [], 1)
         shares.append(explained.importance() / explained.importance().sum())
-        errors.append(attribution(context, explained).sampling_error)
+        errors.append(attribution(subject, settings, explained, 1).sampling_error)
     assert np.mean(errors) == pytest.approx(np.std(shares, axis=0, ddof=1).max(), rel=0.4)
     assert whole.study.attribution.sampling_error == 0
 

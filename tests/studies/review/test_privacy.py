@@ -13,12 +13,12 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import reportgen
-from reportgen.errors import UnsupportedModelError
 from reportgen.record import rows as names
 from reportgen.record.privacy import Gate
 from reportgen.render.blurring import blurred_rows
 from reportgen.render.files import files_of
 from reportgen.studies.review import run
+from reportgen.studies.review.skips import Skip
 from tests.small import pdf_text, presented
 from tests.studies.review.planted import NO_REFITS, SMALL, outcome_of
 
@@ -203,10 +203,8 @@ def test_a_rare_positive_class_is_named_only_if_the_other_implies_it(labels, sho
     ],
 )
 def test_a_librarys_words_lose_their_labels_and_paths(quoted, monkeypatch):
-    def refuse(*_):
-        raise UnsupportedModelError(f"It cannot read and/or split {quoted} here.")
-
-    monkeypatch.setattr(run, "explain_held_out", refuse)
+    skip = Skip("unsupported", f"It cannot read and/or split {quoted} here.")
+    monkeypatch.setattr(run.attribution, "explain_held_out", lambda *_: skip)
     detail = review_of_rare_labels().study.skipped[0].detail
     assert re.fullmatch("It cannot read and/or split '?…3?'? here.", detail)
 

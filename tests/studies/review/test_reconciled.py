@@ -14,7 +14,7 @@ from reportgen.config_file import make_config
 from reportgen.errors import ConfigError, DataError, ModelError
 from reportgen.render.checks import message_of
 from reportgen.render.wording import Words
-from reportgen.studies.review.subject import subject_from_files, subject_from_objects
+from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects
 from tests.models.test_own_scores import no_trial_process  # noqa: F401
 from tests.models.zoo import NAMES, case, lgb, table, target_of
 

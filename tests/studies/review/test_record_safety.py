@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from reportgen.errors import DataError
+from reportgen.models.base import Model
 from reportgen.record import rows as names
-from reportgen.studies.review.refit_tasks import Job
 from reportgen.tasks.cache import Cache
 from reportgen.tasks.runner import Runner
 from tests.studies.review.planted import NO_REFITS, fit, halves, normal, outcome_of, skips
@@ -47,7 +47,7 @@ def test_a_refit_that_refuses_rows_is_skipped_without_quoting_them(people, monke
     def refuse(*_, **__):
         raise DataError("Found the unknown label 'SECRET-TOWN'.")
 
-    monkeypatch.setattr(Job, "refit", refuse)
+    monkeypatch.setattr(Model, "refit", refuse)
     outcome = outcome_of(*people)
     assert skips(outcome.study)["drop_column"] == "unsupported"
     assert "SECRET" not in text_of(outcome)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from reportgen.errors import ConfigError
-from reportgen.studies.review.folds import LEARNED, SCORED, cut_folds, fold_kind
-from tests.studies.review.planted import context_of, fit, halves, normal, review_of, skips
+from reportgen.measures.splitting import cut_folds
+from reportgen.studies.review.settings import resolve
+from tests.studies.review.planted import fit, halves, normal, review_of, skips, subject_of
 
 
 def folds_of(y=None, column=None, **stability):
@@ -12,35 +13,38 @@ def folds_of(y=None, column=None, **stability):
     model = fit(halves(X, y)[0], n_estimators=2)
     if column is not None:
         X, stability["column"] = X.assign(when=column), "when"
-    context = context_of(model, *halves(X, y), stability={"repeats": 2, "folds": 3} | stability)
-    return cut_folds(context, context.training, fold_kind(context))
+    subject, config = subject_of(model, *halves(X, y), stability=stability)
+    kind, rng = resolve(config, subject).stability.split, np.random.default_rng(0)
+    repeats = [cut_folds(subject.train, kind, 3, rng, len(subject.classes)) for _ in range(2)]
+    return repeats[0] + repeats[1]
 
 
 def test_each_repeat_scores_every_row_once_and_cuts_afresh():
-    first, second = folds_of().reshape(2, 3, -1) == SCORED
-    assert (first.sum(axis=0) == 1).all() and (second.sum(axis=0) == 1).all()
+    scored = [fold.scored for fold in folds_of()]
+    first, second = np.concatenate(scored[:3]), np.concatenate(scored[3:])
+    assert sorted(first) == sorted(second) == list(range(300))
     assert not (first == second).all()
 
 
 def test_stratified_folds_share_out_a_rare_class():
     y = np.arange(600) % 50 == 0
-    assert [y[:300][roles == SCORED].sum() for roles in folds_of(y)] == [2] * 6
+    assert [y[fold.scored].sum() for fold in folds_of(y)] == [2] * 6
 
 
 def test_no_group_is_both_learned_and_scored():
     groups = np.random.default_rng(0).integers(20, size=600)
     folds = folds_of(column=groups, split="grouped")
     assert len(folds) == 6
-    for roles in folds:
-        assert not set(groups[:300][roles == LEARNED]) & set(groups[:300][roles == SCORED])
+    for learned, scored in folds:
+        assert not set(groups[learned]) & set(groups[scored])
 
 
 def test_time_folds_learn_only_from_the_past_and_differ_between_repeats():
     times = np.random.default_rng(0).integers(40, size=600)
     folds = folds_of(column=times, split="time")
-    assert len(np.unique(folds, axis=0)) == 6
-    for roles in folds:
-        assert times[:300][roles == LEARNED].max() < times[:300][roles == SCORED].min()
+    assert len({tuple(fold.learned) for fold in folds}) == 6
+    for learned, scored in folds:
+        assert times[learned].max() < times[scored].min()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,159 @@
+"""The reviewed model's SHAP values, and what follows from them alone."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.measures.exactness import check_exactness
+from reportgen.measures.sampling import generator, is_uneven, random_rows
+from reportgen.measures.shap import (
+    LEADING_MODE,
+    Explanation,
+    choose_background,
+    explain,
+    importance,
+    row_gaps,
+)
+from reportgen.measures.shares import importance_rows, shares
+from reportgen.measures.weighted import mean_size, quantiles, rank_correlation
+from reportgen.record.common import Exactness
+from reportgen.record.review import Attribution, ClassImportance, ModeGap
+from reportgen.rows import Floats, Indices, Rows
+from reportgen.studies.review.settings import Settings
+from reportgen.studies.review.skips import Skip, unless_able
+from reportgen.studies.review.subject import Subject
+from reportgen.terms import MODES, Mode
+
+_GAP_LEVELS = (0.5, 0.9, 0.99)
+_BATCHES = 5
+
+
+@dataclass(frozen=True)
+class Explained:
+    """Values are (rows, features, explained outputs): the sample's rows, then the cases'."""
+
+    rows: Indices  # among the held-out rows
+    sample: Rows  # in random order
+    background: pd.DataFrame  # in random order
+    explanations: dict[Mode, Explanation]
+    exactness: list[Exactness]
+
+    def values(self, mode: Mode = LEADING_MODE) -> Floats:
+        """Of the sample alone."""
+        return self.explanations[mode].values[: len(self.sample)]
+
+    @cached_property
+    def sizes(self) -> dict[Mode, Floats]:
+        """Mean |SHAP|, (features, outputs)."""
+        return {mode: mean_size(self.values(mode), self.sample.weights) for mode in MODES}
+
+    def importance(self, mode: Mode = LEADING_MODE) -> Floats:
+        return self.sizes[mode].sum(axis=1)
+
+    def for_extras(self, settings: Settings) -> tuple[Rows, pd.DataFrame]:
+        """Fewer rows and background rows, for the analyses that explain many models."""
+        background = self.background.iloc[: settings.extra_background_rows]
+        return self.sample.take(slice(settings.extra_rows)), background
+
+    @cached_property
+    def row_gaps(self) -> Floats:
+        return row_gaps([*map(self.values, MODES)], self.importance().sum())
+
+
+def explain_held_out(
+    subject: Subject, settings: Settings, case_rows: list[int], threads: int
+) -> Explained | Skip:
+    """Both modes, checked."""
+    model, held_out, asked = subject.model, subject.held_out, settings.shap
+    if skip := unless_able(model, "shap"):
+        return skip
+    sampled = random_rows(held_out, asked.rows, generator(settings.seed, "explained"))
+    rows = np.concatenate([sampled, np.setdiff1d(np.array(case_rows, dtype=np.intp), sampled)])
+    background = choose_background(
+        subject.known.take(slice(asked.background_pool)),
+        asked.background_rows,
+        asked.background_choice,
+        generator(settings.seed, "background"),
+    )
+    frame, explanations, exactness = held_out.frame.iloc[rows], {}, []
+    for mode in MODES:
+        found = explain(model, frame, mode, background, threads=threads)
+        exactness.append(check_exactness(model, frame, mode, background, found, asked.audit_rows))
+        explanations[mode] = replace(
+            found,
+            values=subject.outputs.of(found.values),
+            base_values=subject.outputs.of(found.base_values),
+        )
+    return Explained(rows, held_out.take(sampled), background, explanations, exactness)
+
+
+def attribution(
+    subject: Subject, settings: Settings, explained: Explained, threads: int
+) -> Attribution:
+    variance = _variance_from_rows(explained, len(subject.held_out.counted))
+    variance += _variance_from_background(subject, settings, explained, threads)
+    return Attribution(
+        source=explained.explanations[LEADING_MODE].source,
+        mode=LEADING_MODE,
+        outputs=subject.output_names,
+        rows=len(explained.sample),
+        background_rows=len(explained.background),
+        background_offered=settings.shap.background_pool,
+        background_source="held_out" if subject.train is None else "train",
+        base_values={m: found.base_values.tolist() for m, found in explained.explanations.items()},
+        sampling_error=float(np.sqrt(variance.max())),
+    )
+
+
+def _variance_from_rows(explained: Explained, population: int) -> Floats:
+    """Of each share, against explaining every held-out row: the delta method for a ratio."""
+    sizes = np.abs(explained.values()).sum(axis=2) * explained.sample.full_weights[:, None]
+    totals = sizes.sum(axis=1, keepdims=True)
+    terms = (sizes - shares(explained.importance()) * totals) / (totals.mean() or 1.0)
+    return terms.var(axis=0) * (1 / len(explained.sample) - 1 / population)
+
+
+def _variance_from_background(
+    subject: Subject, settings: Settings, explained: Explained, threads: int
+) -> Floats | float:
+    """Of each share, against using every row offered: the spread over parts of the background."""
+    used, offered = len(explained.background), settings.shap.background_pool
+    is_drawn = settings.shap.background_choice == "random" and is_uneven(
+        subject.known.full_weights[:offered]
+    )
+    batches = min(_BATCHES, used)
+    if (used == offered and not is_drawn) or batches < 2:
+        return 0.0
+    sample, by_batch = explained.for_extras(settings)[0], []
+    for batch in range(batches):
+        part = explained.background.iloc[batch::batches]
+        found = explain(subject.model, sample.frame, LEADING_MODE, part, threads=threads)
+        by_batch.append(shares(importance(subject.outputs.of(found.values), sample.weights)))
+    return np.var(by_batch, axis=0, ddof=1) / batches * (1 - used / offered or 1.0)
+
+
+def mode_gap(explained: Explained, features: list[str]) -> ModeGap:
+    first, second = (explained.importance(mode) for mode in MODES)
+    gaps, weights = np.abs(shares(first) - shares(second)), explained.sample.weights
+    leaders = [np.abs(explained.values(mode)).sum(axis=2).argmax(axis=1) for mode in MODES]
+    by_level = quantiles(explained.row_gaps, _GAP_LEVELS, weights)
+    return ModeGap(
+        share_gap=float(gaps.max()),
+        feature=features[gaps.argmax()],
+        rank_correlation=rank_correlation(first, second),
+        row_gap_quantiles=dict(zip(map(str, _GAP_LEVELS), by_level, strict=True)),
+        leader_differs=float(np.average(leaders[0] != leaders[1], weights=weights)),
+    )
+
+
+def class_importance(subject: Subject, explained: Explained) -> list[ClassImportance]:
+    if subject.model.task != "multiclass":
+        return []
+    return [
+        ClassImportance(label=label, **dict(row))
+        for mode in MODES
+        for output, label in enumerate(subject.output_names)
+        for row in importance_rows(mode, subject.features, explained.sizes[mode][:, output])
+    ]

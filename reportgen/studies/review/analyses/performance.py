@@ -1,0 +1,84 @@
+"""How well the model predicts, beside a constant and beside its own training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.engine.blocks import even_slices, in_order
+from reportgen.measures.metrics import Metric, metric_for, metrics_for
+from reportgen.measures.predictions import Predicted, constant, predict_raw, predicted
+from reportgen.record.privacy import Gate
+from reportgen.record.review import ClassScore, Score
+from reportgen.rows import Floats, Rows
+from reportgen.studies.review.subject import Subject
+from reportgen.terms import Task
+
+_BLOCK_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Performance:
+    raw: Floats  # of every held-out row
+    held_out: Predicted
+    baseline: Predicted
+    training: Predicted | None
+
+
+def measure_performance(subject: Subject, training: Rows | None, threads: int) -> Performance:
+    model, held_out = subject.model, subject.held_out
+    if subject.classes:  # The engine's last bit may differ, and AUC counts every broken tie.
+        blocks = (held_out.frame.iloc[b] for b in even_slices(len(held_out), _BLOCK_ROWS))
+        raw = np.concatenate(list(in_order(model.raw_predict, blocks, threads)))
+    else:
+        raw = predict_raw(model, held_out.frame, threads=threads)
+    return Performance(
+        raw=raw,
+        held_out=Predicted(held_out, model.link(raw)),
+        baseline=constant(subject.known, held_out, model.n_classes),
+        training=predicted(model, training, threads=threads)
+        if training and training.varies
+        else None,
+    )
+
+
+def scores(performance: Performance, task: Task, first: Metric) -> list[Score]:
+    others = [metric for metric in metrics_for(task) if metric.name != first.name]
+    return [
+        Score(
+            metric=metric.name,
+            held_out=performance.held_out.score(metric),
+            baseline=performance.baseline.score(metric),
+            training=performance.training.score(metric) if performance.training else None,
+        )
+        for metric in (first, *others)
+    ]
+
+
+def class_scores(held_out: Predicted, classes: list[str], gate: Gate) -> list[ClassScore]:
+    probabilities, weights, listed = held_out.predictions, held_out.rows.full_weights, []
+    for index, label in enumerate(classes):
+        actual, called = held_out.rows.target == index, probabilities.argmax(axis=1) == index
+        is_called_often = gate.allows(int(np.count_nonzero(weights[called])))
+        listed.append(
+            ClassScore(
+                label=label,
+                rows=int(actual.sum()),
+                precision=_part(actual, called, weights) if is_called_often else None,
+                recall=_part(called, actual, weights),
+                auc=_auc_against_rest(actual, probabilities[:, index], weights),
+            )
+        )
+    return listed
+
+
+def _part(hit: NDArray[np.bool_], among: NDArray[np.bool_], weights: Floats) -> float | None:
+    total = weights[among].sum()
+    return float(weights[hit & among].sum() / total) if total else None
+
+
+def _auc_against_rest(actual: NDArray[np.bool_], chance: Floats, weights: Floats) -> float | None:
+    if not (weights[actual].any() and weights[~actual].any()):
+        return None
+    both = np.column_stack([1 - chance, chance])
+    return metric_for("binary", "auc").score(actual.astype(np.intp), both, weights)

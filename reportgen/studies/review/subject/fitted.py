@@ -1,0 +1,162 @@
+"""The subject of a review with no model: reportgen sides the rows and fits one."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import JsonValue
+
+from reportgen.config import Config
+from reportgen.errors import ConfigError, DataError
+from reportgen.inputs.align import assemble
+from reportgen.inputs.features import Feature, infer_features, missing_words, typed_like
+from reportgen.inputs.names import match_names, require_distinct
+from reportgen.inputs.plausible import require_plausible
+from reportgen.inputs.source import Source
+from reportgen.inputs.table import listed
+from reportgen.inputs.target import positive_index
+from reportgen.inputs.task import targets_to_fit
+from reportgen.measures.metrics import metric_for
+from reportgen.measures.splitting import hold_out
+from reportgen.models.base import Model
+from reportgen.models.fitting import fit_model
+from reportgen.rows import Rows
+from reportgen.studies.review.subject import (
+    Subject,
+    input_of,
+    require_variety,
+    rows_of,
+    share_categories,
+)
+from reportgen.studies.review.subject.reconciled import unreconciled
+from reportgen.terms import Task
+
+log = logging.getLogger(__name__)
+
+_FEWEST_ROWS = 20
+_VALIDATION_SIZE = 0.2
+_BAGGED = ("random_forest", "extra_trees", "decision_tree")
+
+
+def fitted_subject(config: Config, data: Source, train: Source | None) -> Subject:
+    if config.data.prediction is not None:
+        raise ConfigError(
+            "data.prediction names recorded predictions, and there is no model to compare them "
+            "with. Give the model, or list the column in data.exclude instead."
+        )
+    given = [train, data] if train else [data]  # the first says what each column is
+    words = missing_words(given[0].table)
+    task, classes, targets = targets_to_fit([s.target for s in given], config.data.task, words)
+    positive = positive_index(classes, config.data.positive_class)
+    metric_for(task, config.data.metric)  # refused before the fit, and not after
+    known = [target >= 0 if classes else ~np.isnan(target) for target in targets]
+    sources = [source.keep(rows) for source, rows in zip(given, known, strict=True)]
+    frames, used = _frames(config, sources, words)
+    pa.default_memory_pool().release_unused()  # Arrow would keep as much again as the frames take
+    sides = [
+        rows_of(source, frames.pop(0), target[rows], config)
+        for source, target, rows in zip(sources, targets, known, strict=True)
+    ]
+    inputs = [input_of(s, side, classes) for s, side in zip(sources, sides, strict=True)]
+    if train is None:
+        sides = _divide(sides.pop(), config.data.test_size, config, task)
+        used["data.test_size"] = config.data.test_size
+    training, held_out = sides
+    require_variety(data, held_out, classes)
+    model, how = _fit(config, task, training)
+    require_plausible(config, model, held_out.frame, data.table.origin)
+    require_plausible(config, model, training.frame, given[0].table.origin)
+    share_categories(training.frame, held_out.frame)
+    in_use = data.reserved.union(data.indices(list(training.frame.columns)))
+    return Subject(
+        model=model,
+        origin="fitted",
+        held_out=held_out,
+        train=training,
+        target_name=data.target.name,
+        classes=classes,
+        positive=positive,
+        rows_without_target=sum(int((~rows).sum()) for rows in known),
+        ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
+        inputs=inputs[::-1],
+        used=used | how,
+        checks=[unreconciled("fitted_here")],
+    )
+
+
+def _frames(
+    config: Config, sources: list[Source], words: frozenset[str]
+) -> tuple[list[pd.DataFrame], dict[str, JsonValue]]:
+    """The features of each source, and the choices that were made about columns."""
+    first, table = sources[0], sources[0].table
+    if len(table) < _FEWEST_ROWS:
+        raise DataError(
+            f"{table.origin.name}: {len(table)} rows have a target, and fitting a model takes at "
+            f"least {_FEWEST_ROWS}. Give more rows, or a model."
+        )
+    group = first.indices([config.stability.column]) if config.stability.split == "grouped" else []
+    candidates = [index for index in first.candidates(config) if index not in group]
+    first.require_room(len(candidates))
+    categorical = first.indices(config.data.categorical)
+    features, left_out = infer_features(table, candidates, categorical, words)
+    require_distinct(table, [index for index in candidates if left_out.get(index) != "unnamed"])
+    if not features:
+        raise DataError(
+            f"{table.origin.name}: no column is left to be a feature, apart from identifiers and "
+            "empty or excluded ones. Give columns that may predict the target."
+        )
+    names = [table.names[feature.index] for feature in features]
+    frames = [assemble(names, (feature.values for feature in features), len(table))]
+    frames += [_frame_like(source, names, features) for source in sources[1:]]
+    choices = {
+        "data.categorical": [table.names[f.index] for f in features if f.kind == "category"],
+        "data.dates": [table.names[f.index] for f in features if f.kind == "date"],
+        "data.durations": [table.names[f.index] for f in features if f.kind == "duration"],
+        "data.identifiers": [table.names[i] for i, why in left_out.items() if why == "identifier"],
+    }
+    return frames, {key: [*columns] for key, columns in choices.items() if columns}
+
+
+def _frame_like(source: Source, names: list[str], features: list[Feature]) -> pd.DataFrame:
+    table = source.table
+    found = match_names(table, names)
+    if absent := [name for name, index in zip(names, found, strict=True) if index is None]:
+        raise DataError(
+            f"{table.origin.name}: the training rows have {listed(absent)}, and these do not. "
+            "Give both the same columns, or list the others in data.exclude."
+        )
+    pairs = zip(source.indices(names), features, strict=True)
+    return assemble(names, (typed_like(table.column(i), f) for i, f in pairs), len(table))
+
+
+def _divide(rows: Rows, size: float, config: Config, task: Task) -> list[Rows]:
+    """The rows to train on, and those set aside, cut as the config cuts its folds."""
+    fold = hold_out(rows, config.stability.kind(task), size, config.seed, task != "regression")
+    return [rows.take(fold.learned), rows.take(fold.scored)]
+
+
+def _fit(config: Config, task: Task, train: Rows) -> tuple[Model, dict[str, JsonValue]]:
+    """A part of the training rows chooses the number of rounds; all of them fit the model."""
+    library = config.model.library
+    used: dict[str, JsonValue] = {"model.library": library}
+    part, validation = train, None
+    if library not in _BAGGED:
+        rest, aside = _divide(train, _VALIDATION_SIZE, config, task)
+        if len(np.unique(aside.target)) > 1:
+            part, validation = rest, (aside.frame, aside.target, aside.weights)
+    model = fit_model(
+        library,
+        task,
+        part.frame,
+        part.target,
+        params=config.model.params,
+        seed=config.seed,
+        weights=part.weights,
+        validation=validation,
+    )
+    if validation is None:
+        return model, used
+    log.info("Early stopping chose %s rounds", model.rounds)
+    used |= {"model.validation_rows": len(validation[1]), "model.rounds": model.rounds}
+    return model.refit(train), used

@@ -1,0 +1,158 @@
+"""The subject of a review of a model that someone else trained."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+from reportgen.config import Config
+from reportgen.errors import ConfigError, DataError
+from reportgen.inputs.align import aligned, for_table, locate_features
+from reportgen.inputs.coding import require_settled, settled
+from reportgen.inputs.completion import completed
+from reportgen.inputs.outcome import for_target, require_known_output
+from reportgen.inputs.plausible import require_plausible
+from reportgen.inputs.source import Source
+from reportgen.inputs.table import listed
+from reportgen.inputs.target import (
+    Classes,
+    class_indices,
+    classes_for,
+    is_no_and_yes,
+    labelled,
+    order_shown_by,
+    positive_index,
+    regression_target,
+)
+from reportgen.models.base import Model, Sample
+from reportgen.rows import Rows
+from reportgen.studies.review.subject import (
+    Subject,
+    input_of,
+    require_variety,
+    rows_of,
+    share_categories,
+)
+from reportgen.studies.review.subject.own_types import in_own_types
+from reportgen.studies.review.subject.reconciled import reconciled
+
+_EVIDENCE_ROWS = 5000
+_NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the cell."
+
+
+def submitted_subject(
+    config: Config, model: Model, data: Source, train: Source | None, listed_classes: Sequence[Any]
+) -> Subject:
+    model = for_target(model, data.target, config.data.task)
+    if config.data.task not in (None, model.task):
+        raise ConfigError(
+            f"data.task = {config.data.task!r}, and the model's task is {model.task}. "
+            "Remove data.task: it only says what to fit when there is no model."
+        )
+    given = [data, train] if train else [data]
+    model = for_table(model, data.table, data.candidates(config))
+    features = [_features(config, model, source) for source in given]
+    model, given = in_own_types(config, model, given, features)
+    submitted = model
+    classes, targets = _targets(model, given, listed_classes)
+    positive_index(classes.labels if classes else [], config.data.positive_class)
+    known = [target >= 0 if classes else ~np.isnan(target) for target in targets]
+    sources = [source.keep(rows) for source, rows in zip(given, known, strict=True)]
+    model = completed(model, [(s.table, f) for s, f in zip(given, features, strict=True)])
+    sides = [
+        rows_of(source, aligned(source.table, indices, model), target[rows], config)
+        for source, indices, target, rows in zip(sources, features, targets, known, strict=True)
+    ]
+    for source, side in zip(sources, sides, strict=True):
+        require_plausible(config, model, side.frame, source.table.origin)
+    share_categories(sides[0].frame, sides[-1].frame)
+    evidence = Sample(sides[-1].frame, sides[-1].target, sides[-1].weights)
+    model = settled(model, submitted, evidence)
+    if classes and classes.source == "sorted":
+        classes, sides = _in_the_models_order(classes, sides, model, config.data.positive_class)
+    labels = classes.labels if classes else []
+    require_variety(data, sides[0], labels)
+    require_settled(model, submitted, evidence._replace(target=sides[-1].target))
+    require_known_output(model, evidence, config.data.task)
+    used: dict[str, JsonValue] = {}
+    if classes:
+        used = {"data.classes": [*labels], "data.class_order": classes.source}
+    in_use = data.reserved.union(features[0], data.indices([config.data.prediction]))
+    return Subject(
+        model=model,
+        origin="submitted",
+        held_out=sides[0],
+        train=sides[1] if train else None,
+        target_name=data.target.name,
+        classes=labels,
+        positive=positive_index(labels, config.data.positive_class),
+        rows_without_target=sum(int((~rows).sum()) for rows in known),
+        ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
+        inputs=[input_of(s, side, labels) for s, side in zip(sources, sides, strict=True)],
+        used=used,
+        checks=reconciled(config, model, sources[0], features[0], sides[0], labels),
+    )
+
+
+def _features(config: Config, model: Model, source: Source) -> list[int]:
+    source.require_room(len(model.columns))
+    table, candidates = source.table, source.candidates(config)
+    if len(candidates) > len(model.columns):
+        candidates = [i for i in candidates if i not in source.indices([config.stability.column])]
+    indices = locate_features(table, model, candidates)
+    if excluded := [table.names[i] for i in source.indices(config.data.exclude) if i in indices]:
+        raise ConfigError(
+            f"data.exclude lists {listed(excluded)}, which the model takes as input. Remove that "
+            "from data.exclude, or review a model that was trained without it."
+        )
+    if set(source.indices([config.data.prediction])).intersection(indices):
+        raise ConfigError(
+            f"data.prediction names {config.data.prediction!r}, which the model takes as input. "
+            "Name the column of recorded predictions."
+        )
+    if source.reserved.intersection(source.indices([source.target.name]), indices):
+        raise DataError(
+            f"{table.origin.name}: the target {source.target.name!r} is one of the model's inputs. "
+            "Set data.target to the column that the model predicts."
+        )
+    return indices
+
+
+def _targets(
+    model: Model, sources: list[Source], listed_classes: Sequence[Any]
+) -> tuple[Classes | None, list[NDArray[Any]]]:
+    """Each row's number, or NaN; for a classifier, its class, or -1."""
+    if model.task == "regression":
+        return None, [regression_target(source.target, _NOT_A_LABEL) for source in sources]
+    parts = [labelled(source.target, model, listed_classes) for source in sources]
+    classes = classes_for(model, parts, sources[0].target.origin.name, listed_classes)
+    pairs = zip(sources, parts, strict=True)
+    return classes, [class_indices(s.target, part, classes.labels) for s, part in pairs]
+
+
+def _in_the_models_order(
+    classes: Classes, sides: list[Rows], model: Model, asked: str | int | bool | None
+) -> tuple[Classes, list[Rows]]:
+    """Sorted order is what the libraries give labels, but people also code them by hand.
+
+    Labels that have an order of their own (no and yes; three or more numbers) keep it, so that a
+    model which predicts the opposite of the truth is reported as that.
+    """
+    labels = classes.labels
+    asks_for_first = asked is not None and positive_index(labels, asked) == 0
+    are_numbers = len(labels) > 2 and all(label.lstrip("-").isdecimal() for label in labels)
+    if are_numbers or (is_no_and_yes(labels) and not asks_for_first):
+        return classes, sides
+    rows = sides[-1].thinned(_EVIDENCE_ROWS)
+    order = order_shown_by(model.predict(rows.frame), rows.target)
+    if order is None and asks_for_first and not is_no_and_yes(labels):
+        order, classes = np.array([1, 0]), Classes(labels, "config")
+    elif order is not None and (order != np.arange(len(labels))).any():
+        classes = Classes(labels, "predictions")
+    else:
+        return classes, sides
+    reordered = replace(classes, labels=[labels[index] for index in np.argsort(order)])
+    return reordered, [replace(side, target=order[side.target]) for side in sides]
