@@ -14,7 +14,7 @@ import click
 import numpy as np
 import pandas as pd
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.models.fitting import fit_model
 from reportgen.rows import Rows
 from reportgen.studies.review.analyses.drops import drop_columns

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reportgen.api import build, review
+    from reportgen.comparison.compare import compare
     from reportgen.errors import ReportgenError
     from reportgen.explain import (
         permutation_importance,
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
         shap_interaction_values,
         shap_values,
     )
-    from reportgen.record.compare import compare
     from reportgen.result import Record, load
     from reportgen.studies.experiment.scenario import Sample
 
@@ -37,7 +37,7 @@ _HOMES = {
     "ReportgenError": "errors",
     "Sample": "studies.experiment.scenario",
     "build": "api",
-    "compare": "record.compare",
+    "compare": "comparison.compare",
     "load": "result",
     "permutation_importance": "explain",
     "read_model": "explain",

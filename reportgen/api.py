@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reportgen.building import Options, build_from_files, run, study_of_files
-from reportgen.config import Config
-from reportgen.config_file import make_config, read_config
+from reportgen.config.file import make_config, read_config
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError
 from reportgen.render.terminal import print_encodings
 from reportgen.result import Record

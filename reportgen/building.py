@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportgen.config import Config
-from reportgen.config_file import make_config, read_config
+from reportgen.comparison.compare import compare
+from reportgen.config.file import make_config, read_config
+from reportgen.config.schema import Config
 from reportgen.errors import BuildError, ConfigError
+from reportgen.output.folder import check_writable, publish
+from reportgen.output.loading import load_rows
+from reportgen.output.manifest import LOG
 from reportgen.record.changes import Comparison
 from reportgen.record.common import Input
-from reportgen.record.compare import compare
-from reportgen.record.folder import check_writable, publish
-from reportgen.record.loading import load_rows
-from reportgen.record.manifest import LOG
 from reportgen.recording import (
     build_date,
     presentation_of,

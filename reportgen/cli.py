@@ -178,7 +178,7 @@ def init(file: Path | None, example: str | None, quiet: bool, **given: Any) -> N
       reportgen init --model model.txt --data test.csv --target Churn
       reportgen init --example article
     """
-    from reportgen.initialising import write_example, write_starter
+    from reportgen.starter import write_example, write_starter
 
     path = write_example(example, file) if example else write_starter(file, **given)
     if not quiet:
@@ -234,7 +234,7 @@ def diff(
     Example:
       reportgen diff last-quarter.pdf output/churn --output changes.pdf
     """
-    from reportgen.record.compare import compare
+    from reportgen.comparison.compare import compare
     from reportgen.render.terminal import print_comparison
 
     comparison = compare(old, new, **{k: v for k, v in tolerances.items() if v is not None})
@@ -276,9 +276,9 @@ def verify(
     Example:
       reportgen verify output/article --recompute
     """
-    from reportgen.record.compare import compare
-    from reportgen.record.loading import load_unchecked
-    from reportgen.record.verify import find_inputs_folder, verify_files
+    from reportgen.comparison.compare import compare
+    from reportgen.output.loading import load_unchecked
+    from reportgen.output.verify import find_inputs_folder, verify_files
     from reportgen.render.terminal import print_comparison, print_verified
 
     saved, config = load_unchecked(record), None

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from reportgen.errors import ConfigError, DataError, suggestion
 from reportgen.inputs.align import align, encode_target, for_table, locate_features
-from reportgen.inputs.own_rows import untouched
+from reportgen.inputs.own_types.own_rows import untouched
 from reportgen.inputs.table import Indices, Origin, cells_of, table_of
 from reportgen.inputs.target import sample_weights
 from reportgen.measures.permutation import Seed, shuffle_losses

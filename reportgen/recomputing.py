@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from reportgen.config import Config
-from reportgen.config_file import flatten, make_config, read_config
+from reportgen.config.file import flatten, make_config, read_config
+from reportgen.config.schema import Config
 from reportgen.errors import RecordError
 from reportgen.record.review import Review
 from reportgen.record.schema import Bundle

@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 
 from pydantic import JsonValue
 
-from reportgen.config import Config
-from reportgen.config_file import flatten
+from reportgen.config.file import flatten
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, suggestion
-from reportgen.record.common import TEMPLATE_NAMES, Input, Presentation, Setting
+from reportgen.record.common import Input, Presentation, Setting
 from reportgen.record.review import Review
+from reportgen.render.outline import SECTION_NAMES, TEMPLATE_NAMES
 from reportgen.result import Record
 from reportgen.studies.outcome import Outcome
 from reportgen.versions import versions_of
@@ -138,6 +139,12 @@ def _look_up(tables: dict[str, Any], key: str) -> Any:
 
 def presentation_of(config: Config) -> Presentation:
     report = config.report
+    for name in report.sections or []:
+        if name not in SECTION_NAMES:
+            raise ConfigError(
+                f"report.sections: {name!r} is not a section.{suggestion(name, SECTION_NAMES)} "
+                f"Valid names: {', '.join(SECTION_NAMES)}."
+            )
     return Presentation(
         **report.model_dump(exclude={"logo", "templates", "formats", "output"}),
         logo=_logo(config.locate(report.logo)) if report.logo else None,

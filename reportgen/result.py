@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reportgen.record import loading
+from reportgen.output import loading
 from reportgen.record.schema import Bundle, DataFrame
 
 

@@ -1,4 +1,4 @@
-"""The commented config that `reportgen init` writes."""
+"""What `reportgen init` writes: a shipped example, or a commented config for the user's files."""
 
 import json
 import os
@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportgen.config import Config, DataConfig
-from reportgen.config_file import subtable
-from reportgen.errors import DataError
+from reportgen.config.file import subtable
+from reportgen.config.schema import Config, DataConfig
+from reportgen.errors import ConfigError, DataError, suggestion
+from reportgen.shipped import shipped
 
 if TYPE_CHECKING:
     from reportgen.inputs.table import Table
@@ -64,6 +65,36 @@ class _Draft:
     hidden: set[str] = field(default_factory=set)
 
 
+def write_example(name: str, path: Path | None) -> Path:
+    examples = {
+        entry.name.removesuffix(".toml"): entry
+        for entry in shipped("examples").iterdir()
+        if entry.name.endswith(".toml")
+    }
+    if name not in examples:
+        raise ConfigError(
+            f"There is no example {name!r}.{suggestion(name, examples)} "
+            f"Valid choices: {', '.join(sorted(examples))}."
+        )
+    return _create(path or Path(f"{name}.toml"), examples[name].read_text(encoding="utf-8"))
+
+
+def write_starter(path: Path | None, **sources: Any) -> Path:
+    path = path or Path("reportgen.toml")
+    return _create(path, starter_config(path.parent, **sources))
+
+
+def _create(path: Path, text: str) -> Path:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise ConfigError(
+            f"{path}: {error.strerror}. Name another file: reportgen init FILE"
+        ) from None
+    return path
+
+
 def starter_config(
     folder: Path,
     *,
@@ -113,7 +144,7 @@ def _describe_model(draft: _Draft, path: Path, trust_pickle: bool) -> "Model":
 
 
 def _describe_data(draft: _Draft, path: Path, target: str | None, model: "Model | None") -> None:
-    from reportgen.inputs.files import read_table
+    from reportgen.inputs.formats.files import read_table
     from reportgen.inputs.names import find_column, is_unnamed, match_names
     from reportgen.inputs.source import lacks_header
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from reportgen.config import Config
-from reportgen.config_file import subtable
+from reportgen.config.file import subtable
+from reportgen.config.schema import Config
 
 PAGE = Path(__file__).parents[1] / "docs" / "config.md"
 START = "## Top level\n"

@@ -110,12 +110,12 @@ def test_a_fault_that_a_study_finds_names_the_config():
 
 
 def test_a_failed_section_exits_with_3_and_keeps_the_earlier_report(monkeypatch):
-    from reportgen.render import outline
+    from reportgen.render.shared import limits
 
     run("build --config tiny.toml --format html")
     before = Path("output/tiny/report.html").read_bytes()
     edit("tiny.toml", "sections = []", 'sections = ["limits"]')
-    monkeypatch.setitem(outline.EXPERIMENT, "limits", lambda view: 1 / 0)
+    monkeypatch.setattr(limits, "section", lambda view: 1 / 0)
     assert "'limits' could not be drawn" in run("build --config tiny.toml", code=3)
     assert Path("output/tiny/report.html").read_bytes() == before
 
@@ -224,5 +224,5 @@ def test_a_librarys_warning_is_one_line_even_when_quiet(monkeypatch):
     def warn(*_):
         warnings.warn("Saved by another version.", stacklevel=1)
 
-    monkeypatch.setattr("reportgen.initialising.write_example", warn)
+    monkeypatch.setattr("reportgen.starter.write_example", warn)
     assert run("init --example article --quiet") == "Warning: Saved by another version.\n"

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.config import Config
-from reportgen.config_file import make_config, read_config
+from reportgen.config.file import make_config, read_config
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError
 from tests.config_reference import PAGE, reference
 

@@ -1,6 +1,6 @@
 import pytest
 
-from reportgen.config_file import read_config
+from reportgen.config.file import read_config
 from reportgen.errors import ConfigError
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import reportgen
-from reportgen.config import Config, ExperimentConfig
+from reportgen.config.schema import Config, ExperimentConfig
 from reportgen.studies.review import workload
 from tests.studies.review.planted import fit, halves, normal
 

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from reportgen.cli import main
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from tests import small
 
 ROOT = Path(__file__).parents[1]

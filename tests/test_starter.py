@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import DataError
 from reportgen.starter import starter_config
 from reportgen.studies.review.subject.building import subject_from_files

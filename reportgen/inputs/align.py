@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.errors import DataError, suggestion
-from reportgen.inputs.labels import through_levels
+from reportgen.inputs.cells.labels import through_levels
+from reportgen.inputs.cells.numbers import checked, read_numbers
 from reportgen.inputs.names import is_unnamed, match_names, require_distinct, underscored
-from reportgen.inputs.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Table, cells_of, listed, table_of
 from reportgen.inputs.target import class_indices, classes_for, labelled, regression_target
 from reportgen.models.base import Column, Floats, Model

@@ -9,9 +9,9 @@ import pandas as pd
 
 from reportgen.errors import DataError
 from reportgen.inputs.align import aligned
-from reportgen.inputs.labels import through_levels
+from reportgen.inputs.cells.labels import through_levels
+from reportgen.inputs.cells.numbers import read_numbers
 from reportgen.inputs.names import is_unnamed
-from reportgen.inputs.numbers import read_numbers
 from reportgen.inputs.table import Cells, Table, spell
 from reportgen.models.base import Column, Model
 from reportgen.models.codes import CodedColumn, with_column

@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.inputs.names import fold, name_key
 from reportgen.inputs.table import spell
-from reportgen.record.parts import hash_input
+from reportgen.output.parts import hash_input
 
 
 def file_sha256(path: Path) -> str:

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from reportgen.errors import DataError
 from reportgen.inputs import limits
 from reportgen.inputs.align import Values
-from reportgen.inputs.dates import years_of
-from reportgen.inputs.durations import days_of
-from reportgen.inputs.labels import own_labels, through_levels
-from reportgen.inputs.names import is_unnamed
-from reportgen.inputs.numbers import (
+from reportgen.inputs.cells.dates import years_of
+from reportgen.inputs.cells.durations import days_of
+from reportgen.inputs.cells.labels import own_labels, through_levels
+from reportgen.inputs.cells.numbers import (
     MISSING_WORDS,
     Numbers,
     checked,
@@ -24,6 +23,7 @@ from reportgen.inputs.numbers import (
     numbers_of,
     read_numbers,
 )
+from reportgen.inputs.names import is_unnamed
 from reportgen.inputs.table import Cells, Table
 
 Kind = Literal["number", "date", "duration", "category"]

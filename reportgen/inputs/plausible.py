@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import DataError, UnsupportedModelError
 from reportgen.inputs import limits
 from reportgen.inputs.names import fold, name_key

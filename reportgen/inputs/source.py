@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import DataError
 from reportgen.inputs import limits
+from reportgen.inputs.cells.numbers import read_numbers
 from reportgen.inputs.digest import content_sha256, file_sha256, printable_path
-from reportgen.inputs.files import read_table
+from reportgen.inputs.formats.files import read_table
 from reportgen.inputs.names import find_column, match_names
-from reportgen.inputs.numbers import read_numbers
 from reportgen.inputs.table import Cells, Indices, Mask, Table, cells_of, listed, table_of
 from reportgen.record.common import Input
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ConfigError, DataError, suggestion
-from reportgen.inputs.labels import (
+from reportgen.inputs.cells.labels import (
     categorical,
     in_order,
     is_missing,
@@ -16,7 +16,7 @@ from reportgen.inputs.labels import (
     own_labels,
     through_levels,
 )
-from reportgen.inputs.numbers import MISSING_WORDS, TRUTH_WORDS, numbers_of, read_numbers
+from reportgen.inputs.cells.numbers import MISSING_WORDS, TRUTH_WORDS, numbers_of, read_numbers
 from reportgen.inputs.table import Cells, Indices, cells_of, listed, spell
 from reportgen.models.base import Floats, Model
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from reportgen.errors import DataError
 from reportgen.inputs import limits
+from reportgen.inputs.cells.labels import through_levels
+from reportgen.inputs.cells.numbers import checked
 from reportgen.inputs.features import as_numbers
-from reportgen.inputs.labels import through_levels
-from reportgen.inputs.numbers import checked
 from reportgen.inputs.table import Cells, listed
 from reportgen.inputs.target import class_indices, regression_target, target_labels
 from reportgen.terms import Task

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import DataError
-from reportgen.inputs.labels import through_levels
-from reportgen.inputs.numbers import checked, read_numbers
+from reportgen.inputs.cells.labels import through_levels
+from reportgen.inputs.cells.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Indices, Mask, listed
 from reportgen.measures.likely_column import Agrees
 from reportgen.measures.predictions import predict_raw

@@ -1,1 +1,1 @@
-"""The record: its types, and saving, loading and comparing it."""
+"""The record's types, its id, its migrations and the privacy rule."""

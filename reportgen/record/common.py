@@ -1,13 +1,10 @@
 """The parts that the records of experiments and reviews share."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from reportgen.config import SectionName
 from reportgen.terms import Method, Mode
-
-TEMPLATE_NAMES = ("custom.css", *(f"{name}.html" for name in ("front", *get_args(SectionName))))
 
 
 class Part(BaseModel):
@@ -90,4 +87,4 @@ class Presentation(Part):
     @property
     def custom_templates(self) -> dict[str, str]:
         """Those of `templates` whose names override something."""
-        return {name: text for name, text in self.templates.items() if name in TEMPLATE_NAMES}
+        return {n: t for n, t in self.templates.items() if n == "custom.css" or n.endswith(".html")}

@@ -5,9 +5,9 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
+from reportgen.output.loading import load_rows
+from reportgen.output.manifest import HTML, PDF, RECORD, ROWS
 from reportgen.record.changes import Comparison
-from reportgen.record.loading import load_rows
-from reportgen.record.manifest import HTML, PDF, RECORD, ROWS
 from reportgen.record.schema import Bundle
 from reportgen.render.charts.standalone import standalone_svg
 from reportgen.render.document import TableBlock

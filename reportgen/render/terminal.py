@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from reportgen.config_file import flatten
+from reportgen.config.file import flatten
+from reportgen.output.manifest import HTML, PDF, RECORD
 from reportgen.record.changes import Comparison
-from reportgen.record.manifest import HTML, PDF, RECORD
 from reportgen.record.schema import Bundle
 from reportgen.render.comparison.summary import change_summary, change_tables
 from reportgen.render.document import Badge, TableBlock
@@ -19,7 +19,7 @@ from reportgen.render.wording import Words, plain
 from reportgen.terms import Language
 
 if TYPE_CHECKING:
-    from reportgen.record.verify import Verified
+    from reportgen.output.verify import Verified
 
 MOST_WARNINGS = 5
 _STATUS_STYLES = {"ok": "green", "not_checked": "yellow", "changed": "red", "missing": "red"}

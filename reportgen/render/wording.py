@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from string import Formatter
 from typing import Any
 
-from reportgen.config_file import flatten
+from reportgen.config.file import flatten
 from reportgen.render.numbers import ABSENT, MINUS, significant
 from reportgen.shipped import shipped
 from reportgen.terms import Language

@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.studies.review.subject.building import subject_from_files
 
 LABELS = ["city", "plan", "region", "zip"]

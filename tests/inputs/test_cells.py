@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from reportgen.errors import DataError
-from reportgen.inputs.dates import years_of
+from reportgen.inputs.cells.dates import years_of
+from reportgen.inputs.cells.numbers import numbers_of
 from reportgen.inputs.digest import content_sha256, printable_path
 from reportgen.inputs.features import typed
-from reportgen.inputs.numbers import numbers_of
 from reportgen.inputs.table import cells_of
 
 MOMENTS = pd.Series(pd.to_datetime(["2024-01-02", "2023-11-30", None, "1999-12-05"]))

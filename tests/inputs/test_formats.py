@@ -10,12 +10,13 @@ import pytest
 import xlsxwriter
 from pyarrow import parquet
 
-from reportgen.config import DataConfig
+from reportgen.config.schema import DataConfig
 from reportgen.errors import DataError
-from reportgen.inputs import limits, packing
+from reportgen.inputs import limits
 from reportgen.inputs.digest import file_sha256
 from reportgen.inputs.features import typed
-from reportgen.inputs.files import read_table
+from reportgen.inputs.formats import packing
+from reportgen.inputs.formats.files import read_table
 from tests.inputs.samples import classifier, customers, features, subject_in
 
 TABLE = customers()

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from reportgen.config import DataConfig
+from reportgen.config.schema import DataConfig
 from reportgen.errors import InputError
 from reportgen.inputs.features import infer_features, missing_words
-from reportgen.inputs.files import read_table
+from reportgen.inputs.formats.files import read_table
 from tests.inputs.samples import customers, tarred, zipped
 from tests.mutations import mutants
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import DataError
 from reportgen.studies.review.subject.building import subject_from_objects
 from tests.inputs.samples import classifier, customers, features, subject_in

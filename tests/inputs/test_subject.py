@@ -8,7 +8,7 @@ from scipy import sparse
 from xgboost import XGBRegressor
 
 from reportgen import shap_values
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import ConfigError, DataError, InputError
 from reportgen.rows import Rows
 from reportgen.studies.review.subject.building import subject_from_objects

@@ -10,7 +10,7 @@ import xgboost
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError, InputError, UnsupportedModelError
 from reportgen.models import loading
 from reportgen.rows import Rows

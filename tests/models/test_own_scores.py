@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 import reportgen
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import DataError
 from reportgen.models import loading
 from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects

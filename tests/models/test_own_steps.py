@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import reportgen
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import DataError
 from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects
 from tests.models import random_pipelines as made

@@ -1,8 +1,8 @@
 import pytest
 
+from reportgen.comparison.compare import compare
 from reportgen.errors import ConfigError, RecordError
 from reportgen.record.common import Check
-from reportgen.record.compare import compare
 from tests.record.samples import SHARES, evidence, experiment, input_file, review
 
 MOVED = {"a": 0.5, "b": 0.4, "c": 0.1}

@@ -10,9 +10,9 @@ import pytest
 from filelock import FileLock
 
 from reportgen.errors import BuildError, InputError
-from reportgen.record.folder import LOCK, check_writable, publish
-from reportgen.record.loading import load
-from reportgen.record.verify import verify_files
+from reportgen.output.folder import LOCK, check_writable, publish
+from reportgen.output.loading import load
+from reportgen.output.verify import verify_files
 from tests.record.samples import files_of, review, visible
 
 OLD = review()
@@ -266,7 +266,7 @@ def test_builds_into_one_folder_neither_mix_nor_get_lost(tmp_path):
 
 
 def test_a_lock_that_is_never_released_is_reported(folder, monkeypatch):
-    monkeypatch.setattr("reportgen.record.folder.LOCK_SECONDS", 0.01)
+    monkeypatch.setattr("reportgen.output.folder.LOCK_SECONDS", 0.01)
     with FileLock(folder / LOCK), pytest.raises(BuildError, match="Another build"):
         publish(folder, NEW, NEW_FILES)
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from reportgen.errors import RecordError
-from reportgen.record.folder import publish
+from reportgen.output.folder import publish
+from reportgen.output.loading import load, load_rows
 from reportgen.record.json_schema import json_schema
-from reportgen.record.loading import load, load_rows
 from tests.record.samples import experiment, files_of, pdf_with, review
 
 RECORD = review({"顧客": 0.1 + 0.2, "b": 1e-300})

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from reportgen.record.folder import publish
-from reportgen.record.loading import load_unchecked
-from reportgen.record.verify import verify_files
+from reportgen.output.folder import publish
+from reportgen.output.loading import load_unchecked
+from reportgen.output.verify import verify_files
 from tests.record.samples import files_of, input_file, review
 
 DATA = b"a,y\n1,2\n"

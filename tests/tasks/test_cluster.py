@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import BuildError, DataError, InputError
 from reportgen.record.common import Presentation
 from reportgen.recording import record_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.config_file import flatten
+from reportgen.config.file import flatten
 from reportgen.record.common import Part
 from reportgen.record.experiment import Trial
 from reportgen.record.privacy import Floats

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.config import PrivacyConfig
+from reportgen.config.schema import PrivacyConfig
 from reportgen.record.common import Importance
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Analysis, Evidence, Review

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from reportgen.config import Config, ExperimentConfig
-from reportgen.config_file import flatten, make_config
+from reportgen.config.file import flatten, make_config
+from reportgen.config.schema import Config, ExperimentConfig
 from reportgen.errors import ConfigError, suggestion
 from reportgen.record.common import Importance
 from reportgen.terms import MODES, Method

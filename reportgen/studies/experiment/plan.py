@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from reportgen.config import Config, ExperimentConfig
+from reportgen.config.schema import Config, ExperimentConfig
 from reportgen.errors import ConfigError, suggestion
 from reportgen.models.fitting import check_params
 from reportgen.studies.experiment.fitted import held_out_count

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import JsonValue
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.record.experiment import Experiment, Trial
 from reportgen.record.rows import MODE_GAP, POSITION
 from reportgen.studies.experiment.exactness import merge_exactness

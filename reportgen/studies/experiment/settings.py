@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from reportgen.config import Config, ExperimentConfig
+from reportgen.config.schema import Config, ExperimentConfig
 from reportgen.errors import ConfigError
 from reportgen.measures.metrics import metric_for
 from reportgen.studies.experiment.catalog import built_in

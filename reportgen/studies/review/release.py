@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from reportgen.config import Config
-from reportgen.config_file import flatten
+from reportgen.config.file import flatten
+from reportgen.config.schema import Config
 from reportgen.inputs.names import name_key
 from reportgen.inputs.target import is_no_and_yes
 from reportgen.record.common import Check, Exactness

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.measures.exactness import exactness_checks
 from reportgen.measures.game import PRIMER_PAYOFFS, solve_game
 from reportgen.measures.people import people_behind

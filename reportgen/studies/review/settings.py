@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import JsonValue
 
-from reportgen.config import CasesConfig, Config, GroupsConfig, PrivacyConfig, VerdictsConfig
-from reportgen.config_file import flatten
+from reportgen.config.file import flatten
+from reportgen.config.schema import CasesConfig, Config, GroupsConfig, PrivacyConfig, VerdictsConfig
 from reportgen.errors import ConfigError
 from reportgen.measures.metrics import Metric, metric_for
 from reportgen.record.common import Exactness

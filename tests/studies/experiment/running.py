@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.studies.experiment.run import run_experiment
 from reportgen.tasks.runner import Runner
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.config_file import read_config
+from reportgen.config.file import read_config
 from reportgen.errors import ConfigError
 from reportgen.studies.experiment.plan import plan_experiment
 from reportgen.tasks.runner import Runner

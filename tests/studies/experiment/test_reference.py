@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.article_plain import plain_trial
-from reportgen.config_file import read_config
+from reportgen.config.file import read_config
 from reportgen.studies.experiment.run import run_experiment
 from reportgen.tasks.runner import Runner
 from tests.studies.experiment.running import importance_table

@@ -4,7 +4,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.studies.review.run import run_review
 from reportgen.studies.review.subject.building import subject_from_objects
 from reportgen.tasks.runner import Runner

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier
 
-from reportgen.render.checks import message_of, remedy_of
+from reportgen.render.messages import message_of, remedy_of
 from reportgen.render.wording import Words, plain
 from tests.studies.review.planted import NO_REFITS, fit, halves, normal, outcome_of
 

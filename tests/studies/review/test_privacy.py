@@ -15,8 +15,8 @@ from xgboost import XGBRegressor
 import reportgen
 from reportgen.record import rows as names
 from reportgen.record.privacy import Gate
-from reportgen.render.blurring import blurred_rows
 from reportgen.render.files import files_of
+from reportgen.render.review.blurring import blurred_rows
 from reportgen.studies.review import run
 from reportgen.studies.review.skips import Skip
 from tests.small import pdf_text, presented

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import reportgen
-from reportgen.config_file import make_config
+from reportgen.config.file import make_config
 from reportgen.errors import ConfigError, DataError, ModelError
-from reportgen.render.checks import message_of
+from reportgen.render.messages import message_of
 from reportgen.render.wording import Words
 from reportgen.studies.review.subject.building import subject_from_files, subject_from_objects
 from tests.models.test_own_scores import no_trial_process  # noqa: F401

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.config import CasesConfig
+from reportgen.config.schema import CasesConfig
 from reportgen.errors import ConfigError
 from reportgen.measures.shap import LEADING_MODE
 from reportgen.models.base import Column, Floats

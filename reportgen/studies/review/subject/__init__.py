@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import DataError
+from reportgen.inputs.cells.labels import own_labels
+from reportgen.inputs.cells.numbers import is_numeric
 from reportgen.inputs.features import typed
-from reportgen.inputs.labels import own_labels
-from reportgen.inputs.numbers import is_numeric
 from reportgen.inputs.source import Source
 from reportgen.inputs.table import Cells
 from reportgen.inputs.target import sample_weights

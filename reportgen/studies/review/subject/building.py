@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.digest import file_sha256, printable_path
 from reportgen.inputs.names import name_key

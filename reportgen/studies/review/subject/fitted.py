@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import JsonValue
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.align import assemble
 from reportgen.inputs.features import Feature, infer_features, missing_words, typed_like

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import dataset
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import DataError
-from reportgen.inputs import readers
-from reportgen.inputs.labels import tidy
-from reportgen.inputs.precision import narrow_types, narrowed
-from reportgen.inputs.readers import Reader
-from reportgen.inputs.readings import as_stored, chosen_readers
+from reportgen.inputs.cells.labels import tidy
+from reportgen.inputs.own_types import readers
+from reportgen.inputs.own_types.precision import narrow_types, narrowed
+from reportgen.inputs.own_types.readers import Reader
+from reportgen.inputs.own_types.readings import as_stored, chosen_readers
 from reportgen.inputs.source import Source
 from reportgen.models.base import Model
 from reportgen.models.plumbing import library_errors

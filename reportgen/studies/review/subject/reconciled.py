@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.inputs.names import find_column
-from reportgen.inputs.own_rows import from_file, untouched
+from reportgen.inputs.own_types.own_rows import from_file, untouched
 from reportgen.inputs.source import Source
 from reportgen.measures.predictions import predict_raw
 from reportgen.measures.reconciliation import reconcile

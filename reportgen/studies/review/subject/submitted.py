@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from reportgen.config import Config
+from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.align import aligned, for_table, locate_features
 from reportgen.inputs.coding import require_settled, settled
 from reportgen.inputs.completion import completed
-from reportgen.inputs.outcome import for_target, require_known_output
+from reportgen.inputs.open_task import for_target, require_known_output
 from reportgen.inputs.plausible import require_plausible
 from reportgen.inputs.source import Source
 from reportgen.inputs.table import listed

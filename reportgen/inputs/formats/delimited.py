@@ -13,13 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from reportgen.config import DataConfig
+from reportgen.config.schema import DataConfig
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs import limits
-from reportgen.inputs.body import body_table, is_note
-from reportgen.inputs.decoding import LEGACY_ENCODINGS, as_utf8
-from reportgen.inputs.header import ROWS_SEARCHED, Header, find_header, require_header, usual_width
-from reportgen.inputs.numbers import decimal_mark
+from reportgen.inputs.cells.numbers import decimal_mark
+from reportgen.inputs.formats.body import body_table, is_note
+from reportgen.inputs.formats.decoding import LEGACY_ENCODINGS, as_utf8
+from reportgen.inputs.formats.header import (
+    ROWS_SEARCHED,
+    Header,
+    find_header,
+    require_header,
+    usual_width,
+)
 from reportgen.inputs.table import Indices, Origin, Table, mask_of
 
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, which is less likely to be part of a cell

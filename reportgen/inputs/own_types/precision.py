@@ -12,7 +12,7 @@ import pandas as pd
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, InputError
-from reportgen.inputs.readings import bound
+from reportgen.inputs.own_types.readings import bound
 from reportgen.models.base import Floats, Model
 
 Types = frozenset[tuple[int, str]]

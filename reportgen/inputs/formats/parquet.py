@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import ipc, parquet
 
-from reportgen.config import DataConfig
+from reportgen.config.schema import DataConfig
 from reportgen.errors import DataError
 from reportgen.inputs import limits
-from reportgen.inputs.labels import tidy
+from reportgen.inputs.cells.labels import tidy
 from reportgen.inputs.table import Origin, Table, listed, text_series
-from reportgen.record.parts import parts_of
+from reportgen.output.parts import parts_of
 
 _MAGIC = {"parquet": rb"PAR1\x15", "feather": rb"ARROW1\0\0|\xff\xff\xff\xff"}
 _MAGIC_BYTES = 8

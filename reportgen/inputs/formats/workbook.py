@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.config import DataConfig
+from reportgen.config.schema import DataConfig
 from reportgen.errors import DataError, ReportgenError, import_extra, suggestion
 from reportgen.inputs import limits
-from reportgen.inputs.body import body_table, is_total
-from reportgen.inputs.header import ROWS_SEARCHED, find_header, require_header
-from reportgen.inputs.numbers import decimal_mark
+from reportgen.inputs.cells.numbers import decimal_mark
+from reportgen.inputs.formats.body import body_table, is_total
+from reportgen.inputs.formats.header import ROWS_SEARCHED, find_header, require_header
 from reportgen.inputs.table import Origin, Table, listed, spell
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')

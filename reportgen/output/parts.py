@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from reportgen.record.manifest import hash_bytes, hash_file
+from reportgen.output.manifest import hash_bytes, hash_file
 
 _ASIDE = ("_", ".")  # markers, checksums and unfinished work
 

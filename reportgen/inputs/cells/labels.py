@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.inputs.dates import years_of, years_of_serials
-from reportgen.inputs.names import fold
-from reportgen.inputs.numbers import (
+from reportgen.inputs.cells.dates import years_of, years_of_serials
+from reportgen.inputs.cells.numbers import (
     MISSING_MARKS,
     MISSING_WORDS,
     TRUTH_WORDS,
     parse_numbers,
     read_numbers,
 )
+from reportgen.inputs.names import fold
 from reportgen.inputs.table import Cells, Indices, cells_of, spell
 
 _ZERO_PADDED = re.compile(r"0\d+")

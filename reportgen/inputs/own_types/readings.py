@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import DataError
-from reportgen.inputs import readers
 from reportgen.inputs.align import aligned
-from reportgen.inputs.labels import is_zero_padded, through_levels
-from reportgen.inputs.numbers import read_numbers
-from reportgen.inputs.readers import READERS, Reader
+from reportgen.inputs.cells.labels import is_zero_padded, through_levels
+from reportgen.inputs.cells.numbers import read_numbers
+from reportgen.inputs.own_types import readers
+from reportgen.inputs.own_types.readers import READERS, Reader
 from reportgen.inputs.table import Cells, Indices, Mask, table_of
 from reportgen.models.base import Floats, Model
 from reportgen.models.own_predictions import own_output

@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reportgen.errors import BuildError, InputError, RecordError
-from reportgen.record.loading import load_unchecked
-from reportgen.record.manifest import (
+from reportgen.output.loading import load_unchecked
+from reportgen.output.manifest import (
     HISTORY,
     HTML,
     LOG,
@@ -26,8 +26,8 @@ from reportgen.record.manifest import (
     hash_bytes,
     read_manifest,
 )
+from reportgen.output.swap import Changes, settle, swap
 from reportgen.record.schema import Bundle
-from reportgen.record.swap import Changes, settle, swap
 from reportgen.terms import Format
 
 LOCK = ".reportgen-lock"

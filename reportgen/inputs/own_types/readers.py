@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas._libs.parsers import STR_NA_VALUES
 
-from reportgen.inputs.dates import years_of
-from reportgen.inputs.numbers import checked, read_numbers
+from reportgen.inputs.cells.dates import years_of
+from reportgen.inputs.cells.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells
 from reportgen.models.base import Column
 from reportgen.models.pipeline_forms import Form

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reportgen.config import Config, Table
+from reportgen.config.schema import Config, Table
 from reportgen.errors import ConfigError, suggestion
 
 _DEEPEST = 32

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.inputs.labels import tidy
-from reportgen.inputs.numbers import parse_numbers
+from reportgen.inputs.cells.labels import tidy
+from reportgen.inputs.cells.numbers import parse_numbers
 from reportgen.inputs.table import Indices
 
 _MOST_ROWS = 3

@@ -7,11 +7,11 @@ from typing import get_args
 
 from pydantic import JsonValue
 
+from reportgen.comparison.movements import check_movements, in_order, movements_of, share_pairs
+from reportgen.comparison.pairs import pair_results
 from reportgen.errors import ConfigError, RecordError
+from reportgen.output.loading import load
 from reportgen.record.changes import Cause, Change, Comparison
-from reportgen.record.compare_pairs import pair_results
-from reportgen.record.compare_results import check_movements, in_order, movements_of, share_pairs
-from reportgen.record.loading import load
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL
 from reportgen.record.schema import Bundle

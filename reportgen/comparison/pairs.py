@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from reportgen.comparison.movements import Pair, Results
 from reportgen.errors import RecordError
 from reportgen.record.changes import Movement
 from reportgen.record.common import Importance, Setting
-from reportgen.record.compare_results import Pair, Results
 from reportgen.record.experiment import Experiment
 from reportgen.record.review import Review
 from reportgen.record.schema import Document

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.inputs.header_rows import further_rows, joined_names
+from reportgen.inputs.cells.numbers import parse_numbers
+from reportgen.inputs.formats.header_rows import further_rows, joined_names
 from reportgen.inputs.names import fold
-from reportgen.inputs.numbers import parse_numbers
 from reportgen.inputs.table import Indices, Mask, Origin, Table, mask_of, text_series
 
 _TOTAL = (

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 import reportgen
 from reportgen.errors import RecordError
+from reportgen.output.manifest import PDF, RECORD, ROWS, hash_bytes, read_manifest
 from reportgen.record.identity import checksum_of, is_intact
-from reportgen.record.manifest import PDF, RECORD, ROWS, hash_bytes, read_manifest
 from reportgen.record.migrations import Json, migrated
 from reportgen.record.schema import FORMAT_VERSION, Bundle, DataFrame, Document
 

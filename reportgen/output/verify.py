@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from reportgen.errors import RecordError
+from reportgen.output.loading import load_unchecked
+from reportgen.output.manifest import MANIFEST, PDF, read_manifest
+from reportgen.output.parts import hash_input
 from reportgen.record.identity import is_intact
-from reportgen.record.loading import load_unchecked
-from reportgen.record.manifest import MANIFEST, PDF, read_manifest
-from reportgen.record.parts import hash_input
 from reportgen.record.schema import Bundle
 
 Status = Literal["ok", "changed", "missing", "not_checked"]

@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from reportgen.config import DataConfig
+from reportgen.config.schema import DataConfig
 from reportgen.errors import DataError, suggestion
 from reportgen.inputs import limits
-from reportgen.inputs.delimited import read_delimited
-from reportgen.inputs.packing import Opener, is_workbook, packing_of, require_size, unpacked
-from reportgen.inputs.parquet import format_of, read_columnar
+from reportgen.inputs.formats.delimited import read_delimited
+from reportgen.inputs.formats.packing import Opener, is_workbook, packing_of, require_size, unpacked
+from reportgen.inputs.formats.parquet import format_of, read_columnar
+from reportgen.inputs.formats.workbook import read_workbook
 from reportgen.inputs.table import Table
-from reportgen.inputs.workbook import read_workbook
 
 _MOST_PACKINGS = 3
 _START_BYTES = 512

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.errors import ConfigError
-from reportgen.inputs.numbers import read_numbers
+from reportgen.inputs.cells.numbers import read_numbers
 from reportgen.inputs.table import Cells
 from reportgen.models.base import Model, Sample
 from reportgen.models.links import Link

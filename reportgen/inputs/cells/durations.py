@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.inputs.numbers import lowered
+from reportgen.inputs.cells.numbers import lowered
 from reportgen.inputs.table import Cells, mask_of
 from reportgen.models.base import Floats
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from reportgen.errors import DataError
-from reportgen.inputs.labels import tidy
+from reportgen.inputs.cells.labels import tidy
 from reportgen.inputs.names import name_key
 from reportgen.inputs.table import listed
 

@@ -13,28 +13,6 @@ Fraction = Annotated[float, Field(gt=0, lt=1)]
 RowCount = Count | Literal["all"]
 # A default that adapts to the study has this name, so that writing it out changes nothing.
 Auto = Literal["auto"]
-SectionName = Literal[
-    "performance",
-    "importance",
-    "verdicts",
-    "modes",
-    "stability",
-    "effects",
-    "interactions",
-    "cases",
-    "splits",
-    "stages",
-    "shares",
-    "misattribution",
-    "truth",
-    "checks",
-    "limits",
-    "signoff",
-    "primer",
-    "data",
-    "trials",
-    "method",
-]
 
 
 class Table(BaseModel):
@@ -58,7 +36,7 @@ class ReportConfig(Table):
     """Free text, shown in a section of its own. A blank line starts a paragraph."""
     logo: str | None = None
     """A PNG, JPEG or SVG file for page one, of 1 MB at most."""
-    sections: list[SectionName] | None = None
+    sections: list[str] | None = None
     """The sections that follow page one. By default, all that apply."""
     language: Language = "en"
     """The language of the report."""

@@ -1,0 +1,1 @@
+"""Rows in the types that the user's own code holds them in."""

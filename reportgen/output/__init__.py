@@ -1,0 +1,1 @@
+"""The output folder: publishing it, opening it and verifying it."""
