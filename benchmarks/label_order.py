@@ -12,9 +12,10 @@ import xgboost
 
 from reportgen.errors import DataError
 from reportgen.inputs.coding import require_settled
-from reportgen.models.base import Column, Sample
-from reportgen.models.options import Options
-from reportgen.models.xgboost_model import from_bytes
+from reportgen.models.base import Column
+from reportgen.models.options import Supplement
+from reportgen.models.xgboost.model import from_bytes
+from reportgen.rows import Rows
 
 
 def trial(seed: int, subsample: float, effect: float) -> tuple[bool, bool]:
@@ -30,13 +31,13 @@ def trial(seed: int, subsample: float, effect: float) -> tuple[bool, bool]:
     data = xgboost.DMatrix(np.c_[code, x], y, feature_types=["c", "q"], enable_categorical=True)
     booster = xgboost.train(params | {"nthread": 1}, data, 30)
     document = json.loads(booster.save_raw("json")) | {"version": [2, 1, 4]}
-    submitted = from_bytes(json.dumps(document).encode(), Options())
+    submitted = from_bytes(json.dumps(document).encode(), Supplement())
     model = submitted.for_columns([Column("k", "category", tuple(range(count))), Column("x")])
 
     def is_refused(labels: np.ndarray) -> bool:
         frame = pd.DataFrame({"k": pd.Categorical.from_codes(labels, range(count)), "x": x})
         try:
-            require_settled(model, submitted, Sample(frame, y))
+            require_settled(model, submitted, Rows(frame, y))
         except DataError:
             return True
         return False

@@ -89,7 +89,7 @@ def subject_of(design: Design, seed: int) -> Subject:
     train, held_out = (whole.take(part) for part in np.split(rows, [design.rows * 7 // 10]))
     library, params = design.learners[seed % len(design.learners)]
     return Subject(
-        model=fit_model(library, design.task, train.frame, train.target, params=params, seed=seed),
+        model=fit_model(library, design.task, train, params=params, seed=seed),
         origin="submitted",
         held_out=held_out,
         train=train,

@@ -25,10 +25,10 @@ from reportgen.measures.predictions import predict_raw
 from reportgen.measures.reconciliation import reconcile
 from reportgen.measures.scoring import scorer_for
 from reportgen.measures.shap import explain, explain_pairs
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.models.loading import from_object
 from reportgen.models.own_predictions import overriding_class, without_wrapper
-from reportgen.rows import Rows
+from reportgen.rows import Floats, Rows
 from reportgen.terms import MODES, Mode, Unit
 
 if TYPE_CHECKING:

@@ -22,6 +22,7 @@ class Rows:
     ids: NDArray[np.object_] | None = None  # text
     groups: NDArray[Any] | None = None  # equal where rows belong together
     times: Floats | None = None  # only their order matters
+    offset: Floats | None = None  # added to the model's raw output
 
     def __len__(self) -> int:
         return len(self.target)

@@ -25,6 +25,8 @@ Library = Literal[
 Unit = Literal["target", "log_odds", "probability", "log_target", "sqrt_target", "score"]
 # What weighs the branches in the path-dependent mode.
 Cover = Literal["rows", "hessian", "weight"]
+# Where a missing value, or a label that training never saw, goes.
+Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
 # `signal` enters the target; `proxy` only correlates with a signal; `noise` does neither.
 Role = Literal["signal", "proxy", "noise"]
 

@@ -13,8 +13,9 @@ from reportgen.inputs.cells.numbers import checked, read_numbers
 from reportgen.inputs.names import is_unnamed, match_names, require_distinct, underscored
 from reportgen.inputs.table import Cells, Table, cells_of, listed, table_of
 from reportgen.inputs.target import class_indices, classes_for, labelled, regression_target
-from reportgen.models.base import Column, Floats, Model
-from reportgen.models.pipeline_forms import time_as_numbers
+from reportgen.models.base import Column, Model
+from reportgen.models.pipeline.forms import time_as_numbers
+from reportgen.rows import Floats
 
 Values: TypeAlias = Floats | pd.Categorical
 

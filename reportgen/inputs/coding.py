@@ -7,8 +7,9 @@ import numpy as np
 
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.table import listed, spell
-from reportgen.models.base import Column, Floats, Model, Sample
+from reportgen.models.base import Column, Model
 from reportgen.models.codes import codes_of, with_codes, with_column
+from reportgen.rows import Floats, Rows
 
 Codes = tuple[int, ...]
 
@@ -16,7 +17,7 @@ _DECISIVE = 3.0  # standard errors by which the rows must favour another coding
 _ROWS, _PREDICTIONS = 5000, 400_000  # at most, for one column
 
 
-def settled(model: Model, submitted: Model, rows: Sample) -> Model:
+def settled(model: Model, submitted: Model, rows: Rows) -> Model:
     """The completed `model`, with the first code that its trees and the `rows` bear out.
 
     `submitted` is the model as it was read.
@@ -29,7 +30,7 @@ def settled(model: Model, submitted: Model, rows: Sample) -> Model:
     return model
 
 
-def require_settled(model: Model, submitted: Model, rows: Sample) -> None:
+def require_settled(model: Model, submitted: Model, rows: Rows) -> None:
     """Stop if the rows contradict an order of labels that was taken from the data."""
     for index in _unlabelled(submitted):
         column = model.columns[index]
@@ -60,7 +61,7 @@ def _usual_codings(levels: Sequence[Any]) -> list[Codes]:
     return list(dict.fromkeys([*codings, tuple(range(1, count + 1))]))
 
 
-def _best_of(model: Model, index: int, codings: list[Codes], rows: Sample) -> Model:
+def _best_of(model: Model, index: int, codings: list[Codes], rows: Rows) -> Model:
     """The first coding that the trees allow, unless the rows leave no doubt about a later one."""
     column, (has_zero, highest) = model.columns[index], model.trained_codes(index)
     allowed = [c for c in codings if max(c, default=0) >= highest and (0 in c or not has_zero)]
@@ -85,7 +86,7 @@ def _with_coding(model: Model, index: int, codes: Codes) -> Model:
     return with_column(model, index, with_codes(model.columns[index], codes))
 
 
-def _another_order_fits(model: Model, index: int, rows: Sample) -> bool:
+def _another_order_fits(model: Model, index: int, rows: Rows) -> bool:
     """Each half of the rows finds the order that suits it best, and the other half judges it."""
     from scipy.optimize import linear_sum_assignment
 
@@ -133,22 +134,22 @@ def _slope(predicted: Floats, truth: Floats) -> float:
     return float((centred * truth).sum() / ((centred**2).sum() or 1))
 
 
-def _predicted(model: Model, rows: Sample) -> Floats:
+def _predicted(model: Model, rows: Rows) -> Floats:
     return model.predict(rows.frame).reshape(len(rows.frame), -1)
 
 
-def _truth(model: Model, rows: Sample) -> Floats:
+def _truth(model: Model, rows: Rows) -> Floats:
     if model.task == "regression":
         return rows.target[:, None].astype(np.float64)
     return np.eye(max(model.n_outputs, 2))[rows.target]
 
 
-def _thinned(rows: Sample, most: int) -> Sample:
+def _thinned(rows: Rows, most: int) -> Rows:
     return _taken(rows, np.random.default_rng(0).permutation(len(rows.target))[:most])
 
 
-def _taken(rows: Sample, chosen: Any) -> Sample:
-    return Sample(rows.frame.iloc[chosen], rows.target[chosen])
+def _taken(rows: Rows, chosen: Any) -> Rows:
+    return Rows(rows.frame.iloc[chosen], rows.target[chosen])
 
 
 def _remedy(column: Column) -> str:

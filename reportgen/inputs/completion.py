@@ -100,7 +100,7 @@ def _with_recognised_codes(model: Model, table: Table, indices: list[int]) -> Mo
         model = models[int(np.argmax(known))]
         if known[0] < known[1] == known[2]:  # The trees name only codes that both counts have.
             still_open.add(at)
-    return model.changed(listed_columns=tuple(sorted(still_open)))
+    return model.with_listed_columns(sorted(still_open))
 
 
 def _probed_rows(table: Table) -> np.ndarray:

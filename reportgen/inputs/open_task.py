@@ -5,8 +5,9 @@ import numpy as np
 from reportgen.errors import ConfigError
 from reportgen.inputs.cells.numbers import read_numbers
 from reportgen.inputs.table import Cells
-from reportgen.models.base import Model, Sample
+from reportgen.models.base import Model
 from reportgen.models.links import Link
+from reportgen.rows import Rows
 from reportgen.terms import Task
 
 # Least squares on 0 and 1 strays a little past both. Log-odds go far beyond.
@@ -24,11 +25,10 @@ def for_target(model: Model, target: Cells, asked: Task | None) -> Model:
         asked = asked or _task_of(target, model.task)
     if asked in (None, model.task):
         return model
-    link = Link(asked, "sigmoid")
-    return model.changed(task=asked, link_function=link, unit=link.unit, classes=None)
+    return model.with_link(Link(asked, "sigmoid"))
 
 
-def require_known_output(model: Model, rows: Sample, asked: Task | None) -> None:
+def require_known_output(model: Model, rows: Rows, asked: Task | None) -> None:
     """Stop where a custom loss on labels may have left log-odds that pass for predictions."""
     if asked == "regression" or not model.task_is_open or model.objective not in _MAY_BE_CUSTOM:
         return

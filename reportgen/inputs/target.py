@@ -18,7 +18,8 @@ from reportgen.inputs.cells.labels import (
 )
 from reportgen.inputs.cells.numbers import MISSING_WORDS, TRUTH_WORDS, numbers_of, read_numbers
 from reportgen.inputs.table import Cells, Indices, cells_of, listed, spell
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
+from reportgen.rows import Floats
 
 _NO_AND_YES = ({"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"false", "true"})
 _DECISIVE = 4.0  # standard errors by which predictions must favour another order of classes

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 
 _MAX_LEVELS = 50
 _MIN_LEVEL_ROWS = 5

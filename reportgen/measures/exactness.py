@@ -8,8 +8,9 @@ import pandas as pd
 from reportgen.errors import BuildError, UnsupportedModelError
 from reportgen.measures.shap import Explanation, explain
 from reportgen.models.audit import walks_per_pair
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.record.common import Check, Exactness
+from reportgen.rows import Floats
 from reportgen.terms import Mode
 
 # shap's interventional kernel holds thresholds, leaf values and weights in float32.

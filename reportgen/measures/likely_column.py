@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.errors import DataError
 from reportgen.inputs.table import Indices, Mask
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 
 # Whether each row of a frame gives the prediction that is wanted for the row that it stands for.
 Agrees = Callable[[pd.DataFrame, Indices], Mask]

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.errors import ConfigError, DataError
+from reportgen.rows import Floats
 from reportgen.terms import LOSSES, MetricName, Task
 
-Floats = NDArray[np.float64]
 Target = NDArray[Any]
 
 _EPSILON = np.finfo(np.float64).eps

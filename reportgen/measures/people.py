@@ -10,9 +10,9 @@ import numpy as np
 
 from reportgen.engine.forest import Forest
 from reportgen.engine.predictions import Predictor
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.record.privacy import Gate
-from reportgen.rows import Indices, Rows
+from reportgen.rows import Floats, Indices, Rows
 
 
 def people_behind(model: Model, rows: Rows, training: Rows | None, gate: Gate) -> Floats:

@@ -9,9 +9,10 @@ import pandas as pd
 from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.inputs.table import Indices, Mask, Origin
 from reportgen.measures.likely_column import Agrees, likely_column
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.models.own_predictions import overriding_class, own_labels, own_output
 from reportgen.models.plumbing import first_line
+from reportgen.rows import Floats
 
 Agreement = Literal["given", "converted"]  # the rows on which the two were compared
 

@@ -15,7 +15,8 @@ from reportgen.inputs.table import Cells, Indices, Mask, listed
 from reportgen.measures.likely_column import Agrees
 from reportgen.measures.predictions import predict_raw
 from reportgen.measures.reconciliation import against_the_odds, allowance, blame
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
+from reportgen.rows import Floats
 
 _DIGITS = 12  # beyond these, a difference is arithmetic and not rounding
 _MANY = 0.1  # of the rows

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.models.base import Floats
 from reportgen.quantiles import inverted_cdf
+from reportgen.rows import Floats
 
 
 def mean_size(values: Floats, weights: Floats | None) -> Floats:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.forest import Forest
-from reportgen.models.base import Floats
 from reportgen.models.plumbing import quiet
 from reportgen.models.trees import levels_of
+from reportgen.rows import Floats
 
 # shap's interventional kernel keeps node and column indices in 16 bits.
 MAX_INDEX = 32_767

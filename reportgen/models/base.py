@@ -22,13 +22,11 @@ from reportgen.engine.forest import Forest
 from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.models.links import Link
 from reportgen.models.trees import codes_in
-from reportgen.rows import Rows
-from reportgen.terms import Cover, Mode, Task, Unit
+from reportgen.rows import Floats, Rows
+from reportgen.terms import Cover, Mode, Route, Task, Unit
 
-Floats = NDArray[np.float64]
 Capability = Literal["forest", "shap", "gain", "refit"]
 Treatment = Literal["number", "set", "ordered_codes", "one_hot", "unused"]
-Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
 
 FLOAT64_TOLERANCE = 1e-9
 FLOAT32_TOLERANCE = 1e-5
@@ -57,13 +55,8 @@ class ColumnRoutes(NamedTuple):
     unseen: Route | None  # None for a number
 
 
-class Sample(NamedTuple):
-    """Rows to train or validate on."""
-
-    frame: pd.DataFrame
-    target: NDArray[Any]
-    weights: Floats | None = None
-    was_sparse: bool = False  # scikit-learn's trees draw other random numbers for sparse rows
+class SparseRows(Rows):
+    """Rows from a sparse matrix, for which scikit-learn's trees draw other random numbers."""
 
 
 class Model(ABC):
@@ -180,13 +173,13 @@ class Model(ABC):
         if frame.columns.empty:
             raise UnsupportedModelError("A model cannot be refitted with no column left.")
         sources = [position[name] for name in frame.columns]
-        model = self.retrain(Sample(frame, rows.target, rows.weights), sources, seed)
+        model = self.retrain(rows, sources, seed)
         if model.n_outputs != self.n_outputs:
             raise UnsupportedModelError("The training rows lack one of the model's classes.")
         return model.changed(classes=self.classes)
 
     @abstractmethod
-    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> "Model":
+    def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> "Model":
         """`refit`, where column `i` of the sample is treated as `columns[sources[i]]` is."""
 
     @abstractmethod
@@ -254,9 +247,15 @@ class Model(ABC):
         except UnsupportedModelError:
             return False, 0
 
-    def covers_agree(self, sample: Sample, column_index: int) -> bool | None:
+    def covers_agree(self, sample: Rows, column_index: int) -> bool | None:
         """Whether the rows fill a column's splits as training did; None if that is unknown."""
         return None
+
+    def with_link(self, link: Link) -> Self:
+        return self.changed(task=link.task, link_function=link, unit=link.unit, classes=None)
+
+    def with_listed_columns(self, indices: Sequence[int]) -> Self:
+        return self.changed(listed_columns=tuple(indices))
 
     def changed(self, **attributes: Any) -> Self:
         """A shallow copy with other attributes. It shares what has been computed so far."""

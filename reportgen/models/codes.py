@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.models.base import Column, Floats, Model
+from reportgen.models.base import Column, Model
+from reportgen.rows import Floats
 
 Labels = Sequence[Any] | Mapping[Any, int]
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.models.base import Column, Floats
+from reportgen.models.base import Column
 from reportgen.models.codes import recoded
+from reportgen.rows import Floats
 
 
 def plain_labels(labels: Iterable[Any]) -> tuple[Any, ...]:

@@ -22,16 +22,16 @@ class Format(NamedTuple):
 
 
 FORMATS = (
-    Format("LightGBM text", "lightgbm_model", "lightgbm", rb"tree\r?\n"),
+    Format("LightGBM text", "lightgbm.model", "lightgbm", rb"tree\r?\n"),
     Format(
         "CatBoost",
-        "catboost_model",
+        "catboost.model",
         "catboost",
         rb'CBM1|\{\s*"(ctr_data|features_info|model_info|oblivious_trees|scale_and_bias|trees)"',
     ),
     Format(
         "XGBoost",
-        "xgboost_model",
+        "xgboost.model",
         "xgboost",
         rb'\{(\s*"|[LlIiU].{1,8})(learner|version"\s*:\s*\[|version\[|Config|Model)',
     ),

@@ -7,23 +7,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from reportgen.errors import ConfigError
-from reportgen.models.base import Floats, Model, Sample
+from reportgen.models.base import Model
+from reportgen.rows import Rows
 from reportgen.terms import Library, Task
 
 
 def fit_model(
     library: Library,
     task: Task,
-    frame: pd.DataFrame,
-    target: NDArray[Any],
+    rows: Rows,
     *,
     params: Mapping[str, Any],
     seed: int,
-    weights: Floats | None = None,
-    validation: tuple[pd.DataFrame, NDArray[Any], Floats | None] | None = None,
+    validation: Rows | None = None,
 ) -> Model:
     """A pandas Categorical becomes a category. With `validation`, boosting stops early.
 
@@ -31,13 +29,12 @@ def fit_model(
     by one that has no such notion.
     """
     _check_common(params)
-    sample, held_out = Sample(frame, target, weights), validation and Sample(*validation)
     if library in ("lightgbm", "xgboost", "catboost"):
-        reader = import_module(f"reportgen.models.{library}_model")
-        model = reader.fit(task, sample, params, seed, held_out)
+        reader = import_module(f"reportgen.models.{library}.model")
+        model = reader.fit(task, rows, params, seed, validation)
     else:
-        reader = import_module("reportgen.models.sklearn_model")
-        model = reader.fit(library, task, sample, params, seed, held_out)
+        reader = import_module("reportgen.models.sklearn.model")
+        model = reader.fit(library, task, rows, params, seed, validation)
     if model.task != task:
         raise ConfigError(
             f"model.params: the objective {model.objective!r} is for {model.task}, "
@@ -56,7 +53,7 @@ def check_params(library: Library, task: Task, params: Mapping[str, Any]) -> Non
     classes = {"regression": 2, "binary": 2, "multiclass": 3}[task]
     index = np.arange(60)
     target = index % classes + (1.0 if task == "regression" else 0)
-    fit_model(library, task, pd.DataFrame({"x": index / 60}), target, params=simple, seed=0)
+    fit_model(library, task, Rows(pd.DataFrame({"x": index / 60}), target), params=simple, seed=0)
 
 
 def _check_common(params: Mapping[str, Any]) -> None:

@@ -22,11 +22,11 @@ from reportgen.errors import (
 from reportgen.models.base import Model
 from reportgen.models.codes import Labels, with_categories
 from reportgen.models.file_formats import Format, content_of, format_of
-from reportgen.models.options import Options, declined_kind
+from reportgen.models.options import Supplement, declined_kind
 from reportgen.models.plumbing import quiet
+from reportgen.models.sandbox import check_in_sandbox, library_complaint, use
 from reportgen.models.savers import Saver, other_savers
 from reportgen.models.trees import require
-from reportgen.models.trial import check_by_trial, library_complaint, use
 from reportgen.models.unreadable import (
     UnknownLayoutError,
     unknown_layout,
@@ -37,15 +37,15 @@ from reportgen.versions import MODEL_PACKAGES, version_of
 
 # The module of a model's class, or of one of its bases, and the reader that takes it.
 READERS = (
-    ("lightgbm.", "lightgbm_model"),
-    ("xgboost.", "xgboost_model"),
-    ("catboost.", "catboost_model"),
-    ("sklearn.pipeline", "pipeline_model"),
-    ("sklearn.ensemble", "sklearn_model"),
-    ("sklearn.tree", "sklearn_model"),
+    ("lightgbm.", "lightgbm.model"),
+    ("xgboost.", "xgboost.model"),
+    ("catboost.", "catboost.model"),
+    ("sklearn.pipeline", "pipeline.model"),
+    ("sklearn.ensemble", "sklearn.model"),
+    ("sklearn.tree", "sklearn.model"),
 )
 # These readers check every index before native code sees the file.
-SELF_CHECKED = ("lightgbm_model", "xgboost_model")
+SELF_CHECKED = ("lightgbm.model", "xgboost.model")
 
 
 def from_object(
@@ -66,7 +66,7 @@ def from_object(
         return obj
     dtypes = data.dtypes.items() if isinstance(data, pd.DataFrame) else ()
     found = {str(n): list(t.categories) for n, t in dtypes if isinstance(t, pd.CategoricalDtype)}
-    options = Options(missing, categories or {}, params or {}, found, data)
+    options = Supplement(missing, categories or {}, params or {}, found, data)
     return _completed(read_loaded(obj, options), options)
 
 
@@ -79,14 +79,14 @@ def load_model(
     params: Mapping[str, Any] | None = None,
 ) -> Model:
     """Read a model's file, whose content says which format it has."""
-    options = Options(missing, categories or {}, params or {})
+    options = Supplement(missing, categories or {}, params or {})
     try:
         return _completed(_read_file(path, options, trust_pickle), options)
     except ReportgenError as error:
         raise type(error)(f"{path.name}: {error}") from error
 
 
-def read_loaded(obj: Any, options: Options) -> Model:
+def read_loaded(obj: Any, options: Supplement) -> Model:
     """`read_object` for a whole model. Its library holds it, so a failure here is no damage."""
     try:
         return read_object(obj, options)
@@ -103,7 +103,7 @@ def _package_reading(error: Exception) -> str:
     return next(found, "scikit-learn")
 
 
-def read_object(obj: Any, options: Options) -> Model:
+def read_object(obj: Any, options: Supplement) -> Model:
     inner = _unwrapped(obj)
     _check_leaf_shares(inner)
     modules = [kind.__module__ for kind in type(inner).__mro__]
@@ -136,7 +136,7 @@ def reader_named(name: str) -> ModuleType:
     return import_module(f"reportgen.models.{name}")
 
 
-def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
+def _read_file(path: Path, options: Supplement, trust_pickle: bool) -> Model:
     content = content_of(path)
     kind = format_of(content)
     if kind.name == "pickle" and not trust_pickle:
@@ -171,9 +171,9 @@ def _read_file(path: Path, options: Options, trust_pickle: bool) -> Model:
     return model
 
 
-def _read_content(path: Path, content: bytes, kind: Format, options: Options) -> Model:
+def _read_content(path: Path, content: bytes, kind: Format, options: Supplement) -> Model:
     if kind.reader not in SELF_CHECKED:
-        check_by_trial(path, kind.reader)
+        check_in_sandbox(path, kind.reader)
     with quiet():
         model = reader_named(kind.reader).from_bytes(content, options)
     for column in model.columns:
@@ -211,7 +211,7 @@ def _warn_of_sklearn(model: Model, savers: list[Saver]) -> None:
             warnings.warn(warning, stacklevel=2)
 
 
-def _completed(model: Model, options: Options) -> Model:
+def _completed(model: Model, options: Supplement) -> Model:
     """Give the columns that store no labels those of `categories`."""
     if options.missing is not None and model.package != "xgboost":
         raise ConfigError(

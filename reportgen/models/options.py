@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from reportgen.errors import ConfigError, ModelError, ReportgenError, UnsupportedModelError
-from reportgen.models.base import Floats, Sample
 from reportgen.models.codes import Labels
+from reportgen.rows import Floats, Rows
 
 # With validation rows and no word from the user: the most rounds, and how many may bring no gain.
 MAX_ROUNDS = 1000
@@ -17,7 +17,7 @@ PATIENCE = 50
 
 
 @dataclass(frozen=True)
-class Options:
+class Supplement:
     """What a model's file may not store."""
 
     missing: float | None = None
@@ -72,7 +72,7 @@ def not_fitted(obj: Any) -> ModelError:
     return ModelError(f"The {type(obj).__name__} has not been trained. Call its fit() first.")
 
 
-def class_count(sample: Sample) -> int:
+def class_count(sample: Rows) -> int:
     return max(int(sample.target.max()) + 1, 2)
 
 
@@ -94,9 +94,7 @@ def numbered_class_weight(class_weight: Mapping[Any, float]) -> dict[int, float]
         ) from None
 
 
-def class_weights(
-    class_weight: Any, classes: Sequence[Any] | None, sample: Sample
-) -> Floats | None:
+def class_weights(class_weight: Any, classes: Sequence[Any] | None, sample: Rows) -> Floats | None:
     """The sample's weights, times those of a scikit-learn `class_weight`."""
     if class_weight is None:
         return sample.weights
@@ -110,14 +108,15 @@ def class_weights(
     return weights if sample.weights is None else weights * sample.weights
 
 
-def with_every_class(sample: Sample, n_classes: int) -> Sample:
+def with_every_class(sample: Rows, n_classes: int) -> Rows:
     """Add a weightless row for each absent class, so that a refit keeps all of the outputs."""
     absent = np.setdiff1d(np.arange(n_classes), sample.target)
     if not absent.size:
         return sample
     rows = len(sample.target)
     weights = np.ones(rows) if sample.weights is None else sample.weights
-    return sample._replace(
+    return replace(
+        sample,
         frame=sample.frame.iloc[np.append(np.arange(rows), np.zeros_like(absent))],
         target=np.append(sample.target, absent),
         weights=np.append(weights, np.full(len(absent), 1e-9 * weights.mean())),

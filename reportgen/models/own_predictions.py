@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.models.plumbing import quiet
+from reportgen.rows import Floats
 
 _LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
 

@@ -6,14 +6,14 @@ import re
 from reportgen.errors import ModelError, import_extra
 from reportgen.models.base import Model
 from reportgen.models.loading import read_loaded
-from reportgen.models.options import Options
+from reportgen.models.options import Supplement
 from reportgen.models.plumbing import first_line
 from reportgen.models.saved_objects import check_trees
 from reportgen.models.savers import Saver, other_savers
 from reportgen.versions import version_of
 
 
-def from_bytes(content: bytes, options: Options) -> Model:
+def from_bytes(content: bytes, options: Supplement) -> Model:
     import joblib
 
     try:

@@ -13,7 +13,7 @@ TREE_MODULES = ("sklearn.tree", "sklearn.ensemble")
 
 def check_trees(root: Any) -> None:
     """Check the node indices of every scikit-learn tree in an object that came from a file."""
-    from reportgen.models.sklearn_trees import check_predictor, check_tree
+    from reportgen.models.sklearn.trees import check_predictor, check_tree
 
     seen: set[int] = set()
     pending: list[tuple[Any, int, Any]] = [(root, 0, None)]

@@ -7,7 +7,7 @@ from reportgen.errors import ModelError, import_extra
 from reportgen.models.base import Model
 from reportgen.models.file_formats import MAX_FILE_BYTES
 from reportgen.models.loading import read_loaded
-from reportgen.models.options import Options
+from reportgen.models.options import Supplement
 from reportgen.models.saved_objects import check_trees
 from reportgen.models.trees import require
 
@@ -53,7 +53,7 @@ ALLOWED = (
 )
 
 
-def from_bytes(content: bytes, options: Options) -> Model:
+def from_bytes(content: bytes, options: Supplement) -> Model:
     skops = import_extra("skops.io", "skops")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.infolist())

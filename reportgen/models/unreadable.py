@@ -7,9 +7,9 @@ import reportgen
 from reportgen.errors import ModelError
 from reportgen.models.file_formats import Format
 from reportgen.models.plumbing import first_line
+from reportgen.models.sandbox import CrashError
 from reportgen.models.savers import Saver
 from reportgen.models.trees import DamageError
-from reportgen.models.trial import CrashError
 from reportgen.versions import version_of
 
 # Bytes that no version of any library could load.

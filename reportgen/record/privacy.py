@@ -15,8 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.quantiles import inverted_cdf
-
-Floats = NDArray[np.float64]
+from reportgen.rows import Floats
 
 _SLACK = 1e-6  # fractions of a person add up to a hair under a whole one
 _MARGIN = 0.05

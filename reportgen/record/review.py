@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from reportgen.record.common import Importance, Part
-from reportgen.terms import Cover, MetricName, Mode, Task, Unit, Verdict, VerdictRule
+from reportgen.terms import Cover, MetricName, Mode, Route, Task, Unit, Verdict, VerdictRule
 
 Analysis = Literal[
     "shap", "drop_column", "noise_line", "stability", "interactions", "splits", "stages"
@@ -262,9 +262,6 @@ class Case(Part):
     rest: dict[Mode, float]
     """The sum over the `rest_features` that are not listed."""
     rest_features: int
-
-
-Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
 
 
 class ColumnSplits(Part):

@@ -163,7 +163,7 @@ def test_covers_show_a_wrong_order_even_of_labels_that_have_no_effect(tmp_path):
 @pytest.mark.parametrize("form", ["bool", "category", "text", "number"])
 @pytest.mark.parametrize("saved_as", [None, "True", "TRUE"])
 def test_catboost_gets_truth_values_as_it_did_in_training(form, saved_as, tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "check_by_trial", lambda *_: None)
+    monkeypatch.setattr(loading, "check_in_sandbox", lambda *_: None)
     flag = pd.Series(CODE % 2 == 1)
     X = rows(flag.astype({"text": str, "number": int}.get(form, form)))
     estimator = cat(cat_features=["grade"]).fit(X, Y)

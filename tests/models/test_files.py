@@ -24,7 +24,7 @@ from tests.models.zoo import NAMES, assert_close, case, cat, kinds, lgb, table, 
 @pytest.fixture
 def no_trial(monkeypatch):
     """Skip the child process, which takes seconds, for files that cannot crash this one."""
-    monkeypatch.setattr(loading, "check_by_trial", lambda path, reader: None)
+    monkeypatch.setattr(loading, "check_in_sandbox", lambda path, reader: None)
     monkeypatch.setattr(loading, "library_complaint", lambda path, library: "refused")
 
 

@@ -26,7 +26,7 @@ NAMES = ['{"a": [1]}', "<script> b", "種　類", "c, d"]
 def test_any_names_labels_and_gaps_are_fitted_with_the_common_parameters(library, task, kind):
     frame, signal = table("labels")
     frame.columns, target = NAMES, target_of(signal, kind)
-    model = fit_model(library, task, frame, target, params=COMMON, seed=1)
+    model = fit_model(library, task, Rows(frame, target), params=COMMON, seed=1)
     assert [column.name for column in model.columns] == NAMES
     assert (model.task, model.rounds) == (task, 6 if library in BOOSTERS else None)
     predictions = model.predict(frame)
@@ -47,7 +47,7 @@ def test_lightgbm_is_exactly_its_scikit_learn_wrapper():
     frame, target = table("labels")
     params = {"n_estimators": 300, "learning_rate": 0.05}
     expected = LGBMRegressor(**params, random_state=3, n_jobs=1, verbose=-1).fit(frame, target)
-    model = fit_model("lightgbm", "regression", frame, target, params=params, seed=3)
+    model = fit_model("lightgbm", "regression", Rows(frame, target), params=params, seed=3)
     np.testing.assert_array_equal(model.predict(frame), expected.predict(frame))
 
 
@@ -55,9 +55,9 @@ def test_lightgbm_is_exactly_its_scikit_learn_wrapper():
 def test_boosting_stops_at_the_best_round_of_the_validation_rows(library):
     (frame, target), (held_out, truth) = table("gaps"), table("gaps", seed=1)
     params = {"learning_rate": 0.9, "max_depth": 3}
-    validation = held_out, truth, None
+    validation = Rows(held_out, truth)
     model = fit_model(
-        library, "regression", frame, target, params=params, seed=0, validation=validation
+        library, "regression", Rows(frame, target), params=params, seed=0, validation=validation
     )
     assert model.rounds <= model.rounds_stored < 300
     assert model.forest.n_trees == model.rounds
@@ -71,7 +71,7 @@ def test_boosting_stops_at_the_best_round_of_the_validation_rows(library):
 def test_weights_count(library):
     frame, _ = table("plain")
     target, weights = np.arange(len(frame)) % 2.0, 1 + 99 * (np.arange(len(frame)) % 2.0)
-    model = fit_model(library, "regression", frame, target, params=COMMON, seed=0, weights=weights)
+    model = fit_model(library, "regression", Rows(frame, target, weights), params=COMMON, seed=0)
     assert model.predict(frame).mean() > 0.9
 
 
@@ -105,8 +105,7 @@ def test_class_weights_by_label_are_refused_with_the_remedy(library):
         fit_model(
             library,
             "binary",
-            table("plain")[0][:20],
-            np.arange(20) % 2,
+            Rows(table("plain")[0][:20], np.arange(20) % 2),
             params={"class_weight": {"Yes": 5}},
             seed=0,
         )

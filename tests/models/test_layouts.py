@@ -10,7 +10,7 @@ import xgboost
 
 from reportgen.inputs.align import align
 from reportgen.models.loading import from_object, load_model
-from reportgen.models.xgboost_document import Document
+from reportgen.models.xgboost.document import Document
 from reportgen.rows import Rows
 from tests.models.zoo import LEVELS, assert_close, assert_reads, lgb, table, xgb
 

@@ -18,7 +18,7 @@ ROUTES = ("objects", "csv", "parquet")
 
 @pytest.fixture(autouse=True)
 def no_trial_process(monkeypatch):
-    monkeypatch.setattr(loading, "check_by_trial", lambda *_: None)
+    monkeypatch.setattr(loading, "check_in_sandbox", lambda *_: None)
 
 
 def files(route, model, X, y, folder):

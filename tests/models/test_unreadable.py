@@ -20,16 +20,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree._tree import Tree
 
 from reportgen.errors import ConfigError, InputError, ModelError
-from reportgen.models import file_formats, loading, xgboost_model
+from reportgen.models import file_formats, loading
 from reportgen.models.loading import from_object, load_model
 from reportgen.models.plumbing import library_errors
+from reportgen.models.xgboost import model as xgboost_model
 from tests.models.test_files import saved
 from tests.models.zoo import assert_close, case, kinds, trained
 
 
 @pytest.fixture(autouse=True)
 def no_trial(monkeypatch):
-    monkeypatch.setattr(loading, "check_by_trial", lambda path, reader: None)
+    monkeypatch.setattr(loading, "check_in_sandbox", lambda path, reader: None)
 
 
 def written(write):

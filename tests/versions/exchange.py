@@ -60,7 +60,7 @@ def may_refuse(name, suffix, theirs, ours):
 def test_a_model_predicts_as_it_did_or_both_versions_are_named(name, suffix, monkeypatch):
     root = Path(os.environ["SAVED_MODELS"])
     theirs, ours = json.loads((root / "versions.json").read_text()), versions_of(MODEL_PACKAGES)
-    monkeypatch.setattr(loading, "check_by_trial", lambda path, reader: None)
+    monkeypatch.setattr(loading, "check_in_sandbox", lambda path, reader: None)
     labels = {"kind": LEVELS} if name == "xgboost-sets" else None  # XGBoost 2.1 stores none.
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:

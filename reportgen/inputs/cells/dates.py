@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from reportgen.inputs.cells.numbers import lowered
 from reportgen.inputs.table import Cells, mask_of
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"

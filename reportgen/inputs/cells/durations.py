@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from reportgen.inputs.cells.numbers import lowered
 from reportgen.inputs.table import Cells, mask_of
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 
 # As pandas, Python and spreadsheets write them: 1 days 02:30:00, "1 day, 2:30:00", 26:30:00.
 _DURATION = (

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from reportgen.inputs import limits
 from reportgen.inputs.table import Cells, Mask, mask_of
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 
 # In lower case. The first set never means anything else; a category can be named as the second.
 MISSING_MARKS = frozenset(

@@ -13,7 +13,8 @@ import pandas as pd
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, InputError
 from reportgen.inputs.own_types.readings import bound
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
+from reportgen.rows import Floats
 
 Types = frozenset[tuple[int, str]]
 

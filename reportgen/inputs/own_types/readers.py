@@ -11,7 +11,7 @@ from reportgen.inputs.cells.dates import years_of
 from reportgen.inputs.cells.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells
 from reportgen.models.base import Column
-from reportgen.models.pipeline_forms import Form
+from reportgen.models.pipeline.forms import Form
 
 Reader = Callable[[Cells], pd.Series]
 

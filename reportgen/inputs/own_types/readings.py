@@ -22,9 +22,10 @@ from reportgen.inputs.cells.numbers import read_numbers
 from reportgen.inputs.own_types import readers
 from reportgen.inputs.own_types.readers import READERS, Reader
 from reportgen.inputs.table import Cells, Indices, Mask, table_of
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.models.own_predictions import own_output
 from reportgen.models.plumbing import quiet
+from reportgen.rows import Floats
 
 Choice = tuple[int, ...]  # for each column, one of its options
 Failure = tuple[Any, ...]  # what tells one error from another

@@ -79,7 +79,7 @@ def fit_trial(sample: CheckedSample, settings: Settings, seed: int) -> Fitted:
         ]
     frame = sample.features.take(learned)
     model = fit_model(
-        settings.library, task, frame, target[learned], params=settings.params, seed=seed
+        settings.library, task, Rows(frame, target[learned]), params=settings.params, seed=seed
     )
 
     def aligned(features: pd.DataFrame, rows: Indices) -> Rows:

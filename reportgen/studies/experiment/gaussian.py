@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 from reportgen.studies.experiment.formula import CONSTANTS, parse_formula
 from reportgen.studies.experiment.scenario import Parameter, Sample, Scenario
 from reportgen.terms import Task

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 from reportgen.studies.experiment.formula import parse_formula
 from reportgen.studies.experiment.scenario import Sample
 from reportgen.studies.experiment.truth import MAX_TERM_FEATURES, Terms

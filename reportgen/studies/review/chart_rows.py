@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from reportgen.models.base import Floats
 from reportgen.record import rows as names
 from reportgen.record.privacy import Gate
-from reportgen.rows import Indices
+from reportgen.rows import Floats, Indices
 from reportgen.studies.review.analyses.attribution import Explained
 from reportgen.studies.review.analyses.effects import Paired
 from reportgen.studies.review.profile import Profile

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.models.base import Column, Floats
+from reportgen.models.base import Column
 from reportgen.record.privacy import Gate, rounded
 from reportgen.record.review import Band
 from reportgen.record.rows import RARE_LABEL
-from reportgen.rows import Rows
+from reportgen.rows import Floats, Rows
 
 _BANDS: tuple[Band, ...] = ("bottom_10", "low", "middle", "high", "top_10")
 _BAND_EDGES = (0.1, 0.35, 0.65, 0.9)

@@ -10,10 +10,10 @@ import pandas as pd
 from reportgen.config.schema import CasesConfig
 from reportgen.errors import ConfigError
 from reportgen.measures.shap import LEADING_MODE
-from reportgen.models.base import Column, Floats
+from reportgen.models.base import Column
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Case, CaseReason, Contribution
-from reportgen.rows import Indices, Rows
+from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.review.analyses.attribution import Explained
 from reportgen.studies.review.analyses.performance import Performance
 from reportgen.studies.review.profile import Profile, text_of

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
 from reportgen.engine.routing import goes_left
-from reportgen.models.base import ColumnRoutes, Floats
+from reportgen.models.base import ColumnRoutes
 from reportgen.record.privacy import Gate
 from reportgen.record.review import ColumnSplits
-from reportgen.rows import Indices
+from reportgen.rows import Floats, Indices
 from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.skips import Skip, unless_able
 from reportgen.studies.review.subject import Subject

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
-from reportgen.models.base import Floats
 from reportgen.record.common import Check
 from reportgen.record.privacy import Gate
-from reportgen.rows import Rows
+from reportgen.rows import Floats, Rows
 from reportgen.studies.review.checks import (
     BEYOND_CHANCE,
     Facts,

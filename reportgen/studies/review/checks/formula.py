@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.models.base import Floats
+from reportgen.rows import Floats
 
 _MOST_TERMS = 6
 _FIT = 0.999

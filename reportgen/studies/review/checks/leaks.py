@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from reportgen.measures.metrics import metric_for
 from reportgen.measures.predictions import constant
 from reportgen.measures.sampling import generator, sample_of
-from reportgen.models.base import Floats
 from reportgen.record.common import Check
 from reportgen.record.privacy import Gate
-from reportgen.rows import Indices, Rows
+from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.review.checks import (
     BEYOND_CHANCE,
     Facts,

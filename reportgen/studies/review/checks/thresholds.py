@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.engine.forest import Forest
-from reportgen.models.base import Floats, Model
+from reportgen.models.base import Model
 from reportgen.record.common import Check
 from reportgen.record.privacy import Gate
-from reportgen.rows import Indices, Rows
+from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.review.checks import Facts, by_feature, skipped
 
 _CODE = "beyond_thresholds"

@@ -144,19 +144,17 @@ def _fit(config: Config, task: Task, train: Rows) -> tuple[Model, dict[str, Json
     if library not in _BAGGED:
         rest, aside = _divide(train, _VALIDATION_SIZE, config, task)
         if len(np.unique(aside.target)) > 1:
-            part, validation = rest, (aside.frame, aside.target, aside.weights)
+            part, validation = rest, aside
     model = fit_model(
         library,
         task,
-        part.frame,
-        part.target,
+        part,
         params=config.model.params,
         seed=config.seed,
-        weights=part.weights,
         validation=validation,
     )
     if validation is None:
         return model, used
     log.info("Early stopping chose %s rounds", model.rounds)
-    used |= {"model.validation_rows": len(validation[1]), "model.rounds": model.rounds}
+    used |= {"model.validation_rows": len(validation), "model.rounds": model.rounds}
     return model.refit(train), used

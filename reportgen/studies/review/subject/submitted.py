@@ -27,7 +27,7 @@ from reportgen.inputs.target import (
     positive_index,
     regression_target,
 )
-from reportgen.models.base import Model, Sample
+from reportgen.models.base import Model
 from reportgen.rows import Rows
 from reportgen.studies.review.subject import (
     Subject,
@@ -69,13 +69,13 @@ def submitted_subject(
     for source, side in zip(sources, sides, strict=True):
         require_plausible(config, model, side.frame, source.table.origin)
     share_categories(sides[0].frame, sides[-1].frame)
-    evidence = Sample(sides[-1].frame, sides[-1].target, sides[-1].weights)
+    evidence = Rows(sides[-1].frame, sides[-1].target, sides[-1].weights)
     model = settled(model, submitted, evidence)
     if classes and classes.source == "sorted":
         classes, sides = _in_the_models_order(classes, sides, model, config.data.positive_class)
     labels = classes.labels if classes else []
     require_variety(data, sides[0], labels)
-    require_settled(model, submitted, evidence._replace(target=sides[-1].target))
+    require_settled(model, submitted, replace(evidence, target=sides[-1].target))
     require_known_output(model, evidence, config.data.task)
     used: dict[str, JsonValue] = {}
     if classes:

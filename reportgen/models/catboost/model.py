@@ -12,11 +12,11 @@ import pandas as pd
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, UnsupportedModelError
-from reportgen.models import catboost_training as training
 from reportgen.models import trees
 from reportgen.models.audit import Auditor
-from reportgen.models.base import FLOAT64_TOLERANCE, Column, Floats, Model, Sample
-from reportgen.models.catboost_trees import declined_categories, forest_of
+from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model
+from reportgen.models.catboost import training
+from reportgen.models.catboost.trees import declined_categories, forest_of
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import (
     columns_of,
@@ -27,7 +27,7 @@ from reportgen.models.columns import (
 )
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
-    Options,
+    Supplement,
     class_count,
     declined_objective,
     declined_targets,
@@ -36,6 +36,7 @@ from reportgen.models.options import (
     with_every_class,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
+from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode, Task
 
 REGRESSION_CURVES: Mapping[str, Curve] = {
@@ -105,7 +106,7 @@ class CatBoostModel(Model):
         return rounded_to_float32(matrix_of(frame, self.columns))
 
     def _pool(self, frame: pd.DataFrame, target: Any = None) -> Any:
-        return training.pool(Sample(frame, target), self.columns, self.cat_features)
+        return training.pool(Rows(frame, target), self.columns, self.cat_features)
 
     def as_given(self, frame: pd.DataFrame) -> list[Any]:
         return [self._pool(frame)] if self.cat_features else super().as_given(frame)
@@ -126,7 +127,7 @@ class CatBoostModel(Model):
             gain = native.get_feature_importance(type="PredictionValuesChange", thread_count=1)
         return np.nan_to_num(gain)
 
-    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+    def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         like = [self.columns[source] for source in sources]
         columns = keeping_codes(columns_of(sample.frame), like)
         labelled = [index for index, source in enumerate(sources) if source in self.cat_features]
@@ -202,7 +203,7 @@ class CatBoostModel(Model):
         return values.reshape(len(values), self.n_outputs, -1).transpose(0, 2, 1)
 
 
-def from_object(obj: Any, options: Options) -> Model:
+def from_object(obj: Any, options: Supplement) -> Model:
     if not obj.is_fitted():
         raise not_fitted(obj)
     native = training.library().CatBoost().load_model(blob=obj._serialize_model())
@@ -210,7 +211,7 @@ def from_object(obj: Any, options: Options) -> Model:
     return model.changed(estimator=type(obj).__name__)
 
 
-def from_bytes(content: bytes, options: Options) -> Model:
+def from_bytes(content: bytes, options: Supplement) -> Model:
     native = training.library().CatBoost()
     if content.startswith(b"CBM1"):
         _check_sizes(content)
@@ -259,7 +260,7 @@ def _check_sizes(content: bytes) -> None:
 
 
 def fit(
-    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, validation: Sample | None
+    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, validation: Rows | None
 ) -> Model:
     columns = columns_of(sample.frame)
     settings = training.for_fit(task, params, seed, stops_early=validation is not None)

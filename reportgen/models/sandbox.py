@@ -23,7 +23,7 @@ class CrashError(DamageError):
     """The child process died, or never ended."""
 
 
-def check_by_trial(path: Path, reader: str) -> None:
+def check_in_sandbox(path: Path, reader: str) -> None:
     _in_child("reader", path, reader)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ModelError
-from reportgen.models import lightgbm_text
 from reportgen.models.base import Column
 from reportgen.models.columns import plain_labels
-from reportgen.models.lightgbm_text import ModelText
+from reportgen.models.lightgbm import text as lightgbm_text
+from reportgen.models.lightgbm.text import ModelText
 from reportgen.models.trees import MAX_CATEGORY_CODE, require
 
 

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import import_extra
-from reportgen.models.base import Column, Sample
+from reportgen.models.base import Column
 from reportgen.models.codes import CodedColumn, codes_of
 from reportgen.models.columns import matrix_of, rounded_to_float32
 from reportgen.models.options import MAX_ROUNDS, PATIENCE
 from reportgen.models.plumbing import check_known
+from reportgen.rows import Rows
 from reportgen.terms import Task
 
 LOSSES: Mapping[Task, str] = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}
@@ -114,7 +115,7 @@ def for_refit(
     return kept if seed is None else kept | {"random_seed": seed}
 
 
-def pool(sample: Sample, columns: Sequence[Column], labelled: Sequence[int]) -> Any:
+def pool(sample: Rows, columns: Sequence[Column], labelled: Sequence[int]) -> Any:
     """Rows for CatBoost, by position. It hashes the labels of the `labelled` columns as text."""
     table = {}
     for index, (column, (_, values)) in enumerate(zip(columns, sample.frame.items(), strict=True)):
@@ -150,8 +151,8 @@ def train(
     params: Mapping[str, Any],
     columns: Sequence[Column],
     labelled: Sequence[int],
-    sample: Sample,
-    validation: Sample | None = None,
+    sample: Rows,
+    validation: Rows | None = None,
 ) -> Any:
     native = library().CatBoost({**params, **RUNNING})
     held_out = validation and pool(validation, columns, labelled)

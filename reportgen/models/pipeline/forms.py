@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.models.base import Column, Floats
+from reportgen.models.base import Column
 from reportgen.models.columns import labels_of
+from reportgen.rows import Floats
 
 _SECONDS_IN_A_DAY = 86_400
 _SECONDS_IN_A_YEAR = 365.2425 * _SECONDS_IN_A_DAY

@@ -12,15 +12,16 @@ from sklearn.pipeline import Pipeline
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, ModelError, UnsupportedModelError
-from reportgen.models.base import Column, ColumnRoutes, Floats, Model, Sample
+from reportgen.models.base import Column, ColumnRoutes, Model, SparseRows
 from reportgen.models.columns import known_levels, missing_label, numbered_names
 from reportgen.models.loading import read_object
-from reportgen.models.options import Options
-from reportgen.models.pipeline_branches import Branch, Container, Inlet, final_frame
-from reportgen.models.pipeline_forms import Form, column_for
-from reportgen.models.pipeline_steps import Derived, Tracer, is_sampler, untrained
+from reportgen.models.options import Supplement
+from reportgen.models.pipeline.branches import Branch, Container, Inlet, final_frame
+from reportgen.models.pipeline.forms import Form, column_for
+from reportgen.models.pipeline.steps import Derived, Tracer, is_sampler, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
+from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode
 
 # One-hot encoding can make a frame a thousand times wider.
@@ -163,7 +164,7 @@ class PipelineModel(Model):
     def all_rounds(self) -> Model:
         return self.changed(_final=self._final.all_rounds(), rounds=self.rounds_stored)
 
-    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+    def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         """The steps are fitted again too. They get a constant in place of a dropped column, and
         what derives from it alone is left out. Copies pass through steps of their own.
         """
@@ -182,13 +183,15 @@ class PipelineModel(Model):
                 like += own
             named = [replace(self._final.columns[j], name=str(i)) for i, j in enumerate(like)]
             frame = final_frame(outputs, branches, named, self._final.sparse_gap)
-        rows = sample._replace(frame=frame, was_sparse=any(map(issparse, outputs)))
+        rows = (SparseRows if any(map(issparse, outputs)) else Rows)(
+            frame, sample.target, sample.weights
+        )
         final = self._final.retrain(rows, like, seed)
         model = PipelineModel(final.changed(classes=self.classes), branches, derived, (*columns,))
         return model.changed(has_names=True)
 
     def _refit_branch(
-        self, sample: Sample, columns: Sequence[Column], feed: Mapping[int, int], seed: int | None
+        self, sample: Rows, columns: Sequence[Column], feed: Mapping[int, int], seed: int | None
     ) -> tuple[Branch, Any, list[Derived], list[int]]:
         """`feed` gives the position in the sample of each of this model's columns that is in it."""
         before = self._branches[0]
@@ -244,7 +247,7 @@ class PipelineModel(Model):
         return placed
 
 
-def from_object(obj: Any, options: Options) -> Model:
+def from_object(obj: Any, options: Supplement) -> Model:
     if not isinstance(obj, Pipeline):
         raise UnsupportedModelError(f"A {type(obj).__name__} is not a model. Give the Pipeline.")
     parts = _flattened(obj)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.models.base import Floats
 from reportgen.models.trees import levels_of
-from reportgen.models.xgboost_document import Document
+from reportgen.models.xgboost.document import Document
+from reportgen.rows import Floats
 
 # Splits that miss the gain's formula by more than this part were clipped or constrained.
 EXACT = 1e-4

@@ -12,7 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from reportgen.models.base import Route
+from reportgen.terms import Route
 
 # Each output of these depends on the input at the same position, and on no other.
 ONE_TO_ONE = frozenset(

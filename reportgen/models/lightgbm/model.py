@@ -3,6 +3,7 @@
 import codecs
 import ctypes
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,24 +12,16 @@ import pandas as pd
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, UnsupportedModelError
-from reportgen.models import lightgbm_training as training
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import (
-    FLOAT64_TOLERANCE,
-    Column,
-    Floats,
-    Model,
-    Route,
-    Sample,
-    Treatment,
-)
+from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model, Treatment
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, matrix_of, numbered_names, plain_labels
-from reportgen.models.lightgbm_columns import read_columns, set_columns, trained_codes
-from reportgen.models.lightgbm_text import ModelText
+from reportgen.models.lightgbm import training
+from reportgen.models.lightgbm.columns import read_columns, set_columns, trained_codes
+from reportgen.models.lightgbm.text import ModelText
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
-    Options,
+    Supplement,
     class_weights,
     declined_objective,
     known_layout,
@@ -36,7 +29,8 @@ from reportgen.models.options import (
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
 from reportgen.models.trees import require
-from reportgen.terms import Mode, Task
+from reportgen.rows import Floats, Rows
+from reportgen.terms import Mode, Route, Task
 
 REGRESSION_CURVES: Mapping[str, Curve] = {
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile"), "identity"),
@@ -146,7 +140,7 @@ class LightGBMModel(Model):
         is_plain = self._text.ints("decision_type") & 0b1101 == 0
         return np.unique(self._text.ints("split_feature")[is_plain]).tolist()
 
-    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+    def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         like = [self.columns[source] for source in sources]
         columns = keeping_codes(columns_of(sample.frame, like), like)
         sets = set_columns(self._text)
@@ -158,7 +152,7 @@ class LightGBMModel(Model):
                 params,
                 columns,
                 [index for index, source in enumerate(sources) if source in sets],
-                sample._replace(weights=weights),
+                replace(sample, weights=weights),
                 asked=asked,
             )
         settings = params | {
@@ -201,7 +195,7 @@ class LightGBMModel(Model):
         return self._auditor.interventional(rows, others)
 
 
-def from_object(obj: Any, options: Options) -> Model:
+def from_object(obj: Any, options: Supplement) -> Model:
     is_wrapper = hasattr(obj, "get_params")
     if is_wrapper and not obj.__sklearn_is_fitted__():
         raise not_fitted(obj)
@@ -223,7 +217,7 @@ def from_object(obj: Any, options: Options) -> Model:
     return model.changed(estimator=type(obj).__name__, classes=classes)
 
 
-def from_bytes(content: bytes, options: Options) -> Model:
+def from_bytes(content: bytes, options: Supplement) -> Model:
     text = ModelText(content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
     text.check()
     columns = read_columns(text, text.stored_labels(), options.hints)
@@ -231,7 +225,7 @@ def from_bytes(content: bytes, options: Options) -> Model:
 
 
 def fit(
-    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, validation: Sample | None
+    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, validation: Rows | None
 ) -> Model:
     columns = columns_of(sample.frame)
     settings = training.for_fit(task, sample, params, seed, stops_early=validation is not None)
@@ -240,7 +234,7 @@ def fit(
         native = dict(settings)
         weights = class_weights(native.pop("class_weight", None), None, sample)
         booster = training.train(
-            native, columns, sets, sample._replace(weights=weights), validation
+            native, columns, sets, replace(sample, weights=weights), validation
         )
     return LightGBMModel(_text_of(booster), columns, settings, booster, task)
 

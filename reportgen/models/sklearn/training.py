@@ -10,10 +10,11 @@ from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
 from reportgen.errors import UnsupportedModelError
-from reportgen.models.base import Column, Sample
+from reportgen.models.base import Column
 from reportgen.models.columns import following
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, by_class_index, numbered_class_weight
 from reportgen.models.plumbing import check_known
+from reportgen.rows import Rows
 from reportgen.terms import Library, Task
 
 NAMES: Mapping[Library, str] = {
@@ -123,7 +124,7 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def train(estimator: Any, sample: Sample, validation: Sample | None = None) -> int | None:
+def train(estimator: Any, sample: Rows, validation: Rows | None = None) -> int | None:
     """Fit in place, on samples whose frames are the estimator's input. Gives the best round."""
     own = estimator.get_params(deep=False)
     estimator.set_params(**{name: value for name, value in RUNNING.items() if name in own})
@@ -134,7 +135,7 @@ def train(estimator: Any, sample: Sample, validation: Sample | None = None) -> i
     return None
 
 
-def _train_until_no_gain(estimator: Any, sample: Sample, validation: Sample) -> int:
+def _train_until_no_gain(estimator: Any, sample: Rows, validation: Rows) -> int:
     key = rounds_key(estimator)
     most, rounds, best = getattr(estimator, key), 0, 0
     target = validation.target.astype(np.float64)

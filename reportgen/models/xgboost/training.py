@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import import_extra
-from reportgen.models.base import Column, Floats, Sample
+from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of, rounded_to_float32
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
 from reportgen.models.plumbing import check_known, quiet
-from reportgen.models.xgboost_document import Document
+from reportgen.models.xgboost.document import Document
+from reportgen.rows import Floats, Rows
 from reportgen.terms import Task
 
 OBJECTIVES: Mapping[Task, str] = {
@@ -116,7 +117,7 @@ def _leaves(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def for_fit(
-    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, *, stops_early: bool
+    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, *, stops_early: bool
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {"objective": OBJECTIVES[task], "n_estimators": 100, "seed": seed}
     if task == "multiclass":
@@ -173,8 +174,8 @@ def train(
     columns: Sequence[Column],
     types: list[str],
     missing: float | None,
-    sample: Sample,
-    validation: Sample | None = None,
+    sample: Rows,
+    validation: Rows | None = None,
 ) -> Any:
     """The Booster. It gets a bare matrix, since XGBoost refuses many column names."""
     xgboost = library()
@@ -188,7 +189,7 @@ def train(
     for name in settings.keys() & {"interaction_constraints", "base_score", "quantile_alpha"}:
         settings[name] = json.dumps(settings[name])
 
-    def matrix(rows: Sample) -> Any:
+    def matrix(rows: Rows) -> Any:
         return _matrix(encoded(rows.frame, columns, missing), types, rows, feature_weights)
 
     return xgboost.train(
@@ -201,14 +202,14 @@ def train(
     )
 
 
-def recounted(booster: Any, rows: Floats, types: list[str], sample: Sample) -> Any:
+def recounted(booster: Any, rows: Floats, types: list[str], sample: Rows) -> Any:
     """The same trees, with the covers that the sample's encoded `rows` give them."""
     settings = {"process_type": "update", "updater": "refresh", "refresh_leaf": 0}
     matrix, rounds = _matrix(rows, types, sample), booster.num_boosted_rounds()
     return library().train(settings | RUNNING, matrix, rounds, xgb_model=booster)
 
 
-def _matrix(rows: Floats, types: list[str], sample: Sample, feature_weights: Any = None) -> Any:
+def _matrix(rows: Floats, types: list[str], sample: Rows, feature_weights: Any = None) -> Any:
     return library().DMatrix(
         rows,
         sample.target,

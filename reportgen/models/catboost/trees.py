@@ -9,8 +9,8 @@ import numpy as np
 from reportgen.engine.forest import Forest
 from reportgen.errors import UnsupportedModelError
 from reportgen.models import trees
-from reportgen.models.base import Floats
 from reportgen.models.trees import Ints, require, spans, starts_of
+from reportgen.rows import Floats
 
 
 class Nodes(NamedTuple):

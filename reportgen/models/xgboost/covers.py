@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reportgen.models.base import Floats
 from reportgen.models.trees import levels_of
-from reportgen.models.xgboost_document import Document
+from reportgen.models.xgboost.document import Document
+from reportgen.rows import Floats
 
 ROUNDS = 30  # are counted again
 _TOLERANCE = 2e-5  # of float32 sums

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ConfigError, UnsupportedModelError, import_library
-from reportgen.models.base import Column, Sample
+from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
 from reportgen.models.plumbing import check_known
+from reportgen.rows import Rows
 from reportgen.terms import Task
 
 # These concern files, machines and logging. They are never taken from a model or a config.
@@ -154,7 +155,7 @@ def notable(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def for_fit(
-    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, *, stops_early: bool
+    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, *, stops_early: bool
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {"objective": task, "num_iterations": 100, "seed": seed}
     if task == "multiclass":
@@ -188,8 +189,8 @@ def train(
     params: Mapping[str, Any],
     columns: Sequence[Column],
     sets: list[int],
-    sample: Sample,
-    validation: Sample | None = None,
+    sample: Rows,
+    validation: Rows | None = None,
     asked: int = 0,
 ) -> Any:
     """The Booster. It gets a bare matrix, since LightGBM refuses many column names.
@@ -203,7 +204,7 @@ def train(
     if not isinstance(rounds, int | np.integer) or rounds < 1:
         raise ValueError(f"the number of rounds must be a whole number above 0, not {rounds!r}")
 
-    def dataset(rows: Sample, reference: Any = None) -> Any:
+    def dataset(rows: Rows, reference: Any = None) -> Any:
         return lightgbm.Dataset(
             matrix_of(rows.frame, columns),
             rows.target,

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from reportgen.models.base import Column
 from reportgen.models.codes import recoded
 from reportgen.models.columns import densified, labels_of, level_codes
-from reportgen.models.pipeline_forms import Form
-from reportgen.models.pipeline_steps import is_sampler
+from reportgen.models.pipeline.forms import Form
+from reportgen.models.pipeline.steps import is_sampler
 
 Container = Literal["frame", "array", "sparse", "series"]
 

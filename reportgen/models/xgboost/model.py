@@ -11,16 +11,13 @@ import pandas as pd
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, ModelError, UnsupportedModelError
-from reportgen.models import xgboost_covers
-from reportgen.models import xgboost_legacy as legacy
-from reportgen.models import xgboost_training as training
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT32_TOLERANCE, Column, Floats, Model, Sample
+from reportgen.models.base import FLOAT32_TOLERANCE, Column, Model
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, numbered_names, plain_labels
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
-    Options,
+    Supplement,
     declined_objective,
     declined_targets,
     known_layout,
@@ -28,8 +25,11 @@ from reportgen.models.options import (
 )
 from reportgen.models.plumbing import digest, json_value, library_errors, quiet
 from reportgen.models.trees import require
-from reportgen.models.xgboost_document import CutLabels, Document
-from reportgen.models.xgboost_inference import contradict, has_drifting_covers, inferred_params
+from reportgen.models.xgboost import covers as xgboost_covers
+from reportgen.models.xgboost import legacy, training
+from reportgen.models.xgboost.document import CutLabels, Document
+from reportgen.models.xgboost.inference import contradict, has_drifting_covers, inferred_params
+from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode, Task
 
 REGRESSION_CURVES: Mapping[str, Curve] = {
@@ -145,7 +145,7 @@ class XGBoostModel(Model):
         named = {str(name): dtype for name, dtype in rows.dtypes.items()}
         return [named.get(column.name) for column in self.columns]
 
-    def covers_agree(self, sample: Sample, column_index: int) -> bool | None:
+    def covers_agree(self, sample: Rows, column_index: int) -> bool | None:
         document, rounds = self._document, min(self.rounds, xgboost_covers.ROUNDS)
         if document.leaf_size > 1 or self.has_custom_loss:
             return None
@@ -238,7 +238,7 @@ class XGBoostModel(Model):
         gains = self._document.statistic("loss_changes", n_trees)[column >= 0]
         return np.bincount(column[column >= 0], gains, len(self.columns)).astype(np.float64)
 
-    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+    def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         if self.has_custom_loss or (self._may_be_custom and self.task != "regression"):
             raise UnsupportedModelError("The model was trained with a custom objective.")
         like = [self.columns[source] for source in sources]
@@ -281,14 +281,14 @@ class XGBoostModel(Model):
         return None if is_too_deep(forest) else self._auditor.path_dependent(rows)
 
 
-def from_object(obj: Any, options: Options) -> Model:
+def from_object(obj: Any, options: Supplement) -> Model:
     is_wrapper = hasattr(obj, "get_booster")
     if is_wrapper and not obj.__sklearn_is_fitted__():
         raise not_fitted(obj)
     return _from_wrapper(obj, options) if is_wrapper else _from_booster(obj, {}, options)
 
 
-def _from_wrapper(wrapper: Any, options: Options) -> Model:
+def _from_wrapper(wrapper: Any, options: Supplement) -> Model:
     # A wrapper from an older release's pickle lacks attributes that today's methods ask for.
     attributes = vars(wrapper)
     model = _from_booster(wrapper.get_booster(), attributes, options)
@@ -300,7 +300,7 @@ def _from_wrapper(wrapper: Any, options: Options) -> Model:
     return model.changed(estimator=type(wrapper).__name__, classes=classes, task_is_open=is_open)
 
 
-def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Options) -> XGBoostModel:
+def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Supplement) -> XGBoostModel:
     with library_errors(ModelError, "XGBoost could not save the model", "Train it first."):
         content = bytes(booster.save_raw("ubj"))
     document, configured = Document(content, is_trusted=True), training.configured_params(booster)
@@ -320,7 +320,7 @@ def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Options) ->
     return model.reading(options.rows, from_categoricals).repaired(options.categoricals)
 
 
-def from_bytes(content: bytes, options: Options) -> Model:
+def from_bytes(content: bytes, options: Supplement) -> Model:
     training.library()
     document = Document(content)
     wrapper = legacy.saved_wrapper(document)
@@ -340,7 +340,7 @@ def from_bytes(content: bytes, options: Options) -> Model:
 
 
 def fit(
-    task: Task, sample: Sample, params: Mapping[str, Any], seed: int, validation: Sample | None
+    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, validation: Rows | None
 ) -> Model:
     columns = columns_of(sample.frame)
     settings = training.for_fit(task, sample, params, seed, stops_early=validation is not None)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.models import xgboost_training as training
-from reportgen.models.xgboost_document import Document
+from reportgen.models.xgboost import training
+from reportgen.models.xgboost.document import Document
 
 # The trees themselves state these, or they only say when training stopped.
 NOT_FROM_A_WRAPPER = (

@@ -15,9 +15,8 @@ from sklearn.tree import BaseDecisionTree
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, UnsupportedModelError
-from reportgen.models import sklearn_training as training
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT64_TOLERANCE, Column, Floats, Model, Route, Sample, Treatment
+from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model, SparseRows, Treatment
 from reportgen.models.columns import (
     columns_of,
     known_levels,
@@ -30,7 +29,7 @@ from reportgen.models.columns import (
 )
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
-    Options,
+    Supplement,
     class_count,
     declined_kind,
     declined_targets,
@@ -38,9 +37,11 @@ from reportgen.models.options import (
     with_every_class,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
-from reportgen.models.sklearn_trees import classic_forest, hist_forest
+from reportgen.models.sklearn import training
+from reportgen.models.sklearn.trees import classic_forest, hist_forest
 from reportgen.models.trees import check_limits
-from reportgen.terms import Library, Mode, Task
+from reportgen.rows import Floats, Rows
+from reportgen.terms import Library, Mode, Route, Task
 
 HIST = (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier)
 BOOSTED = (ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier)
@@ -189,7 +190,7 @@ class SklearnModel(Model):
             return "learned", "as_missing"
         return ("refused", "refused") if self._fill is None else ("imputed", "as_missing")
 
-    def retrain(self, sample: Sample, sources: Sequence[int], seed: int | None) -> Model:
+    def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         columns = columns_of(sample.frame)
         with library_errors(UnsupportedModelError, "scikit-learn could not refit the model", ""):
             estimator = training.for_refit(
@@ -221,7 +222,7 @@ class SklearnModel(Model):
         return None if is_too_deep(forest) else self._auditor.path_dependent(self.encode(frame))
 
 
-def from_object(obj: Any, options: Options) -> Model:
+def from_object(obj: Any, options: Supplement) -> Model:
     if not isinstance(obj, (*HIST, *BOOSTED, *BAGGED, BaseDecisionTree)):
         raise declined_kind(obj)
     if not any(hasattr(obj, name) for name in ("tree_", "estimators_", "_predictors")):
@@ -238,10 +239,10 @@ def from_object(obj: Any, options: Options) -> Model:
 def fit(
     library: Library,
     task: Task,
-    sample: Sample,
+    sample: Rows,
     params: Mapping[str, Any],
     seed: int,
-    validation: Sample | None,
+    validation: Rows | None,
 ) -> Model:
     columns, stops = columns_of(sample.frame), validation is not None
     estimator = training.for_fit(library, task, columns, params, seed, stops_early=stops)
@@ -252,18 +253,18 @@ def fit(
 
 
 def _trained(
-    estimator: Any, columns: Sequence[Column], sample: Sample, validation: Sample | None
+    estimator: Any, columns: Sequence[Column], sample: Rows, validation: Rows | None
 ) -> SklearnModel:
     """Categories that the estimator does not take as labels become ordered codes."""
     is_set = training.set_columns(estimator, len(columns))
     missing: dict[int, float | None] = {i: np.nan for i in range(len(columns)) if is_set[i]}
     fill = None if _allows_nan(estimator) else _fill_values(sample.frame, columns)
 
-    def native(rows: Sample) -> Sample:
+    def native(rows: Rows) -> Rows:
         matrix = _numbers(rows.frame, columns, fill, exact=isinstance(estimator, HIST))
-        if rows.was_sparse and not missing:
-            return rows._replace(frame=csr_matrix(matrix))
-        return rows._replace(frame=_with_labels(matrix, rows.frame, missing, estimator))
+        if isinstance(rows, SparseRows) and not missing:
+            return replace(rows, frame=csr_matrix(matrix))
+        return replace(rows, frame=_with_labels(matrix, rows.frame, missing, estimator))
 
     best = training.train(estimator, native(sample), validation and native(validation))
     model = SklearnModel(estimator, fill)

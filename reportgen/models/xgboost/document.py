@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import UnsupportedModelError
-from reportgen.models import trees, ubjson
+from reportgen.models import trees
 from reportgen.models.trees import require, spans, starts_of
+from reportgen.models.xgboost import ubjson
 
 PER_NODE = ("right_children", "parents", "split_indices", "split_conditions", "default_left")
 STATISTICS = ("sum_hessian", "loss_changes")

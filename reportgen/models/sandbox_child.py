@@ -1,4 +1,4 @@
-"""What the child process of `trial` does with a model's file."""
+"""What the child process of `sandbox` does with a model's file."""
 
 import sys
 import tempfile
@@ -10,9 +10,9 @@ import numpy as np
 from reportgen.errors import import_library
 from reportgen.models.file_formats import content_of
 from reportgen.models.loading import reader_named
-from reportgen.models.options import Options
+from reportgen.models.options import Supplement
 from reportgen.models.plumbing import first_line
-from reportgen.models.trial import COMPLAINT, use
+from reportgen.models.sandbox import COMPLAINT, use
 
 MEMORY, MEMORY_PER_BYTE = 4 * 2**30, 100
 
@@ -31,7 +31,7 @@ def _try(job: str, path: Path, module: str) -> None:
         if job == "library":
             _load_natively(content, module)
         else:
-            use(reader_named(module).from_bytes(content, Options()))
+            use(reader_named(module).from_bytes(content, Supplement()))
     except MemoryError:
         raise
     except Exception as error:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from reportgen.engine.forest import Forest
 from reportgen.errors import UnsupportedModelError
 from reportgen.models import trees
-from reportgen.models.base import Floats
 from reportgen.models.trees import require, starts_of
+from reportgen.rows import Floats
 
 # A node's `split_kind`, from scikit-learn 1.10.
 NUMERIC, BITSET, HASHED = 0, 1, 2

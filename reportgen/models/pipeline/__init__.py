@@ -1,0 +1,1 @@
+"""A Pipeline that ends in trees."""
