@@ -11,31 +11,37 @@ Findings = dict[int, str | None]  # sentences by their place on page one, lowest
 
 
 @dataclass
-class Paragraph:
+class Content:
+    # The PDF leaves it out, unless `report.sections` names its section.
+    html_only: bool = field(default=False, kw_only=True)
+
+
+@dataclass
+class Paragraph(Content):
     kind: ClassVar[str] = "paragraph"
     text: str
 
 
 @dataclass
-class Heading:
+class Heading(Content):
     kind: ClassVar[str] = "heading"
     text: str
 
 
 @dataclass
-class Code:
+class Code(Content):
     kind: ClassVar[str] = "code"
     text: str
 
 
 @dataclass
-class Bullets:
+class Bullets(Content):
     kind: ClassVar[str] = "bullets"
     items: list[str]
 
 
 @dataclass
-class FactList:
+class FactList(Content):
     """Labels with their values."""
 
     kind: ClassVar[str] = "facts"
@@ -44,7 +50,7 @@ class FactList:
 
 
 @dataclass
-class Signatures:
+class Signatures(Content):
     kind: ClassVar[str] = "signatures"
     signers: list[tuple[str, str]]  # role and name
 
@@ -58,10 +64,33 @@ class Badge:
 
 
 @dataclass
+class Picture:
+    """A cell that holds a small drawing."""
+
+    text: str  # for a reader who cannot see it
+    svg: str  # trusted markup, without the user's text
+
+
+class Number(str):
+    """A number's text, which keeps the unrounded value for sorting."""
+
+    value: float
+
+    @classmethod
+    def of(cls, text: str, value: float) -> "Number":
+        number = cls(text)
+        number.value = float(value)
+        return number
+
+
+Cell = str | Badge | Picture
+
+
+@dataclass
 class TableColumn:
     numeric: ClassVar[bool] = False
     title: str
-    cells: Sequence[str | Badge]
+    cells: Sequence[Cell]
     group: str = ""  # a heading over neighbours that share it
 
 
@@ -69,16 +98,25 @@ class NumberColumn(TableColumn):
     numeric = True
 
 
+class FeatureColumn(TableColumn):
+    """Features by their names in the record. As a table's first column, it also puts each row
+    in its feature's entry."""
+
+
 @dataclass
-class TableBlock:
+class TableBlock(Content):
     kind: ClassVar[str] = "table"
     caption: str
     columns: Sequence[TableColumn]
     dense: bool = False
     label: str = ""
+    pdf_rows: int | None = None  # the PDF stops after so many, and says so
+    rest: Sequence[str] = ()  # a row that sums up those that the PDF leaves out
+    totals: int = 0  # so many last rows stay last, however the table is sorted
+    left_out: int = 0  # set where the table is cut
 
     @property
-    def rows(self) -> list[list[str | Badge]]:
+    def rows(self) -> list[list[Cell]]:
         return [list(row) for row in zip(*(column.cells for column in self.columns), strict=True)]
 
     @property
@@ -91,11 +129,11 @@ class TableBlock:
     @property
     def is_long(self) -> bool:
         """Long enough to be filtered, and to break across pages."""
-        return len(self.rows) > 8
+        return len(self.columns[0].cells) > 8
 
 
 @dataclass
-class Figure:
+class Figure(Content):
     kind: ClassVar[str] = "figure"
     name: str
     caption: str
@@ -109,7 +147,7 @@ Block = Paragraph | Heading | Code | Bullets | FactList | Signatures | TableBloc
 
 
 @dataclass
-class Section:
+class Section(Content):
     """The title and the guide default to the phrases `NAME.title` and `NAME.guide`."""
 
     blocks: Sequence[Block]
@@ -148,6 +186,7 @@ class Report:
     logo: str | None = None
     templates: dict[str, str] = field(default_factory=dict)  # the user's, which will run
     unused_templates: list[str] = field(default_factory=list)
+    left_out: list[Section] = field(default_factory=list)  # of the PDF
 
     @property
     def blocks(self) -> list[Block]:

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from reportgen.errors import ConfigError
 from reportgen.render.document import Report
 from reportgen.render.fonts import font_faces
 from reportgen.render.limited import within_limits
+from reportgen.render.short_form import short_form
 from reportgen.render.widths import layout_of
 from reportgen.render.wording import NAME_END, NAME_START, Words, clean
 from reportgen.shipped import shipped
@@ -41,7 +42,7 @@ class Pages:
         return self._filled("notice.html", printing=False, framed=Markup(framed))
 
     def printed(self) -> str:
-        return self._page(printing=True)
+        return replace(self, report=short_form(self.report))._page(printing=True)
 
     def printed_notice(self) -> str | None:
         """What to lay over page one of a report with custom templates."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import count
 from string import ascii_uppercase
 
 from reportgen import __version__
@@ -15,9 +14,11 @@ from reportgen.render.outline import OPENING, OUTLINES, name_of
 from reportgen.render.sections import leading_findings, module_of
 from reportgen.render.shared.front import completed
 from reportgen.render.shared.view import View
+from reportgen.render.short_form import settle
 from reportgen.render.wording import Words
 
 COMPARISON_GENERATOR = "reportgen diff"
+SUPPLEMENT = "S"
 
 
 def report_of(view: View) -> Report:
@@ -38,6 +39,9 @@ def report_of(view: View) -> Report:
         templates=presentation.custom_templates if record.trust_templates else {},
         unused_templates=[] if record.trust_templates else list(presentation.custom_templates),
     )
+    asked_for = {*(wanted or ()), *(name.removesuffix(".html") for name in report.templates)}
+    for section in report.sections:
+        settle(section, is_asked_for=section.name in asked_for)
     return _numbered(report, words)
 
 
@@ -70,12 +74,19 @@ def _built(entry: str, view: View) -> Section | None:
 
 
 def _numbered(report: Report, words: Words) -> Report:
-    numbers, letters = count(1), iter(ascii_uppercase)
+    """What the PDF leaves out is counted apart, so that both forms use the same numbers."""
+    seen: Counter[tuple[str, bool]] = Counter()
+
+    def next_number(kind: str, html_only: bool) -> str:
+        seen[kind, html_only] += 1
+        return f"{SUPPLEMENT * html_only}{seen[kind, html_only]}"
+
+    letters = iter(ascii_uppercase)
     for section in report.sections:
-        section.number = next(letters) if section.appendix else str(next(numbers))
-    seen: Counter[str] = Counter()
+        is_lettered = section.appendix and not section.html_only
+        section.number = next(letters) if is_lettered else next_number("section", section.html_only)
     for block in report.blocks:
         if isinstance(block, Figure | TableBlock):
-            seen[block.kind] += 1
-            block.label = words(f"page.{block.kind}", number=seen[block.kind])
+            number = next_number(block.kind, block.html_only)
+            block.label = words(f"page.{block.kind}", number=number)
     return report

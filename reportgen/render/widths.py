@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reportgen.render.document import Badge, TableBlock
+from reportgen.render.document import Badge, Cell, Picture, TableBlock
 from reportgen.render.fonts import TEXT_BLOCK, text_width
 
 # The type size in points and a cell's padding in inches, as report.css has them.
@@ -11,6 +11,7 @@ ROOMY, DENSE = (7.83, 0.11), (7.2, 0.065)
 AFTER_NUMBER = 0.07
 COMFORT = 0.05
 LONGEST_WORD, LONGEST_PHRASE = 1.35, 1.5
+AS_WIDE_AS_A_PICTURE = "0" * 16
 _WORDS = re.compile(r"[^\s\-\u3000-\uffff]+-?|[\u3000-\uffff]{1,4}")
 
 
@@ -34,7 +35,9 @@ def layout_of(table: TableBlock) -> Layout:
     return Layout([round(100 * width / sum(widths), 2) for width in widths], dense)
 
 
-def _with_weight(cell: str | Badge) -> tuple[str, int]:
+def _with_weight(cell: Cell) -> tuple[str, int]:
+    if isinstance(cell, Picture):
+        return AS_WIDE_AS_A_PICTURE, 400
     return (cell.text, 700) if isinstance(cell, Badge) else (cell, 400)
 
 

@@ -29,7 +29,7 @@ def text_of(element):
 
 
 def _caption(element):
-    return re.sub(r"^(Table|Figure) \d+\. ", "", text_of(element))
+    return re.sub(r"^(Table|Figure) S?\d+\. ", "", text_of(element))
 
 
 class Table:

@@ -54,7 +54,8 @@ def _advice(report_name, kind, section, block, claims):
 def test_the_reader_of_pages_misses_no_table_or_chart(report):
     tables = [table for table in report.page.iter("table") if table.get("class") != "signatures"]
     assert len(tables) == len(report.blocks("table"))
-    assert len(report.page.findall(".//{*}svg")) == len(report.blocks("figure"))
+    in_cells = report.page.findall(".//span[@class='picture']/{*}svg")
+    assert len(report.page.findall(".//{*}svg")) - len(in_cells) == len(report.blocks("figure"))
 
 
 @on(*REVIEWS, *EXPERIMENTS)

@@ -38,4 +38,4 @@ def section(view: ReviewView) -> Section:
         Heading(words("primer.not_cause")),
         Bullets([words(f"primer.{key}") for key in ("confounding", "reversed")]),
     ]
-    return Section(blocks, appendix=True)
+    return Section(blocks, appendix=True, html_only=True)
