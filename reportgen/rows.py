@@ -1,5 +1,6 @@
 """The one type for rows: what models learn from, and what every measure is taken on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ class Rows:
     weights: Floats | None = None
     positions: Indices | None = None  # from 1, among the data rows of its file
     ids: NDArray[np.object_] | None = None  # text
-    groups: NDArray[Any] | None = None  # equal where rows belong together
+    groups: Indices | None = None  # from 0, and equal where rows belong together
     times: Floats | None = None  # only their order matters
     offset: Floats | None = None  # added to the model's raw output
 
@@ -31,8 +32,17 @@ class Rows:
         arrays = {name: values[rows] for name, values in self._arrays().items()}
         return Rows(self.frame.iloc[rows].reset_index(drop=True), **arrays)
 
-    def with_columns(self, columns: Indices) -> "Rows":
-        return replace(self, frame=self.frame.iloc[:, columns])
+    def without(self, columns: Sequence[int]) -> "Rows":
+        kept = np.setdiff1d(np.arange(self.frame.shape[1]), columns)
+        return replace(self, frame=self.frame.iloc[:, kept])
+
+    def joined(self, later: "Rows") -> "Rows":
+        """These rows and then others with the same categories, without what only one side has."""
+        ours, theirs = self._arrays(), later._arrays()
+        if "weights" in ours or "weights" in theirs:
+            ours["weights"], theirs["weights"] = self.full_weights, later.full_weights
+        arrays = {name: np.concatenate([ours[name], theirs[name]]) for name in ours.keys() & theirs}
+        return Rows(pd.concat([self.frame, later.frame], ignore_index=True), **arrays)
 
     def thinned(self, most: int) -> "Rows":
         """Evenly spaced rows, for a look that need not see them all."""

@@ -110,6 +110,8 @@ class DataConfig(Table):
     """A column of sample weights."""
     id: str | None = None
     """A column that identifies rows, for `cases.ids`. It is never a feature."""
+    group: str | None = None
+    """A column whose rows belong together, such as a customer. A `data.id` that repeats is one."""
     prediction: str | None = None
     """A column of the predictions that your own system recorded. The model's must match them."""
     exclude: list[str] = []
@@ -163,13 +165,15 @@ class PermutationConfig(Table):
 class VerdictsConfig(Table):
     alpha: Fraction = 0.05
     """The chance of any false finding among all features, for each measure."""
+    margin: Fraction = 0.02
+    """The loss that counts as negligible, as a part of the model's gain over a constant."""
 
 
 class RefitConfig(Table):
     enabled: bool = True
-    """Refit the model for drop-column importance, the noise line and stability."""
+    """Refit the model for verdicts, the sufficient set, the noise line and stability."""
     max_features: Count | Auto = "auto"
-    """At most so many features, and so many groups, are dropped. `auto` is up to 30."""
+    """So many features, and groups, are dropped alone; others together. `auto` is up to 30."""
     rows: RowCount = 100_000
     """At most so many training rows are used in a refit."""
 
@@ -187,7 +191,7 @@ class StabilityConfig(Table):
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     """Folds in each repeat."""
     split: SplitKind | Auto = "auto"
-    """How folds are cut. `auto` is stratified for classes, otherwise random."""
+    """How all folds are cut. `auto` follows time or groups, or else is stratified or random."""
     column: str | None = None
     """The group of a `grouped` split, or the order of a `time` split."""
 

@@ -9,6 +9,7 @@ from reportgen.errors import DataError, suggestion
 from reportgen.inputs.table import Table, listed
 
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no)\.?$)|[a-z]I[Dd]$|ID$|番号$")
 
 
 def fold(text: str) -> str:

@@ -89,6 +89,7 @@ def file_source(
     others = [
         settings.weight,
         settings.id,
+        settings.group,
         settings.prediction,
         config.stability.column,
         *settings.exclude,
@@ -163,6 +164,8 @@ def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
     for setting, name in [*named, ("stability.column", config.stability.column)]:
         if name is not None and not any(source.indices([name]) for source in sources):
             find_column(sources[0].table, name, setting)
+    for source in sources if settings.group is not None else ():
+        find_column(source.table, str(settings.group), "data.group")
     for setting, name in (("data.id", settings.id), ("data.prediction", settings.prediction)):
         if name is not None:
             find_column(sources[0].table, name, setting)

@@ -4,14 +4,19 @@ It is "leave one covariate out" (Lei, G'Sell, Rinaldo, Tibshirani and Wasserman,
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.measures.intervals import independent_rows, standard_error
 from reportgen.measures.predictions import Predicted, constant
+from reportgen.measures.recalibration import recalibrated
 from reportgen.measures.shap import Outputs, explain
 from reportgen.models.base import Model
-from reportgen.rows import Floats, Rows
+from reportgen.rows import Floats, Indices, Rows
+from reportgen.terms import MetricName, Task
 
+_EPSILON = 1e-15
 _LEAST_TAKEOVER = 0.1
 _LEAST_CORRELATION = 0.2
 
@@ -20,11 +25,56 @@ def refit_without(
     model: Model, learned: Rows, scored: Rows, dropped: Sequence[int], seed: int | None = None
 ) -> tuple[Predicted, Model | None]:
     """The refit's predictions, and the refit. With no column left there is only a constant."""
-    kept = np.setdiff1d(np.arange(len(model.columns)), dropped)
-    if not len(kept):
+    if len(dropped) == len(model.columns):
         return constant(learned, scored, model.n_classes), None
-    refitted = model.refit(learned.with_columns(kept), seed)
-    return Predicted(scored, refitted.predict(scored.frame.iloc[:, kept])), refitted
+    refitted = model.refit(learned.without(dropped), seed)
+    return Predicted(scored, refitted.predict(scored.without(dropped).frame)), refitted
+
+
+def refit_metric(task: Task, metric: MetricName) -> MetricName:
+    """What refits are compared in: a mean over rows, so that folds can be put together."""
+    return "log_loss" if task != "regression" else "mae" if metric == "mae" else "r2"
+
+
+def row_losses(found: Predicted, metric: MetricName) -> Floats:
+    """Each row's loss in a `refit_metric`. For R² it is the squared error over the variance."""
+    target, weights = found.rows.target, found.rows.weights
+    if metric == "mae":  # a model of the median is not to be moved to the mean
+        return np.abs(target - found.predictions)
+    predictions = recalibrated(found).predictions
+    if metric == "log_loss":
+        return -np.log(predictions[np.arange(len(target)), target].clip(_EPSILON))
+    variance = np.average((target - np.average(target, weights=weights)) ** 2, weights=weights)
+    return (target - predictions) ** 2 / (variance or 1.0)
+
+
+@dataclass(frozen=True)
+class CrossLoss:
+    value: float
+    error: float  # from the sampling of rows alone
+    freedom: float
+    spread_ratio: float | None  # the variance between folds, over what their rows explain
+
+
+def cross_loss(rows: Rows, scored: Sequence[Indices], differences: Sequence[Floats]) -> CrossLoss:
+    """The mean of paired differences, one array for each fold. A row scored twice counts once."""
+    every = np.concatenate(scored)
+    times = np.bincount(every)
+    seen = np.flatnonzero(times)
+    by_row = np.bincount(every, np.concatenate(differences))[seen] / times[seen]
+    values, errors = np.transpose([_mean(rows, *f) for f in zip(scored, differences, strict=True)])
+    explained = np.mean(np.square(errors))
+    ratio = float(np.var(values, ddof=1) / explained) if len(values) > 1 and explained else None
+    groups = None if rows.groups is None else rows.groups[seen]
+    freedom = independent_rows(rows.full_weights[seen], groups) - 1
+    return CrossLoss(*_mean(rows, seen, by_row), freedom, ratio)
+
+
+def _mean(rows: Rows, scored: Indices, values: Floats) -> tuple[float, float]:
+    weights = rows.full_weights[scored] / rows.full_weights[scored].mean()
+    mean = float(np.mean(values * weights))
+    groups = None if rows.groups is None else rows.groups[scored]
+    return mean, standard_error((values - mean) * weights, groups)
 
 
 def traces(refitted: Model, rows: Rows, dropped: Sequence[int], outputs: Outputs) -> np.ndarray:

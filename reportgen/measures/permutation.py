@@ -63,7 +63,7 @@ def shuffle_losses(
             losses.append(metric.loss_of(score, metric.score(target, predictions, weights)))
             if influence:
                 paired += influence(predictions) - unshuffled
-        return losses, standard_error(paired) / repeats if influence else 0.0
+        return losses, standard_error(paired, rows.groups) / repeats if influence else 0.0
 
     judged = list(in_order(judge, source.shuffled(sets, orders), threads))
     losses = np.array([losses for losses, _ in judged]).reshape(len(sets), repeats)

@@ -29,7 +29,8 @@ class Predicted:
     def loss_against(self, reference: "Predicted", metric: Metric) -> tuple[float, float]:
         """How much worse these predictions score on the same rows, and the standard error."""
         paired = self.influence(metric) - reference.influence(metric)
-        return metric.loss_of(reference.score(metric), self.score(metric)), standard_error(paired)
+        loss = metric.loss_of(reference.score(metric), self.score(metric))
+        return loss, standard_error(paired, self.rows.groups)
 
 
 def predicted(model: Model, rows: Rows, *, threads: int = 1) -> Predicted:

@@ -14,6 +14,8 @@ from reportgen.terms import SplitKind
 
 # The order of time is fixed, so repeats differ by learning from a part of the earlier rows.
 _TIME_SAMPLE = 0.8
+_NEVER_SCORED = 1 / 3  # the earliest rows, so that the first refit has enough to learn from
+_GROUPS_ASIDE = 0.4
 _LEAST_LEARNED_ROWS = 20
 
 
@@ -22,9 +24,16 @@ class Fold(NamedTuple):
     scored: Indices
 
 
+def split_kind(rows: Rows, asked: SplitKind) -> SplitKind:
+    """Rows that have times or groups are cut by them, whatever was asked."""
+    if asked == "time" or rows.times is not None:
+        return "time"
+    return asked if rows.groups is None else "grouped"
+
+
 def hold_out(rows: Rows, kind: SplitKind, size: float, seed: int, has_classes: bool) -> Fold:
     """Score about `size` of the rows: the latest, whole groups, or so much of each class."""
-    every = np.arange(len(rows))
+    every, kind = np.arange(len(rows)), split_kind(rows, kind)
     if kind == "time":
         scored = np.flatnonzero(_elapsed(rows) >= 1 - size)
     elif kind == "grouped" and rows.groups is not None:
@@ -54,12 +63,35 @@ def _drawn(units: Indices, size: float, seed: int) -> Indices:
     return model_selection.train_test_split(units, test_size=count, random_state=seed)[1]
 
 
+def keeps_apart(learned: Rows, scored: Rows) -> bool:
+    """Whether no group is on both sides, and no learned row is later than a scored one."""
+    if learned.times is not None and scored.times is not None:
+        return bool(learned.times.max() <= scored.times.min())
+    if learned.groups is not None and scored.groups is not None:
+        return not np.isin(scored.groups, learned.groups).any()
+    return True
+
+
 def cut_folds(
-    rows: Rows, kind: SplitKind, count: int, rng: np.random.Generator, classes: int
+    rows: Rows,
+    kind: SplitKind,
+    count: int,
+    rng: np.random.Generator,
+    classes: int,
+    most_learned: int | None = None,
 ) -> list[Fold]:
     """One cross-validation, without the folds that cannot be trained or scored."""
     folds = _forward(rows, count, rng) if kind == "time" else _dealt(rows, kind, count, rng)
+    folds = (Fold(_at_most(rows, f.learned, most_learned, rng), f.scored) for f in folds)
     return [fold for fold in folds if _is_usable(rows, fold, classes)]
+
+
+def _at_most(rows: Rows, learned: Indices, most: int | None, rng: np.random.Generator) -> Indices:
+    """Random rows, or random whole groups."""
+    if most is None or len(learned) <= most:
+        return learned
+    units = learned if rows.groups is None else rows.groups[learned]
+    return np.sort(learned[np.argsort(rng.permutation(units.max() + 1)[units])[:most]])
 
 
 def _dealt(rows: Rows, kind: SplitKind, count: int, rng: np.random.Generator) -> Iterator[Fold]:
@@ -79,10 +111,15 @@ def _dealt(rows: Rows, kind: SplitKind, count: int, rng: np.random.Generator) ->
 
 
 def _forward(rows: Rows, count: int, rng: np.random.Generator) -> Iterator[Fold]:
-    blocks = (_elapsed(rows) * (count + 1)).astype(np.intp)
+    """Blocks of later rows, each scored from the rows before it, of other groups if any."""
+    blocks = np.floor((_elapsed(rows) - _NEVER_SCORED) / (1 - _NEVER_SCORED) * count)
     drawn = rng.random(len(rows)) < _TIME_SAMPLE
-    for block in range(1, count + 1):
-        yield Fold(np.flatnonzero((blocks < block) & drawn), np.flatnonzero(blocks == block))
+    for block in range(count):
+        learned, scored = (blocks < block) & drawn, blocks == block
+        if rows.groups is not None and np.isin(rows.groups[scored], rows.groups[learned]).any():
+            is_aside = (rng.random(rows.groups.max() + 1) < _GROUPS_ASIDE)[rows.groups]
+            learned, scored = learned & ~is_aside, scored & is_aside
+        yield Fold(np.flatnonzero(learned), np.flatnonzero(scored))
 
 
 def _elapsed(rows: Rows) -> np.ndarray:

@@ -5,12 +5,31 @@ from typing import Literal
 from pydantic import JsonValue
 
 from reportgen.record.common import Importance, Part
-from reportgen.terms import Cover, MetricName, Mode, Route, Task, Unit, Verdict, VerdictRule
+from reportgen.terms import (
+    Cover,
+    MetricName,
+    Mode,
+    Route,
+    SplitKind,
+    Task,
+    Unit,
+    Verdict,
+    VerdictRule,
+)
 
 Analysis = Literal[
-    "shap", "drop_column", "noise_line", "stability", "interactions", "splits", "stages"
+    "shap",
+    "drop_column",
+    "selection",
+    "noise_line",
+    "stability",
+    "interactions",
+    "splits",
+    "stages",
 ]
-SkipReason = Literal["no_training_data", "disabled", "unsupported", "not_boosted", "too_few_rows"]
+SkipReason = Literal[
+    "no_training_data", "disabled", "unsupported", "not_boosted", "too_few_rows", "not_applicable"
+]
 
 
 class ModelSummary(Part):
@@ -46,6 +65,12 @@ class DataSummary(Part):
     training_rows: int | None
     rows_without_target: int
     weight: str | None
+    group: str | None = None
+    """The column whose rows belong together, which every interval and fold respects."""
+    groups: int | None = None
+    """Among the held-out rows."""
+    order: str | None = None
+    """The column by which the rows are ordered in time."""
     classes: list[str]
     """A class that too few held-out rows have is "…" and its number from 1, here and elsewhere."""
     positive_class: str | None
@@ -107,16 +132,28 @@ class ModeGap(Part):
 
 
 class Effect(Part):
-    """A loss of held-out score, positive when the score got worse, in `verdict_metric`."""
+    """A loss of held-out score, positive when the score got worse.
+
+    A shuffle's is in `verdict_metric`. A refit's is in the `drop_design`'s metric, if there is one.
+    """
 
     value: float
     low: float
     high: float
-    """Each end holds for all features and groups at once, at the review's `alpha`."""
+    """Each end holds at the review's `alpha` for all features and groups at once; but under the
+    `margin` rule, a refit's `high` holds for its own feature or group alone."""
     detectable: float
-    """The smallest true loss that this test finds four times out of five."""
+    """The smallest true loss that this test finds four times out of five. It is no bound."""
     spread: float | None = None
     """The standard deviation over the repeats of a shuffle. It is not a standard error."""
+
+
+class JointDrop(Part):
+    """A refit without several features at once, in place of one for each."""
+
+    features: int
+    high: float
+    """The most that they lose together."""
 
 
 class Evidence(Part):
@@ -128,12 +165,54 @@ class Evidence(Part):
     verdict: Verdict
     shuffle: Effect
     refit: Effect | None
+    together: JointDrop | None = None
     stand_ins: list[str] = []
-    """Of a `replaceable` one. Empty if nothing took over: its loss was only too small to tell."""
+    """Of a `replaceable` or `undecided` one: the columns that took over in the refit, if any."""
     group: str | None = None
     """Of a feature: the name of the group that it belongs to."""
     association: float | None = None
     """Of a group: the mean association across its last join; null if the config named it."""
+
+
+class DropDesign(Part):
+    """How the refits without columns were made and scored."""
+
+    metric: MetricName
+    """Log loss and R² are taken after recalibrating each refit's predictions."""
+    split: SplitKind
+    folds: int
+    scored_rows: int
+    learned_rows: int
+    """By each refit, on average."""
+    gain: float
+    """Of the refits on all columns, over a constant."""
+    margin: float
+    """The loss that counts as negligible: `verdicts.margin` of the gain."""
+    refits: int
+
+
+class SelectionStep(Part):
+    columns: int
+    score: float
+    """Cross-validated on the training rows that chose the columns, so it flatters small sets."""
+
+
+class Selection(Part):
+    """A set of columns that was chosen on training rows, and tested once. In `verdict_metric`."""
+
+    confirmed: bool
+    """Whether its loss against all columns was shown to be below the margin."""
+    kept: list[str]
+    recut: bool
+    """The user's split shared groups or mixed times, so all rows were split again."""
+    rows: int
+    """On which it was tested."""
+    full_score: float
+    score: float
+    high: float
+    """The most that a refit on these columns loses, at the review's `alpha`."""
+    margin: float
+    steps: list[SelectionStep]
 
 
 class RefitFidelity(Part):
@@ -177,7 +256,7 @@ class FeatureStability(Part):
 
 
 class Stability(Part):
-    split: Literal["random", "stratified", "grouped", "time"]
+    split: SplitKind
     folds: int
     repeats: int
     refits: int
@@ -323,7 +402,7 @@ class Review(Part):
     data: DataSummary
     metric: MetricName
     verdict_metric: MetricName
-    """Of every `Effect`. It is `metric`, unless that is accuracy, which is too coarse to test."""
+    """Of shuffles and the selection. It is `metric`, unless that is accuracy: too coarse."""
     alpha: float
     verdict_rule: VerdictRule = "zero"
     """What `replaceable` claims: that the refit's loss could not be told from `zero`, or that it
@@ -339,6 +418,10 @@ class Review(Part):
     evidence: list[Evidence]
     """Every feature, in the order of the report: the most attributed first."""
     groups: list[Evidence]
+    no_evidence: Evidence | None = None
+    """On all the features with that verdict, taken together. Its bounds hold for it alone."""
+    drop_design: DropDesign | None = None
+    selection: Selection | None = None
     attribution: Attribution | None
     mode_gap: ModeGap | None
     refit: RefitFidelity | None

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 MINUS = "\N{MINUS SIGN}"
@@ -68,3 +69,8 @@ def as_item(value: Any) -> str:
     if isinstance(value, str) and ("," in value or not any(map(str.isalnum, value))):
         return json.dumps(value, ensure_ascii=False)
     return written(value)
+
+
+def rounded_up(limit: float) -> str:
+    """An upper limit in two digits, which rounding must not make smaller."""
+    return significant(float(Context(2, ROUND_CEILING).create_decimal(repr(limit))), 2)

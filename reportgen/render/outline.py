@@ -14,6 +14,7 @@ OUTLINES = {
         "review.performance",
         "review.importance",
         "review.verdicts",
+        "review.selection",
         "review.modes",
         "review.stability",
         "review.effects",

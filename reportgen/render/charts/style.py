@@ -44,6 +44,7 @@ REFERENCE = Look(INK, line=(0, (3, 2)))
 VERDICT_COLOURS: dict[Verdict, str] = {
     "needed": "#12406b",
     "replaceable": "#7a5200",
+    "undecided": "#7a5200",
     "relied_on": "#7a5200",
     "no_evidence": MUTED,
     "unused": MUTED,

@@ -5,6 +5,7 @@ from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import Figure, Front
 from reportgen.render.messages import message_of, remedy_of
 from reportgen.render.numbers import decimals_for, fixed, percent
+from reportgen.render.review.verdicts import sense
 from reportgen.render.review.view import ReviewView
 from reportgen.terms import VERDICTS, Method
 
@@ -88,7 +89,9 @@ def _figure(view: ReviewView) -> Figure:
     stamp = view.stamp(*(view.shap_facts(view.modes) or [view.shuffle_facts]))
     caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
     given = [verdict for verdict in VERDICTS if any(item.verdict == verdict for item in items)]
-    gists = [words(f"gist.{v}", name=words(f"verdict.{v}").capitalize()) for v in given]
+    gists = [
+        words(f"gist.{sense(view, v)}", name=words(f"verdict.{v}").capitalize()) for v in given
+    ]
     listed = [f"{n} {percent(view.share(n))} ({v})" for n, (v, _) in zip(names, tags, strict=True)]
     description = words.sentences(caption, words("list.comma").join(listed))
     figure = Figure("summary", words.sentences(caption, *gists), stamp, description)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.record.review import Effect, Evidence
+from reportgen.record.review import DropDesign, Effect, Evidence, JointDrop
 from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS
 from reportgen.render.document import (
@@ -19,9 +19,10 @@ from reportgen.render.document import (
     TableBlock,
     TableColumn,
 )
+from reportgen.render.numbers import decimals_for, fixed, rounded_up
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables, Lines
-from reportgen.terms import VERDICTS, Method
+from reportgen.terms import VERDICTS, Method, Verdict
 
 MOST_GROUPS = 8
 MOST_ROWS = 30
@@ -30,7 +31,9 @@ MOST_ROWS = 30
 def section(view: ReviewView) -> Section:
     words, review = view.words, view.review
     given = {item.verdict for item in [*review.evidence, *review.groups]}
-    meanings = [(words(f"verdict.{v}"), words(f"meaning.{v}")) for v in VERDICTS if v in given]
+    meanings = [
+        (words(f"verdict.{v}"), words(f"meaning.{sense(view, v)}")) for v in VERDICTS if v in given
+    ]
     leading = view.leading()
     # A feature can matter to the score with little attribution, so none with evidence is hidden.
     further = [
@@ -40,8 +43,17 @@ def section(view: ReviewView) -> Section:
     blocks: list[Block] = [FactList(meanings), _figure(view, leading), _feature_table(view, items)]
     if review.groups:
         blocks.append(_group_table(view))
+    if together := words.sentences(_shuffled_together(view), _refitted_together(view)):
+        blocks.append(Paragraph(together))
     blocks.append(Paragraph(_about_refits(view)))
-    return Section(blocks, words("verdicts.guide", level=100 * (1 - review.alpha)))
+    guide = "verdicts.guide_by_margin" if review.drop_design else "verdicts.guide"
+    return Section(blocks, words(guide, level=100 * (1 - review.alpha)))
+
+
+def sense(view: ReviewView, verdict: Verdict) -> str:
+    """The key of a verdict's `gist` and `meaning`, which in a record of format 1 claim less."""
+    is_old = view.review.verdict_rule == "zero" and verdict in ("needed", "replaceable")
+    return f"{verdict}_by_zero" if is_old else verdict
 
 
 def tables(view: ReviewView) -> CsvTables:
@@ -55,52 +67,75 @@ def findings(view: ReviewView) -> Findings:
     return {
         20: _needed(view),
         30: _replaceable(view),
+        35: _undecided(view),
         40: _relied_on(view),
         50: _without_evidence(view),
     }
 
 
-def _figure(view: ReviewView, items: list[Evidence]) -> Figure:
-    words, refit = view.words, view.review.refit
+def _refit_metric(view: ReviewView) -> str:
+    design = view.review.drop_design
+    return view.words(f"metric.{design.metric}") if design else view.verdict_metric
 
-    def panel(title: str, method: Method, effects: list[Effect | None]) -> "charts.bars.Panel":
+
+def _refit_loss(view: ReviewView, value: float | None) -> str:
+    """With the decimals that give the margin two digits."""
+    design = view.review.drop_design
+    return (
+        fixed(value, decimals_for([design.margin], 2))
+        if design and design.margin
+        else view.loss(value)
+    )
+
+
+def _limit(item: Evidence) -> float | None:
+    """The most that a refit without it loses."""
+    return item.refit.high if item.refit else item.together.high if item.together else None
+
+
+def _figure(view: ReviewView, items: list[Evidence]) -> Figure:
+    words, refit, design = view.words, view.review.refit, view.review.drop_design
+
+    def panel(
+        title: str, method: Method, effects: list[Effect | None], metric: str
+    ) -> "charts.bars.Panel":
         value, low, high = (
             [getattr(effect, name, np.nan) for effect in effects]
             for name in ("value", "low", "high")
         )
         series = charts.bars.Series(value, METHOD_LOOKS[method], low, high, as_points=True)
-        return charts.bars.Panel(
-            words(title), words("loss_of", metric=view.verdict_metric), [series]
-        )
+        return charts.bars.Panel(words(title), words("loss_of", metric=metric), [series])
 
-    panels = [panel("verdicts.shuffled_model", "permutation", [item.shuffle for item in items])]
-    facts = [view.shuffle_facts]
-    if refit and any(item.refit for item in items):
-        panels.append(
-            panel("verdicts.refitted_model", "drop_column", [item.refit for item in items])
-        )
-        facts.append(words("stamp.refits", rows=refit.training_rows))
-    stamp = view.stamp(*facts, words("stamp.intervals", level=100 * (1 - view.review.alpha)))
-    caption = words("verdicts.figure" if len(panels) == 1 else "verdicts.figure_both")
-    figure = view.pointing_to_table("verdicts", caption, stamp)
+    shuffles = [item.shuffle for item in items]
+    panels = [panel("verdicts.shuffled_model", "permutation", [*shuffles], view.verdict_metric)]
+    facts, caption, bounds = [view.shuffle_facts], "verdicts.figure", "stamp.intervals"
+    if any(refits := [item.refit for item in items]):
+        panels.append(panel("verdicts.refitted_model", "drop_column", refits, _refit_metric(view)))
+        if design:
+            panels[1].reference, caption = design.margin, "verdicts.figure_by_margin"
+            facts.append(words("verdicts.stamp", folds=design.folds, rows=design.scored_rows))
+            bounds = "verdicts.stamp_bounds"
+        elif refit:
+            facts.append(words("stamp.refits", rows=refit.training_rows))
+            caption = "verdicts.figure_both"
+    stamp = view.stamp(*facts, words(bounds, level=100 * (1 - view.review.alpha)))
+    figure = view.pointing_to_table("verdicts", words(caption), stamp)
     return charts.bars.feature_rows(figure, [item.name for item in items], panels)
 
 
 def _evidence_columns(view: ReviewView, items: list[Evidence]) -> list[TableColumn]:
-    words = view.words
+    words, review = view.words, view.review
     badges = [Badge(words(f"verdict.{item.verdict}"), item.verdict) for item in items]
     columns = [TableColumn(words("verdicts.verdict"), badges)]
-    tests: dict[str, list[Effect | None]] = {"shuffled": [item.shuffle for item in items]}
-    if view.review.refit:
-        tests["refitted"] = [item.refit for item in items]
-    for test, effects in tests.items():
-        for title, values in (
-            ("loss", [e.value if e else None for e in effects]),
-            ("margin", [(e.high - e.low) / 2 if e else None for e in effects]),
-            ("detectable", [e.detectable if e else None for e in effects]),
-        ):
-            cells, group = [view.loss(value) for value in values], words(f"verdicts.{test}")
-            columns.append(NumberColumn(words(f"verdicts.{title}"), cells, group))
+    group = words("verdicts.shuffled", metric=view.verdict_metric)
+    for end in ("value", "low", "high"):
+        cells = [view.loss(getattr(item.shuffle, end)) for item in items]
+        columns.append(NumberColumn(words(f"verdicts.{end}"), cells, group))
+    group = words("verdicts.refitted", metric=_refit_metric(view))
+    for end in ("value", "low", "high") if review.drop_design or review.refit else ():
+        values = [_limit(e) if end == "high" else getattr(e.refit, end, None) for e in items]
+        cells = [_refit_loss(view, value) for value in values]
+        columns.append(NumberColumn(words(f"verdicts.{end}"), cells, group))
     return columns
 
 
@@ -110,7 +145,10 @@ def _feature_table(view: ReviewView, items: list[Evidence]) -> TableBlock:
     if any(item.stand_ins for item in items):
         stand_ins = [words("list.comma").join(item.stand_ins[:2]) for item in items]
         columns.append(TableColumn(words("verdicts.stand_ins"), stand_ins))
-    caption = words("verdicts.table", metric=view.verdict_metric, shown=len(items), total=total)
+    caption = words.sentences(
+        words("verdicts.table", shown=len(items), total=total),
+        words("verdicts.together") if any(item.together for item in items) else None,
+    )
     return TableBlock(caption, columns, dense=True)
 
 
@@ -127,27 +165,55 @@ def _group_table(view: ReviewView) -> TableBlock:
 
 
 def _about_refits(view: ReviewView) -> str:
+    words, review, design = view.words, view.review, view.review.drop_design
+    if not any(_limit(item) is not None for item in review.evidence) and not review.refit:
+        return words.sentences(words("verdicts.no_refits"), view.why_skipped("drop_column"))
+    return words.sentences(_design(view, design) if design else _bounded(view), _fidelity(view))
+
+
+def _design(view: ReviewView, design: DropDesign) -> str:
+    words, data = view.words, view.review.data
+    return words.sentences(
+        words("verdicts.design", **design.model_dump()),
+        data.group and words("verdicts.grouped", column=data.group),
+        words("verdicts.forward") if design.split == "time" else None,
+        words("verdicts.recalibrated") if design.metric != "mae" else None,
+        words(
+            "verdicts.margin",
+            margin=design.margin,
+            part=view.used("verdicts.margin"),
+            metric=_refit_metric(view),
+        ),
+    )
+
+
+def _bounded(view: ReviewView) -> str | None:
+    evidence = view.review.evidence
+    dropped = sum(item.refit is not None for item in evidence)
+    is_part = dropped < len(evidence) and view.review.verdict_rule == "zero"
+    return view.words("verdicts.bounded", dropped=dropped, total=len(evidence)) if is_part else None
+
+
+def _fidelity(view: ReviewView) -> str | None:
     words, review, refit = view.words, view.review, view.review.refit
     if not refit:
-        return words.sentences(words("verdicts.no_refits"), view.why_skipped("drop_column"))
+        return None
     held_out = next(score.held_out for score in review.scores if score.metric == review.metric)
-    dropped = sum(item.refit is not None for item in review.evidence)
+    scores = {"score": refit.score, "held_out": held_out}
     return words.sentences(
-        words(
-            "verdicts.fidelity",
-            rows=refit.training_rows,
-            metric=view.metric,
-            score=refit.score,
-            held_out=held_out,
-        ),
+        words("verdicts.fidelity", rows=refit.training_rows, metric=view.metric, **scores),
         words("verdicts.largest_difference", difference=refit.largest_difference)
         if refit.mean_difference is None
         else words("verdicts.mean_difference", difference=refit.mean_difference),
         words("verdicts.assumed") if refit.assumed_defaults else None,
-        words("verdicts.bounded", dropped=dropped, total=len(review.evidence))
-        if dropped < len(review.evidence)
-        else None,
+        of_another_model(view),
     )
+
+
+def of_another_model(view: ReviewView) -> str | None:
+    """To follow any verdict that rests on refits."""
+    differs = any(check.code == "refit_mismatch" for check in view.record.warnings)
+    return view.words("finding.of_the_refit") if differs else None
 
 
 def _lines(evidence: list[Evidence], name: str, details: tuple[str, ...]) -> Lines:
@@ -157,7 +223,12 @@ def _lines(evidence: list[Evidence], name: str, details: tuple[str, ...]) -> Lin
             for key in Effect.model_fields:
                 if (test, key) != ("refit", "spread"):
                     row[f"{test}_{key}"] = getattr(effect, key, None)
-        yield row | {key: getattr(item, key) for key in details}
+        row |= {key: getattr(item, key) for key in details}
+        if not item.members:
+            row |= {
+                f"together_{k}": getattr(item.together, k, None) for k in JointDrop.model_fields
+            }
+        yield row
 
 
 def _needed(view: ReviewView) -> str | None:
@@ -167,16 +238,20 @@ def _needed(view: ReviewView) -> str | None:
     sentences = [words("finding.none_needed")]
     if ranked := _needed_by_loss(evidence):
         names = [item.name for item, _ in ranked]
-        facts = {"first": names[0], "metric": view.verdict_metric, "loss": view.loss(ranked[0][1])}
+        facts = {
+            "first": names[0],
+            "metric": _refit_metric(view),
+            "loss": _refit_loss(view, ranked[0][1]),
+        }
         sentences = [words("finding.needed", count=len(names), features=names, **facts)]
     # The group that most needs pointing out is one whose members each look dispensable.
     single = {item.name for item, _ in ranked}
     for group, loss in _needed_by_loss(view.review.groups):
         if single.isdisjoint(group.members):
-            facts = {"metric": view.verdict_metric, "loss": view.loss(loss)}
+            facts = {"metric": _refit_metric(view), "loss": _refit_loss(view, loss)}
             sentences.append(words("finding.needed_group", features=group.members, **facts))
             break
-    return words.sentences(*sentences)
+    return words.sentences(*sentences, of_another_model(view))
 
 
 def _needed_by_loss(evidence: list[Evidence]) -> list[tuple[Evidence, float]]:
@@ -187,64 +262,63 @@ def _needed_by_loss(evidence: list[Evidence]) -> list[tuple[Evidence, float]]:
 
 
 def _replaceable(view: ReviewView) -> str | None:
-    found = [(e, e.refit) for e in view.review.evidence if e.refit and e.verdict == "replaceable"]
-    if not found:
+    words, names, design = view.words, view.with_verdict("replaceable"), view.review.drop_design
+    if not names:
         return None
-    words, names = view.words, [item.name for item, _ in found]
-    first, refit = max(found, key=lambda pair: pair[0].shuffle.value)
-    improved, sequel = refit.high < 0, None
-    if first.stand_ins:
-        sequel = words("finding.stand_ins", features=first.stand_ins)
-    elif refit.detectable and not improved:
-        sequel = words("finding.no_stand_ins", loss=_missable(view, refit.detectable))
-    return words.sentences(
-        words("finding.replaceable", count=len(names), features=names),
-        words(
-            "finding.better_without" if improved else "finding.replaceable_example",
-            feature=first.name,
-            metric=view.verdict_metric,
-            shuffled=view.loss(first.shuffle.value),
-            refitted=view.loss(-refit.value if improved else refit.value),
-        ),
-        sequel,
-        words("finding.not_together") if len(names) > 1 else None,
+    if not design:
+        return words("finding.replaceable_by_zero", count=len(names), features=names)
+    facts = {"margin": rounded_up(design.margin), "metric": _refit_metric(view)}
+    return words("finding.replaceable", count=len(names), features=names, **facts)
+
+
+def _undecided(view: ReviewView) -> str | None:
+    items = [item for item in view.review.evidence if item.verdict == "undecided"]
+    if not items:
+        return None
+    return view.words(
+        "finding.undecided",
+        count=len(items),
+        features=[item.name for item in items],
+        high=rounded_up(max(_limit(item) or 0 for item in items)),
+        metric=_refit_metric(view),
     )
 
 
-def _missable(view: ReviewView, detectable: float) -> str:
-    """On a handful of rows, the bound can exceed all the AUC that there is to lose."""
-    return view.loss(min(detectable, 1) if view.review.verdict_metric == "auc" else detectable)
-
-
 def _relied_on(view: ReviewView) -> str | None:
-    names = view.with_verdict("relied_on")
-    if names:
+    if names := view.with_verdict("relied_on"):
         return view.words("finding.relied_on", count=len(names), features=names)
-    return None if view.with_verdict("needed", "replaceable") else view.words("finding.none_relied")
+    has_evidence = view.with_verdict("needed", "replaceable", "undecided")
+    return None if has_evidence else view.words("finding.none_relied")
 
 
 def _without_evidence(view: ReviewView) -> str | None:
-    items = [item for item in view.review.evidence if item.verdict == "no_evidence"]
-    unused = view.with_verdict("unused")
-    words, sentences = view.words, []
-    if items:
-        sentences.append(
-            words(
-                "finding.no_evidence" if view.modes else "finding.no_evidence_without_shap",
-                count=len(items),
-                share=sum(view.share(item.name) for item in items),
-                metric=view.verdict_metric,
-                detectable=_missable(view, max(item.shuffle.detectable for item in items)),
-            )
+    words, names, unused = view.words, view.with_verdict("no_evidence"), view.with_verdict("unused")
+    key = "finding.no_evidence" if view.modes else "finding.no_evidence_without_shap"
+    return words.sentences(
+        words(key, count=len(names), share=sum(map(view.share, names))) if names else None,
+        _shuffled_together(view),
+        words("finding.unused", features=unused) if unused else None,
+    )
+
+
+def _shuffled_together(view: ReviewView) -> str | None:
+    """Of the features with no evidence, which one by one can hide a real loss."""
+    joint, quiet = view.review.no_evidence, set(view.with_verdict("no_evidence", "unused"))
+    if joint:
+        return view.words(
+            "finding.joint_loss" if joint.shuffle.low > 0 else "finding.joint_no_loss",
+            count=len(joint.members),
+            loss=view.loss(joint.shuffle.value),
+            high=rounded_up(joint.shuffle.high),
+            metric=view.verdict_metric,
         )
-        hidden = [
-            group.members
-            for group in view.review.groups
-            if group.verdict not in ("no_evidence", "unused")
-            and set(group.members) <= {*unused, *(item.name for item in items)}
-        ]
-        if hidden:
-            sentences.append(words("finding.hidden_group", features=hidden[0]))
-    if unused:
-        sentences.append(words("finding.unused", features=unused))
-    return words.sentences(*sentences)
+    hidden = (g for g in view.review.groups if g.shuffle.low > 0 and quiet.issuperset(g.members))
+    return next((view.words("finding.hidden_group", features=g.members) for g in hidden), None)
+
+
+def _refitted_together(view: ReviewView) -> str | None:
+    joint = view.review.no_evidence
+    if not joint or not joint.refit:
+        return None
+    facts = {"loss": _refit_loss(view, joint.refit.value), "high": rounded_up(joint.refit.high)}
+    return view.words("verdicts.joint_refit", metric=_refit_metric(view), **facts)

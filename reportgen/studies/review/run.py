@@ -15,9 +15,10 @@ from reportgen.record.review import Review
 from reportgen.rows import Rows
 from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.analyses import attribution, cases, effects, performance, summary
-from reportgen.studies.review.analyses.drops import Drops, drop_columns
+from reportgen.studies.review.analyses.fidelity import reproduce
 from reportgen.studies.review.analyses.groups import find_groups, named_groups
 from reportgen.studies.review.analyses.noise import noise_line
+from reportgen.studies.review.analyses.selection import sufficient_set
 from reportgen.studies.review.analyses.shuffles import Shuffles, shuffle
 from reportgen.studies.review.analyses.splits import column_splits
 from reportgen.studies.review.analyses.stability import stability
@@ -27,9 +28,9 @@ from reportgen.studies.review.checks.data import data_checks
 from reportgen.studies.review.checks.model import model_checks
 from reportgen.studies.review.release import Release
 from reportgen.studies.review.settings import LEADING, Settings, resolve, settings_used
-from reportgen.studies.review.skips import Skips
+from reportgen.studies.review.skips import Skip, Skips
 from reportgen.studies.review.subject import Subject
-from reportgen.studies.review.verdicts import judge
+from reportgen.studies.review.verdicts import Verdicts, decide
 from reportgen.tasks.runner import Runner
 from reportgen.terms import MODES
 
@@ -61,8 +62,19 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     shuffles = shuffle(model, sampled.held_out, grouping, settings, threads)
     order = order if explained else _by_size(shuffles.importance)
     leading = order[:LEADING]
-    drops = skips.unless("drop_column", drop_columns(sampled, settings, grouping, shuffles, runner))
-    evidence, groups = judge(features, order, grouping, shuffles, drops.by_columns if drops else {})
+    refit = reproduce(sampled, settings, runner)
+    reproduced = None if isinstance(refit, Skip) else refit
+    verdicts = decide(
+        sampled,
+        settings,
+        order,
+        grouping,
+        shuffles,
+        runner,
+        reproduced.seconds if reproduced else None,
+    )
+    design = skips.unless("drop_column", verdicts.design)
+    selection = skips.unless("selection", sufficient_set(sampled, settings, runner))
     noise = skips.unless("noise_line", noise_line(sampled, settings, shap, order, runner))
     stable = skips.unless("stability", stability(sampled, settings, order, runner))
     pairs = effects.pair_up(subject, shap, leading, settings.shap.interaction_rows, threads)
@@ -79,17 +91,21 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         metric=settings.metric.name,
         verdict_metric=settings.verdict_metric.name,
         alpha=settings.verdicts.alpha,
+        verdict_rule="margin",
         scores=performance.scores(scored, model.task, settings.metric),
         class_scores=performance.class_scores(scored.held_out, subject.classes, gate),
-        importance=_importance(subject, explained, shuffles, drops),
+        importance=_importance(subject, explained, shuffles, verdicts),
         class_importance=attribution.class_importance(subject, explained) if explained else [],
         permutation_rows=len(sampled.held_out),
         permutation_repeats=settings.permutation.repeats,
-        evidence=evidence,
-        groups=groups,
+        evidence=verdicts.features,
+        groups=verdicts.groups,
+        no_evidence=verdicts.no_evidence,
+        drop_design=design,
+        selection=selection,
         attribution=explained and attribution.attribution(subject, settings, explained, threads),
         mode_gap=explained and attribution.mode_gap(explained, features),
-        refit=drops and drops.fidelity,
+        refit=reproduced and reproduced.summary,
         noise_line=noise,
         stability=stable,
         dependence=effects.dependence(subject, explained, leading, paired, gate)
@@ -111,7 +127,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         checks=[
             *subject.checks,
             *exactness_checks(exactness),
-            *model_checks(subject, settings, scored, explained, drops),
+            *model_checks(subject, settings, scored, explained, reproduced),
             *data_checks(subject, sampled, settings, order),
         ],
         rows=chart_rows(subject, explained, leading, paired, people, gate),
@@ -140,16 +156,15 @@ def _importance(
     subject: Subject,
     explained: attribution.Explained | None,
     shuffles: Shuffles,
-    drops: Drops | None,
+    verdicts: Verdicts,
 ) -> list[Importance]:
     features, rows = subject.features, []
     if explained:
         for mode in MODES:
             rows += importance_rows(mode, features, explained.importance(mode))
     rows += importance_rows("permutation", features, shuffles.importance)
-    if drops and (dropped := sorted(columns for columns in drops.by_columns if len(columns) == 1)):
-        losses = [drops.by_columns[columns].loss for columns in dropped]
-        rows += importance_rows("drop_column", [features[c] for (c,) in dropped], losses)
+    if losses := verdicts.score_losses:
+        rows += importance_rows("drop_column", [features[c] for c in losses], [*losses.values()])
     if subject.model.has("gain"):
         rows += importance_rows("gain", features, subject.model.gain())
     return rows

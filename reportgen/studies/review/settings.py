@@ -9,6 +9,7 @@ from reportgen.config.file import flatten
 from reportgen.config.schema import CasesConfig, Config, GroupsConfig, PrivacyConfig, VerdictsConfig
 from reportgen.errors import ConfigError
 from reportgen.measures.metrics import Metric, metric_for
+from reportgen.measures.splitting import split_kind
 from reportgen.record.common import Exactness
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Review
@@ -46,7 +47,8 @@ class RefitSettings:
     enabled: bool
     rows: int
     max_features: int
-    is_costly: bool  # so that only the columns are dropped whose verdicts turn on it
+    adapts: bool  # so that only the columns are dropped alone whose verdicts may turn on it
+    is_costly: bool
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,8 @@ def resolve(config: Config, subject: Subject) -> Settings:
             config.refit.enabled,
             training_rows,
             _unless_auto(config.refit.max_features, _MAX_FEATURES),
-            is_costly and config.refit.max_features == "auto",
+            config.refit.max_features == "auto",
+            is_costly,
         ),
         stability=StabilitySettings(
             _unless_auto(config.stability.repeats, 1 if is_costly else _REPEATS),
@@ -152,9 +155,9 @@ def _checked_split(config: Config, subject: Subject) -> SplitKind:
     if kind == "grouped" and subject.train is not None and subject.train.groups is None:
         raise ConfigError(
             'stability.split is "grouped", which needs a column of the training data that names '
-            "each row's group. Set stability.column."
+            "each row's group. Set data.group."
         )
-    return kind
+    return split_kind(subject.known, kind)
 
 
 def settings_used(
@@ -182,9 +185,7 @@ def settings_used(
     if sampled.train:  # they also give the training score
         used["refit.rows"] = len(sampled.train)
     if review.refit:
-        dropped = sum(item.refit is not None for item in review.evidence)
-        most = dropped if settings.refit.is_costly else settings.refit.max_features
-        used |= {"refit.max_features": most, "stability.repeats": 0}
+        used |= {"refit.max_features": settings.refit.max_features, "stability.repeats": 0}
     if review.stability:
         tables["stability"] = asdict(settings.stability)
     return used | flatten(tables)

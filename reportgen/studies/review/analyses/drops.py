@@ -1,144 +1,195 @@
-"""What a refit loses without a feature or a group, and which columns take over."""
+"""What refits lose without some columns, by cross-validation over all rows.
 
-import time
-from dataclasses import dataclass, field
+A refit that lacks columns is compared with one that has them all, on the same rows and with the
+same seed, and never with the reviewed model itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from reportgen.measures.drop_column import heirs, refit_without, traces
+from reportgen.measures.drop_column import (
+    CrossLoss,
+    cross_loss,
+    heirs,
+    refit_metric,
+    refit_without,
+    row_losses,
+    traces,
+)
 from reportgen.measures.intervals import Family
-from reportgen.measures.predictions import Predicted, predicted
+from reportgen.measures.metrics import metric_for
+from reportgen.measures.predictions import constant
 from reportgen.measures.sampling import generator, random_rows
-from reportgen.measures.weighted import correlation
-from reportgen.record.review import Effect, RefitFidelity
-from reportgen.rows import Indices, Rows
-from reportgen.studies.review.analyses.groups import Columns, Grouping
-from reportgen.studies.review.analyses.shuffles import Shuffles
+from reportgen.measures.splitting import Fold, cut_folds
+from reportgen.record.review import DropDesign, Effect
+from reportgen.rows import Floats, Indices
+from reportgen.studies.review.analyses.groups import Columns
 from reportgen.studies.review.refits import Job, may_decline, training_rows
-from reportgen.studies.review.settings import RefitSettings, Settings
+from reportgen.studies.review.settings import Settings
 from reportgen.studies.review.skips import Skip
 from reportgen.studies.review.subject import Subject
 from reportgen.tasks.runner import Result, Runner
+from reportgen.terms import MetricName
 
+_FOLDS = 3
 _TRACED_ROWS = 300
 _TRACED_CELLS = 500_000
-_STAND_INS = 3
 
 
 @dataclass(frozen=True)
-class Drop:
-    effect: Effect
-    loss: float  # in the review's metric
-    stand_ins: list[int] = field(default_factory=list)
+class _FoldJob(Job):
+    """Its `training` rows are all rows."""
 
-
-@dataclass(frozen=True)
-class Drops:
-    """Refits that lack columns are compared with a refit on all, never with the model itself."""
-
-    by_columns: dict[Columns, Drop]
-    reviewed: Predicted
-    refitted: Predicted  # on all columns
-    fidelity: RefitFidelity
-
-
-@dataclass(frozen=True)
-class _DropJob(Job):
-    scored: Rows
-    traced: Indices  # the scored rows whose SHAP values show which columns take over
-
-
-def drop_columns(
-    subject: Subject, settings: Settings, grouping: Grouping, shuffles: Shuffles, runner: Runner
-) -> Drops | Skip:
-    if isinstance(training := training_rows(subject, settings), Skip):
-        return training
-    model, scored = subject.model, subject.held_out
-    count = min(_TRACED_ROWS, max(50, _TRACED_CELLS // (len(model.columns) * model.n_outputs)))
-    traced = random_rows(
-        scored, min(count, settings.extra_rows), generator(settings.seed, "explained")
-    )
-    job = _DropJob(model, subject.outputs, training, scored, traced)
-    [full] = job.run(runner, "Refit on all columns", _refit_without, [[]])
-    if isinstance(full, Skip):
-        return full
-
-    sets = _choose(settings.refit, shuffles, grouping)
-    family = Family.on(scored, settings.verdict_metric.name, len(sets), settings.verdicts.alpha)
-    # An exact copy can take a dropped column's place, which gives back the full refit. Really
-    # dropping it would only measure how often column subsampling offers the same information.
-    drops = {
-        columns: Drop(family.effect(0.0, 0.0), 0.0, copies[:_STAND_INS])
-        for columns in sets
-        if (copies := grouping.copies_outside(columns))
-    }
-    sets = [columns for columns in sets if columns not in drops]
-    runner.estimate(len(sets), full["seconds"], "refit.max_features sets their number.")
-    reference = Predicted(scored, full["predictions"])
-    results = job.run(runner, "Drop-column", _refit_without, [[*sorted(c)] for c in sets])
-    for columns, result in zip(sets, results, strict=True):
-        if not isinstance(result, Skip):
-            without = Predicted(scored, result["predictions"])
-            drops[columns] = Drop(
-                effect=family.effect(*without.loss_against(reference, settings.verdict_metric)),
-                loss=without.loss_against(reference, settings.metric)[0],
-                stand_ins=_stand_ins(columns, full, result, scored.full_weights[traced], grouping),
-            )
-    reviewed = predicted(model, scored, threads=runner.jobs)
-    return Drops(drops, reviewed, reference, _fidelity(job, reviewed, reference, settings))
+    folds: list[Fold]
+    seeds: list[int]
+    metric: MetricName
+    refit_metric: MetricName
+    traced: Indices  # the rows whose SHAP values, in the first fold, show which columns take over
 
 
 @may_decline
-def _refit_without(job: _DropJob, dropped: list[int]) -> Result:
-    started = time.perf_counter()
-    without, refitted = refit_without(job.model, job.training, job.scored, dropped)
-    result = {"predictions": without.predictions, "seconds": time.perf_counter() - started}
-    if refitted and refitted.has("shap"):
-        result["traces"] = traces(refitted, job.scored.take(job.traced), dropped, job.outputs)
+def _refit(job: _FoldJob, item: tuple[int, list[int]]) -> Result:
+    index, dropped = item
+    learned, scored = map(job.training.take, job.folds[index])
+    found, refitted = refit_without(job.model, learned, scored, dropped, job.seeds[index])
+    result: Result = {
+        "losses": row_losses(found, job.refit_metric),
+        "score": found.score(metric_for(job.model.task, job.metric)) if scored.varies else None,
+    }
+    if index == 0 and refitted and refitted.has("shap"):
+        result["traces"] = traces(refitted, job.training.take(job.traced), dropped, job.outputs)
     return result
 
 
-def _choose(settings: RefitSettings, shuffles: Shuffles, grouping: Grouping) -> list[Columns]:
-    """At most `max_features` features and as many groups, the most relied on first.
+@dataclass
+class Dropper:
+    """Drops sets of columns on demand, in a first cut of the rows into folds and in a second."""
 
-    Those whose shuffle hurts come before all others, since only their verdicts turn on a refit.
-    """
-    named = {group.columns for group in grouping.groups if group.association is None}
+    settings: Settings
+    runner: Runner
+    job: _FoldJob
+    cuts: list[list[int]]  # the folds of each
+    results: dict[Columns, dict[int, Result]] = field(default_factory=dict)  # by fold
+    losses: dict[Columns, CrossLoss] = field(default_factory=dict)
+    inflation: float = 1.0  # of every error, for the noise of training
 
-    def priority(columns: Columns) -> tuple[bool, bool, float]:
-        return columns not in named, not shuffles.hurts(columns), -shuffles.effects[columns].value
+    @classmethod
+    def of(cls, subject: Subject, settings: Settings, runner: Runner) -> "Dropper | Skip":
+        if isinstance(training := training_rows(subject, settings), Skip):
+            return training
+        model, rows, kind = (
+            subject.model,
+            training.joined(subject.held_out),
+            settings.stability.split,
+        )
+        rng = generator(settings.seed, "drops")
+        # Each refit learns from no more rows than the model did. Time allows only one cut.
+        first, second = (
+            cut_folds(rows, kind, _FOLDS, rng, model.n_classes, most_learned=len(training))
+            for _ in range(2)
+        )
+        if not first:
+            return Skip("too_few_rows")
+        folds = first if kind == "time" else first + second
+        count = min(_TRACED_ROWS, max(50, _TRACED_CELLS // (len(model.columns) * model.n_outputs)))
+        traced = random_rows(rows.take(first[0].scored), min(count, settings.extra_rows), rng)
+        job = _FoldJob(
+            model,
+            subject.outputs,
+            rows,
+            folds,
+            rng.integers(2**31, size=len(folds)).tolist(),
+            settings.metric.name,
+            refit_metric(model.task, settings.metric.name),
+            first[0].scored[traced],
+        )
+        cuts = [[*range(len(first))], [*range(len(first), len(folds))]]
+        return cls(settings, runner, job, cuts)
 
-    ranked, most = sorted(shuffles.effects, key=priority), settings.max_features
-    if settings.is_costly:
-        ranked = [columns for columns in ranked if columns in named or shuffles.hurts(columns)]
-    return [c for c in ranked if len(c) == 1][:most] + [c for c in ranked if len(c) > 1][:most]
+    def start(self, sets: Sequence[Columns]) -> Skip | None:
+        """The first drops, whose spread between folds also measures the noise of training."""
+        skip = self.drop("Drop-column", sets)
+        if not self.results[()]:
+            return skip
+        ratios = [loss.spread_ratio for loss in self.losses.values() if loss.spread_ratio]
+        self.inflation = max(float(np.mean(ratios or [1.0])), 1.0) ** 0.5
+        return None
 
+    def drop(self, label: str, sets: Sequence[Columns], cut: int = 0) -> Skip | None:
+        """Returns why a refit failed, if one did. A set that fails in a fold gets no loss."""
+        wanted = [
+            (columns, fold)
+            for columns in dict.fromkeys([(), *sets] if sets or not self.results else [])
+            for fold in self.cuts[cut]
+            if fold not in self.results.setdefault(columns, {})
+        ]
+        items = [[fold, sorted(columns)] for columns, fold in wanted]
+        found = self.job.run(self.runner, label, _refit, items)
+        for (columns, fold), result in zip(wanted, found, strict=True):
+            if not isinstance(result, Skip):
+                self.results[columns][fold] = result
+        for columns in sets:
+            if paired := self._paired(columns):
+                differences = [own["losses"] - full["losses"] for _, own, full in paired]
+                scored = [self.job.folds[fold].scored for fold, _, _ in paired]
+                self.losses[columns] = cross_loss(self.job.training, scored, differences)
+        return next((result for result in found if isinstance(result, Skip)), None)
 
-def _stand_ins(
-    columns: Columns, full: Result, without: Result, weights: np.ndarray, grouping: Grouping
-) -> list[int]:
-    is_traced = "traces" in full and "traces" in without
-    found = heirs(columns, full["traces"], without["traces"], weights) if is_traced else []
-    if not found and (group := grouping.group_of(columns[0])) and group.association is not None:
-        found = [column for column in group.columns if column not in columns]
-    return found[:_STAND_INS]
+    def errors_above_zero(self, columns: Columns) -> float:
+        loss = self.losses[columns]
+        return loss.value / (loss.error * self.inflation) if loss.error else 0.0
 
+    def effect(self, columns: Columns, family_size: float = 1) -> Effect:
+        """The lower bound holds for a family of that size, and the upper one for this set alone."""
+        loss, alpha = self.losses[columns], self.settings.verdicts.alpha
+        family = Family.on(self.job.training, self.job.refit_metric, family_size, alpha)
+        error = loss.error * self.inflation
+        found = replace(family, freedom=min(family.freedom, loss.freedom)).effect(loss.value, error)
+        found.high = found.value + family.allowance(error) * (found.high > found.value)
+        return found
 
-def _fidelity(
-    job: Job, reviewed: Predicted, refitted: Predicted, settings: Settings
-) -> RefitFidelity:
-    ours, theirs, weights = refitted.predictions, reviewed.predictions, reviewed.rows.weights
-    if job.model.task == "binary":
-        ours, theirs = ours[:, 1], theirs[:, 1]
-    elif weights is not None and ours.ndim == 2:
-        weights = weights.repeat(ours.shape[1])
-    return RefitFidelity(
-        training_rows=len(job.training),
-        score=refitted.score(settings.metric),
-        correlation=correlation(ours.ravel(), theirs.ravel(), weights),
-        largest_difference=float(np.abs(ours - theirs).max()),
-        mean_difference=settings.gate.mean(
-            np.abs(ours - theirs).reshape(len(ours), -1).mean(axis=1), reviewed.rows.weights
-        ),
-        assumed_defaults=job.model.assumes_defaults,
-    )
+    def score_loss(self, columns: Columns) -> float:
+        """In the review's own metric, as the mean over the folds."""
+        metric = self.settings.metric
+        losses = [
+            metric.loss_of(full["score"], own["score"])
+            for _, own, full in self._paired(columns)
+            if full["score"] is not None
+        ]
+        return float(np.mean(losses or [0.0]))
+
+    def heirs(self, columns: Columns) -> list[int]:
+        before, after = (self.results[c].get(0, {}).get("traces") for c in ((), columns))
+        if before is None or after is None:
+            return []
+        return heirs(columns, before, after, self.job.training.full_weights[self.job.traced])
+
+    def design(self) -> DropDesign:
+        rows, first = self.job.training, [f for f in self.cuts[0] if f in self.results[()]]
+        folds = [self.job.folds[fold] for fold in first]
+        gains = [self._trivial(self.job.folds[f]) - self.results[()][f]["losses"] for f in first]
+        gain = max(cross_loss(rows, [fold.scored for fold in folds], gains).value, 0.0)
+        return DropDesign(
+            metric=self.job.refit_metric,
+            split=self.settings.stability.split,
+            folds=len(folds),
+            scored_rows=sum(len(fold.scored) for fold in folds),
+            learned_rows=round(np.mean([len(fold.learned) for fold in folds])),
+            gain=gain,
+            margin=self.settings.verdicts.margin * gain,
+            refits=sum(map(len, self.results.values())),
+        )
+
+    def _trivial(self, fold: Fold) -> Floats:
+        learned, scored = map(self.job.training.take, fold)
+        return row_losses(
+            constant(learned, scored, self.job.model.n_classes), self.job.refit_metric
+        )
+
+    def _paired(self, columns: Columns) -> list[tuple[int, Result, Result]]:
+        own, full = self.results[columns], self.results[()]
+        if any(fold in full and fold not in own for fold in self.cuts[0]):
+            return []
+        return [(fold, own[fold], full[fold]) for fold in own if fold in full]

@@ -17,6 +17,7 @@ from reportgen.studies.review.settings import Settings
 @dataclass(frozen=True)
 class Shuffles:
     effects: dict[Columns, Effect]  # of each feature and group that the model uses
+    errors_above_zero: dict[Columns, float]
     importance: Floats  # of every feature, in the review's metric
 
     def hurts(self, columns: Columns) -> bool:
@@ -33,24 +34,10 @@ def shuffle(
         sets = [columns for columns in sets if not tested.isdisjoint(columns)]
     importance = np.zeros(len(model.columns))
     if not sets:
-        return Shuffles({}, importance)
-
-    def losses_in(metric: Metric) -> Shuffled:
-        repeats, seed = settings.permutation.repeats, settings.seed
-        return shuffle_losses(
-            model,
-            rows,
-            metric,
-            repeats=repeats,
-            seed=seed,
-            sets=sets,
-            with_errors=True,
-            threads=threads,
-        )
-
-    judged = reported = losses_in(settings.verdict_metric)
+        return Shuffles({}, {}, importance)
+    judged = reported = _losses(model, rows, settings.verdict_metric, sets, settings, threads)
     if settings.metric.name != settings.verdict_metric.name:
-        reported = losses_in(settings.metric)
+        reported = _losses(model, rows, settings.metric, sets, settings, threads)
     for columns, losses in zip(sets, reported.losses, strict=True):
         if len(columns) == 1:
             importance[columns[0]] = losses.mean()
@@ -58,7 +45,35 @@ def shuffle(
     family = Family.on(rows, settings.verdict_metric.name, len(used), settings.verdicts.alpha)
     losses, errors = judged.losses, np.asarray(judged.standard_errors)
     effects = {sets[i]: family.effect(losses[i].mean(), errors[i], losses[i].std()) for i in used}
-    return Shuffles(effects, importance)
+    sizes = {sets[i]: losses[i].mean() / (errors[i] or np.inf) for i in used}
+    return Shuffles(effects, sizes, importance)
+
+
+def shuffle_together(
+    model: Model, rows: Rows, columns: Columns, settings: Settings, threads: int
+) -> Effect:
+    """One test on its own, outside the family of `shuffle`."""
+    metric = settings.verdict_metric
+    found = _losses(model, rows, metric, [columns], settings, threads)
+    [losses], [error] = found.losses, np.asarray(found.standard_errors)
+    family = Family.on(rows, metric.name, 1, settings.verdicts.alpha)
+    return family.effect(losses.mean(), error, losses.std())
+
+
+def _losses(
+    model: Model, rows: Rows, metric: Metric, sets: list[Columns], settings: Settings, threads: int
+) -> Shuffled:
+    repeats, seed = settings.permutation.repeats, settings.seed
+    return shuffle_losses(
+        model,
+        rows,
+        metric,
+        repeats=repeats,
+        seed=seed,
+        sets=sets,
+        with_errors=True,
+        threads=threads,
+    )
 
 
 def _used(model: Model, sets: list[Columns], shuffled: Shuffled) -> list[int]:

@@ -28,6 +28,7 @@ def model_summary(subject: Subject) -> ModelSummary:
 
 
 def data_summary(subject: Subject, weight: str | None, gate: Gate) -> DataSummary:
+    groups = subject.held_out.groups
     weighted = subject.held_out.weights is not None
     return DataSummary(
         target=subject.target_name,
@@ -35,6 +36,9 @@ def data_summary(subject: Subject, weight: str | None, gate: Gate) -> DataSummar
         training_rows=None if subject.train is None else len(subject.train),
         rows_without_target=subject.rows_without_target,
         weight=(weight or "weights") if weighted else None,
+        group=subject.group_column,
+        groups=None if groups is None else len(np.unique(groups)),
+        order=subject.order_column,
         classes=subject.classes,
         positive_class=None if subject.positive is None else subject.classes[subject.positive],
         ignored_columns=subject.ignored_columns,

@@ -1,11 +1,10 @@
 """Checks for what makes a held-out score too good: shared rows, identifiers, the target itself."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportgen.inputs.names import ID_NAME
 from reportgen.measures.metrics import metric_for
 from reportgen.measures.predictions import constant
 from reportgen.measures.sampling import generator, sample_of
@@ -31,7 +30,6 @@ _COINCIDENCE = 0.01
 _LEAST_ROWS = 30
 _DISTINCT_LABELS = 0.5
 _DISTINCT_NAMED = 0.9
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no)\.?$)|[a-z]I[Dd]$|ID$|番号$")
 _SCREENED_ROWS = 20_000
 _FORMULA_ROWS = 2000
 _BINS = 250
@@ -110,7 +108,7 @@ def _identifies(values: pd.Series, name: str, is_label: bool) -> bool:
         return False
     low, high = np.quantile(numbers, [0.25, 0.75])
     by_chance = rows**2 / (4 * (high - low + 1))
-    return bool(_ID_NAME.search(name)) or by_chance > 10 * (rows - distinct + 1)
+    return bool(ID_NAME.search(name)) or by_chance > 10 * (rows - distinct + 1)
 
 
 def target_leak(subject: Subject, leading: list[int], seed: int, gate: Gate) -> list[Check]:

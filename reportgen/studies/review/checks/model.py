@@ -12,7 +12,7 @@ from reportgen.models.base import Model
 from reportgen.record.common import Check
 from reportgen.record.privacy import Gate
 from reportgen.studies.review.analyses.attribution import Explained
-from reportgen.studies.review.analyses.drops import Drops
+from reportgen.studies.review.analyses.fidelity import Reproduced
 from reportgen.studies.review.analyses.performance import Performance
 from reportgen.studies.review.checks import Facts, by_feature, judged, skill, skipped
 from reportgen.studies.review.checks.thresholds import beyond_thresholds
@@ -42,12 +42,12 @@ def model_checks(
     settings: Settings,
     performance: Performance,
     explained: Explained | None,
-    drops: Drops | None,
+    reproduced: Reproduced | None,
 ) -> list[Check]:
     model, metric, gate = subject.model, settings.verdict_metric, settings.gate
     weak = weak_model(model.task, metric, performance)
     is_weak = weak.status == "warning"
-    beyond = beyond_thresholds(model, subject.held_out, settings.stability.column, is_weak, gate)
+    beyond = beyond_thresholds(model, subject.held_out, subject.order_column, is_weak, gate)
     if weak.status == beyond[0].status == "warning":
         weak.facts["cause"] = "beyond_thresholds"
     return [
@@ -56,7 +56,7 @@ def model_checks(
         perfect_score(model.task, performance.held_out, gate),
         overfit(model, metric, performance),
         *modes_disagree(subject.features, explained),
-        refit_mismatch(subject, metric, performance, drops),
+        refit_mismatch(subject, metric, performance, reproduced),
     ]
 
 
@@ -101,7 +101,11 @@ def overfit(model: Model, metric: Metric, performance: Performance) -> Check:
     held_out = performance.held_out
     on_training, on_held_out = performance.training.score(metric), held_out.score(metric)
     baseline = performance.baseline.score(metric)
-    benefit = _ERRORS * standard_error(held_out.influence(metric)) * (-1 if metric.is_loss else 1)
+    benefit = (
+        _ERRORS
+        * standard_error(held_out.influence(metric), held_out.rows.groups)
+        * (-1 if metric.is_loss else 1)
+    )
     fitted = skill(metric.is_loss, on_training, baseline)
     kept = skill(metric.is_loss, on_held_out + benefit, baseline)
     warns = fitted - kept > _OVERFIT_SKILL
@@ -131,13 +135,13 @@ def modes_disagree(features: list[str], explained: Explained | None) -> list[Che
 
 
 def refit_mismatch(
-    subject: Subject, metric: Metric, performance: Performance, drops: Drops | None
+    subject: Subject, metric: Metric, performance: Performance, reproduced: Reproduced | None
 ) -> Check:
-    if drops is None:
+    if reproduced is None:
         return skipped("refit_mismatch", "no_refit" if subject.train else "no_training_data")
-    sides = (performance.baseline, drops.reviewed, drops.refitted)
+    sides = (performance.baseline, reproduced.reviewed, reproduced.refitted)
     baseline, reviewed, refitted = (side.score(metric) for side in sides)
     gap = skill(metric.is_loss, reviewed, baseline) - skill(metric.is_loss, refitted, baseline)
-    warns = abs(gap) > _REFIT_SKILL and _differ(metric, drops.reviewed, drops.refitted)
+    warns = abs(gap) > _REFIT_SKILL and _differ(metric, reproduced.reviewed, reproduced.refitted)
     facts: Facts = {"metric": metric.name, "held_out": reviewed, "refit": refitted}
     return judged("refit_mismatch", warns, facts)

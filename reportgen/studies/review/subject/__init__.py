@@ -1,28 +1,22 @@
 """What a review is of: a model, and rows aligned with it."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from reportgen.config.schema import Config
 from reportgen.errors import DataError
-from reportgen.inputs.cells.labels import own_labels
-from reportgen.inputs.cells.numbers import is_numeric
-from reportgen.inputs.features import typed
 from reportgen.inputs.source import Source
-from reportgen.inputs.table import Cells
 from reportgen.inputs.target import sample_weights
 from reportgen.measures.shap import Outputs
 from reportgen.models.base import Model
 from reportgen.record.common import Check, Input
 from reportgen.rows import Rows
+from reportgen.studies.review.subject.structure import keys_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,9 @@ class Subject:
     ignored_columns: list[str]
     inputs: list[Input]
     used: dict[str, JsonValue]  # the data.* and model.* settings as used
-    checks: list[Check] = field(default_factory=list)  # what the predictions were reconciled with
+    checks: list[Check] = field(default_factory=list)  # those that need the tables as given
+    group_column: str | None = None
+    order_column: str | None = None
 
     @cached_property
     def features(self) -> list[str]:
@@ -61,19 +57,13 @@ class Subject:
 
 
 def rows_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: Config) -> Rows:
-    ids, column = source.named(config.data.id), source.named(config.stability.column)
-    is_order = config.stability.split == "time"
-    keys = None if column is None else _fold_column(column, is_order)
+    ids = source.named(config.data.id)
     return Rows(
         frame=frame,
         target=target,
         weights=None if source.weights is None else sample_weights(source.weights),
         positions=source.positions,
-        ids=None
-        if ids is None
-        else pc.utf8_trim_whitespace(ids.text()).to_numpy(zero_copy_only=False),
-        groups=None if is_order else keys,
-        times=keys if is_order else None,
+        ids=None if ids is None else keys_of(ids),
     )
 
 
@@ -101,21 +91,3 @@ def require_variety(source: Source, held_out: Rows, classes: list[str]) -> None:
             f"{source.target.origin.name}, column {source.target.name!r}: the target {only} in "
             "all held-out rows, so no model can be scored. Give rows with different outcomes."
         )
-
-
-def _fold_column(cells: Cells, is_order: bool) -> NDArray[Any]:
-    """An order must be read as numbers or dates; of groups, only sameness matters."""
-    values = typed(cells, ())[1] if is_order or is_numeric(cells.values) else own_labels(cells)
-    if (absent := pd.isna(values)).any():
-        raise cells.fault(
-            int(absent.argmax()), "there is no value. stability.column needs one in every row."
-        )
-    if is_order and isinstance(values, pd.Categorical):
-        # Text that starts with a year, such as 2024-03 or 2024Q1, sorts in order of time.
-        if not values.categories.str.fullmatch(r"\d{4}\D{0,2}\d\d?\D?").all():
-            raise cells.fault(
-                0, f"{cells.shown(0)} has no order in time. Give stability.column dates or numbers."
-            )
-        by_parts = sorted(values.categories, key=lambda x: [int(n) for n in re.findall(r"\d+", x)])
-        values = values.reorder_categories(by_parts).codes.astype(np.float64)
-    return np.asarray(values)

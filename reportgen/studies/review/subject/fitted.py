@@ -30,6 +30,7 @@ from reportgen.studies.review.subject import (
     share_categories,
 )
 from reportgen.studies.review.subject.reconciled import unreconciled
+from reportgen.studies.review.subject.structure import named_group, structure_of
 from reportgen.terms import Task
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,8 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
         for source, target, rows in zip(sources, targets, known, strict=True)
     ]
     inputs = [input_of(s, side, classes) for s, side in zip(sources, sides, strict=True)]
+    structure = structure_of(config, sources, sides)
+    sides = structure.sides
     if train is None:
         sides = _divide(sides.pop(), config.data.test_size, config, task)
         used["data.test_size"] = config.data.test_size
@@ -81,7 +84,9 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
         ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
         inputs=inputs[::-1],
         used=used | how,
-        checks=[unreconciled("fitted_here")],
+        checks=[unreconciled("fitted_here"), structure.check],
+        group_column=structure.group,
+        order_column=structure.order,
     )
 
 
@@ -95,7 +100,7 @@ def _frames(
             f"{table.origin.name}: {len(table)} rows have a target, and fitting a model takes at "
             f"least {_FEWEST_ROWS}. Give more rows, or a model."
         )
-    group = first.indices([config.stability.column]) if config.stability.split == "grouped" else []
+    group = first.indices([named_group(config)])
     candidates = [index for index in first.candidates(config) if index not in group]
     first.require_room(len(candidates))
     categorical = first.indices(config.data.categorical)

@@ -38,6 +38,7 @@ from reportgen.studies.review.subject import (
 )
 from reportgen.studies.review.subject.own_types import in_own_types
 from reportgen.studies.review.subject.reconciled import reconciled
+from reportgen.studies.review.subject.structure import structure_of
 
 _EVIDENCE_ROWS = 5000
 _NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the cell."
@@ -77,6 +78,8 @@ def submitted_subject(
     require_variety(data, sides[0], labels)
     require_settled(model, submitted, replace(evidence, target=sides[-1].target))
     require_known_output(model, evidence, config.data.task)
+    structure = structure_of(config, sources[::-1], sides[::-1])
+    sides = structure.sides[::-1]
     used: dict[str, JsonValue] = {}
     if classes:
         used = {"data.classes": [*labels], "data.class_order": classes.source}
@@ -93,7 +96,12 @@ def submitted_subject(
         ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
         inputs=[input_of(s, side, labels) for s, side in zip(sources, sides, strict=True)],
         used=used,
-        checks=reconciled(config, model, sources[0], features[0], sides[0], labels),
+        checks=[
+            *reconciled(config, model, sources[0], features[0], sides[0], labels),
+            structure.check,
+        ],
+        group_column=structure.group,
+        order_column=structure.order,
     )
 
 
@@ -101,7 +109,11 @@ def _features(config: Config, model: Model, source: Source) -> list[int]:
     source.require_room(len(model.columns))
     table, candidates = source.table, source.candidates(config)
     if len(candidates) > len(model.columns):
-        candidates = [i for i in candidates if i not in source.indices([config.stability.column])]
+        candidates = [
+            i
+            for i in candidates
+            if i not in source.indices([config.stability.column, config.data.group])
+        ]
     indices = locate_features(table, model, candidates)
     if excluded := [table.names[i] for i in source.indices(config.data.exclude) if i in indices]:
         raise ConfigError(

@@ -1,0 +1,161 @@
+"""A set of columns that suffices: chosen on the training rows, and confirmed once on others."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.measures.drop_column import cross_loss, refit_without
+from reportgen.measures.intervals import Family
+from reportgen.measures.metrics import Metric, metric_for
+from reportgen.measures.permutation import shuffle_losses
+from reportgen.measures.predictions import Predicted, constant
+from reportgen.measures.sampling import generator
+from reportgen.measures.splitting import Fold, cut_folds, hold_out, keeps_apart
+from reportgen.record.review import Selection, SelectionStep
+from reportgen.studies.review.analyses.fidelity import ScoredJob, predict_without
+from reportgen.studies.review.refits import Job, may_decline, training_rows
+from reportgen.studies.review.settings import Settings
+from reportgen.studies.review.skips import Skip
+from reportgen.studies.review.subject import Subject
+from reportgen.tasks.runner import Result, Runner
+from reportgen.terms import MetricName
+
+_FOLDS = 2
+_SHUFFLES = 3
+_MANY_COLUMNS = 30
+# Elimination goes on until this part of the gain is lost, so that the chart shows the fall.
+_DEEPEST_FALL = 0.15
+# The standard errors that a candidate should have to spare, so that most are confirmed.
+_SPARE = 1.0
+
+
+class _Step(NamedTuple):
+    dropped: list[int]
+    score: float
+    loss: float  # against all columns
+    error: float
+
+
+@dataclass(frozen=True)
+class _EliminationJob(Job):
+    folds: list[Fold]
+    metric: MetricName
+    seed: int
+
+
+def sufficient_set(subject: Subject, settings: Settings, runner: Runner) -> Selection | Skip:
+    if isinstance(training := training_rows(subject, settings), Skip):
+        return training
+    model, metric, kind = subject.model, settings.verdict_metric, settings.stability.split
+    if len(model.columns) < 2:
+        return Skip("not_applicable")
+    scored, is_recut = subject.held_out, not keeps_apart(training, subject.held_out)
+    if (
+        is_recut
+    ):  # The user's split would let a refit see the groups, or the times, it is scored on.
+        rows = training.joined(scored)
+        cut = hold_out(rows, kind, len(scored) / len(rows), settings.seed, has_classes=False)
+        training, scored = map(rows.take, cut)
+    folds = cut_folds(
+        training, kind, _FOLDS, generator(settings.seed, "selection"), model.n_classes
+    )
+    folds = [fold for fold in folds if training.take(fold.scored).varies]
+    if not folds or not scored.varies:
+        return Skip("too_few_rows")
+
+    runner.announce("Choosing a sufficient set of columns.")
+    job = _EliminationJob(model, subject.outputs, training, folds, metric.name, settings.seed)
+    trivial = [constant(training.take(a), training.take(b), model.n_classes) for a, b in folds]
+    baseline = float(np.mean([each.score(metric) for each in trivial]))
+    if isinstance(
+        steps := _eliminate(job, metric, baseline, replace(runner, progress=False)), Skip
+    ):
+        return steps
+    family = Family.on(scored, metric.name, 1, settings.verdicts.alpha)
+    margin = settings.verdicts.margin * metric.loss_of(steps[0].score, baseline)
+    scale = np.sqrt(sum(len(fold.scored) for fold in folds) / len(scored))
+    chosen = _candidate(steps[1:], margin, family, scale)
+
+    confirming = ScoredJob(model, subject.outputs, training, scored)
+    results = confirming.run(runner, "Sufficient set", predict_without, [[], chosen.dropped])
+    if skip := next((result for result in results if isinstance(result, Skip)), None):
+        return skip
+    full, fewer = (Predicted(scored, r["predictions"]) for r in results if not isinstance(r, Skip))
+    loss, error = fewer.loss_against(full, metric)
+    constant_score = constant(training, scored, model.n_classes).score(metric)
+    margin = settings.verdicts.margin * max(metric.loss_of(full.score(metric), constant_score), 0)
+    is_confirmed = loss + family.allowance(error) <= margin
+    # A lucky gain is given no credit, since confirming the set selects for it.
+    bound = max(loss, 0.0) + family.allowance(error)
+    return Selection(
+        confirmed=is_confirmed,
+        kept=[name for c, name in enumerate(subject.features) if c not in chosen.dropped],
+        recut=is_recut,
+        rows=len(scored),
+        full_score=full.score(metric),
+        score=fewer.score(metric),
+        high=min(bound, margin) if is_confirmed else bound,
+        margin=margin,
+        steps=[
+            SelectionStep(columns=len(model.columns) - len(step.dropped), score=step.score)
+            for step in steps
+        ],
+    )
+
+
+def _eliminate(
+    job: _EliminationJob, metric: Metric, baseline: float, runner: Runner
+) -> list[_Step] | Skip:
+    """Nested sets, from all columns down: each lacks those that the one before relied on least."""
+    kept, steps, reference = np.arange(len(job.model.columns)), list[_Step](), list[Result]()
+    while len(kept):
+        dropped = np.setdiff1d(np.arange(len(job.model.columns)), kept).tolist()
+        found = job.run(
+            runner, "Elimination", _refit, [[i, dropped] for i in range(len(job.folds))]
+        )
+        results = [result for result in found if not isinstance(result, Skip)]
+        if len(results) < len(found):
+            return steps if steps[1:] else next(r for r in found if isinstance(r, Skip))
+        reference = reference or results
+        score = float(np.mean([result["score"] for result in results]))
+        paired = [a["influence"] - b["influence"] for a, b in zip(results, reference, strict=True)]
+        error = cross_loss(job.training, [fold.scored for fold in job.folds], paired).error
+        best = steps[0].score if steps else score
+        steps.append(_Step(dropped, score, metric.loss_of(best, score), error))
+        if dropped and steps[-1].loss > _DEEPEST_FALL * metric.loss_of(best, baseline):
+            break
+        reliance = np.sum([result["shuffled"] for result in results], axis=0)
+        going = max(len(kept) // (3 if len(kept) > _MANY_COLUMNS else 5), 1)
+        kept = np.sort(kept[np.argsort(reliance, kind="stable")[going:]])
+    return steps
+
+
+@may_decline
+def _refit(job: _EliminationJob, item: tuple[int, list[int]]) -> Result:
+    index, dropped = item
+    learned, scored = map(job.training.take, job.folds[index])
+    found, refitted = refit_without(job.model, learned, scored, dropped)
+    assert refitted
+    metric, rows = metric_for(job.model.task, job.metric), scored.without(dropped)
+    shuffled = shuffle_losses(refitted, rows, metric, repeats=_SHUFFLES, seed=job.seed)
+    weights = scored.full_weights / scored.full_weights.mean()
+    return {
+        "score": found.score(metric),
+        # `cross_loss` weighs the rows itself.
+        "influence": found.influence(metric) / np.where(weights > 0, weights, 1),
+        "shuffled": shuffled.losses.mean(axis=1),
+    }
+
+
+def _candidate(steps: list[_Step], margin: float, family: Family, scale: float) -> _Step:
+    """The smallest set that should pass with room to spare, or else the likeliest to pass.
+
+    `scale` turns an error on the training rows into one on the confirming rows.
+    """
+
+    def limit(step: _Step) -> float:
+        return step.loss + family.allowance(step.error * scale) + _SPARE * step.error * scale
+
+    passing = [step for step in steps if limit(step) <= margin]
+    return passing[-1] if passing else min(steps, key=limit)
