@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
+from reportgen.render.document import Number
+
 MINUS = "\N{MINUS SIGN}"
 MOST_DECIMALS = 15
 ABSENT = "\N{EN DASH}"
@@ -14,19 +16,21 @@ ABSENT = "\N{EN DASH}"
 def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
     if value is None or math.isnan(value):
         return ABSENT
-    return f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", MINUS)
+    return Number.of(f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", MINUS), value)
 
 
 def percent(value: float | None, decimals: int = 1) -> str:
-    return ABSENT if value is None or math.isnan(value) else fixed(100 * value, decimals) + "%"
+    if value is None or math.isnan(value):
+        return ABSENT
+    return Number.of(fixed(100 * value, decimals) + "%", value)
 
 
 def significant(value: float, digits: int = 3, *, rounded: bool = False) -> str:
     """So many significant digits, with an exponent only for the very small."""
     if value == 0:
-        return "0"
+        return Number.of("0", value)
     if abs(value) < 1e-5:
-        return f"{value:.1e}".replace("-", MINUS)
+        return Number.of(f"{value:.1e}".replace("-", MINUS), value)
     decimals = decimals_for([value], digits)
     return fixed(value, unpadded(value, decimals) if rounded else decimals)
 
