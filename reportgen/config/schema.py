@@ -36,6 +36,8 @@ class ReportConfig(Table):
     """Free text, shown in a section of its own. A blank line starts a paragraph."""
     logo: str | None = None
     """A PNG, JPEG or SVG file for page one, of 1 MB at most."""
+    labels: dict[str, str] = {}
+    """Names that readers know, as `column = "Name"`, for features and the target."""
     sections: list[str] | None = None
     """The sections that follow page one. By default, all that apply."""
     language: Language = "en"
@@ -217,6 +219,8 @@ class CompareConfig(Table):
 class Config(Table):
     seed: Seed = 0
     """Seeds a review's split, samples, shuffles and folds."""
+    expect: dict[str, Literal["increasing", "decreasing"]] = {}
+    """A table of features, each with the way that it should move the prediction."""
     report: ReportConfig = ReportConfig()
     privacy: PrivacyConfig = PrivacyConfig()
     experiment: ExperimentConfig | None = None

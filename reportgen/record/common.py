@@ -77,6 +77,8 @@ class Presentation(Part):
     notes: str | None = None
     logo: Annotated[str, Field(pattern="^data:image/")] | None = None
     """A data URI."""
+    labels: dict[str, str] = {}
+    """By column: its name for readers."""
     sections: list[str] | None = None
     language: Literal["en", "ja"] = "en"
     paper: Literal["A4", "Letter"] = "A4"

@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from reportgen.record.common import Importance, Part
+from reportgen.record.directions import Direction
+from reportgen.record.outcomes import Outcomes
 from reportgen.terms import (
     Cover,
     MetricName,
@@ -85,6 +87,11 @@ class Score(Part):
     baseline: float
     """Of a constant: the training rows' mean or class rates, or else the held-out rows'."""
     training: float | None
+    error: float | None = None
+    """The standard error of `held_out`. Rows of one group count as one."""
+    low: float | None = None
+    high: float | None = None
+    """Its 95% interval. Format 1 has none of these three."""
 
 
 class ClassScore(Part):
@@ -409,6 +416,7 @@ class Review(Part):
     was shown to be below a `margin`."""
     scores: list[Score]
     class_scores: list[ClassScore]
+    outcomes: Outcomes | None = None
     importance: list[Importance]
     """Every feature under each method; `drop_column` only those that were dropped."""
     class_importance: list[ClassImportance]
@@ -427,6 +435,8 @@ class Review(Part):
     refit: RefitFidelity | None
     noise_line: NoiseLine | None
     stability: Stability | None
+    directions: list[Direction] = []
+    """Of every feature, if there are SHAP values."""
     dependence: list[Dependence]
     interactions: Interactions | None
     cases: list[Case]
