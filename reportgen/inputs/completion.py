@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.errors import DataError
 from reportgen.inputs.align import aligned
 from reportgen.inputs.cells.labels import through_levels
-from reportgen.inputs.cells.numbers import read_numbers
+from reportgen.inputs.cells.numbers import MISSING_TO_PANDAS, read_numbers
 from reportgen.inputs.names import is_unnamed
 from reportgen.inputs.table import Cells, Table, spell
 from reportgen.models.base import Column, Model
@@ -18,7 +18,6 @@ from reportgen.models.codes import CodedColumn, with_column
 
 Levels = tuple[Any, ...]
 
-_MISSING_TO_PANDAS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "NULL", "null", "NaN", "nan"}
 _TRUTHS = {"false", "true"}
 _PROBED_ROWS = 500
 
@@ -78,7 +77,7 @@ def _recognised_levels(
     for at in unlabelled:
         cells = table.column(indices[at])
         sample, spellings = cells.take(rows), _spellings(cells)
-        moved = [_recognised(model, frame, at, through_levels(sample, s)).sum() for s in spellings]
+        moved = [recognised(model, frame, at, through_levels(sample, s)).sum() for s in spellings]
         chosen.append(spellings[int(np.argmax(moved))])
     return chosen
 
@@ -96,7 +95,7 @@ def _with_recognised_codes(model: Model, table: Table, indices: list[int]) -> Mo
         coded = (CodedColumn(own.name, own.kind, own.levels, None, codes) for codes in codings)
         models = [with_column(model, at, column) for column in (own, *coded)]
         labels = frame.iloc[:, at].array
-        known = [labels[_recognised(found, frame, at, labels)].unique().size for found in models]
+        known = [labels[recognised(found, frame, at, labels)].unique().size for found in models]
         model = models[int(np.argmax(known))]
         if known[0] < known[1] == known[2]:  # The trees name only codes that both counts have.
             still_open.add(at)
@@ -107,7 +106,7 @@ def _probed_rows(table: Table) -> np.ndarray:
     return np.arange(0, len(table), 1 + len(table) // _PROBED_ROWS)
 
 
-def _recognised(model: Model, frame: pd.DataFrame, at: int, labels: pd.Categorical) -> np.ndarray:
+def recognised(model: Model, frame: pd.DataFrame, at: int, labels: pd.Categorical) -> np.ndarray:
     """The rows whose predictions with these labels differ from those with an unseen one."""
     given, unseen = (
         model.raw_predict(frame.assign(**{frame.columns[at]: values}))
@@ -129,7 +128,7 @@ def _spellings(cells: Cells) -> list[Levels]:
 
 
 def _present(labels: Levels) -> Levels:
-    return tuple(label for label in labels if label not in _MISSING_TO_PANDAS)
+    return tuple(label for label in labels if label not in MISSING_TO_PANDAS)
 
 
 def _as_written(cells: Cells) -> Levels:

@@ -1,4 +1,4 @@
-"""Hashes of files and of the values read from them, and paths that are safe to print."""
+"""A hash of the values read from a file, and paths that are safe to print."""
 
 import hashlib
 import os
@@ -10,11 +10,6 @@ import pandas as pd
 
 from reportgen.inputs.names import fold, name_key
 from reportgen.inputs.table import spell
-from reportgen.output.parts import hash_input
-
-
-def file_sha256(path: Path) -> str:
-    return hash_input(path)
 
 
 def content_sha256(

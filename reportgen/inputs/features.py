@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 from reportgen.errors import DataError
 from reportgen.inputs import limits
 from reportgen.inputs.align import Values
-from reportgen.inputs.cells.dates import years_of
-from reportgen.inputs.cells.durations import days_of
+from reportgen.inputs.cells.dates import days_of, years_of
 from reportgen.inputs.cells.labels import own_labels, through_levels
 from reportgen.inputs.cells.numbers import (
     MISSING_WORDS,

@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.config.schema import Config
 from reportgen.errors import DataError, UnsupportedModelError
 from reportgen.inputs import limits
+from reportgen.inputs.completion import recognised
 from reportgen.inputs.names import fold, name_key
 from reportgen.inputs.table import Origin, listed, spell
 from reportgen.models.base import Column, Model
@@ -79,9 +80,7 @@ def _require_recognised(model: Model, frame: pd.DataFrame, index: int, origin: O
     are_serials = len(labels) > _MANY_LEVELS and all(map(str.isascii, labels))
     if is_dated or are_serials or not 2 <= len(labels) <= len(values) / 2:
         return
-    rows = rows.loc[values.index]
-    made_up = rows.assign(**{name: pd.Categorical(["\N{WHITE SQUARE} unseen"] * len(rows))})
-    if np.array_equal(model.raw_predict(rows), model.raw_predict(made_up)):
+    if not recognised(model, rows.loc[values.index], index, values.array).any():
         gain = model.gain()
         if gain[index] > _LEAST_GAIN * gain.sum():
             raise DataError(

@@ -12,10 +12,11 @@ from reportgen.config.schema import Config
 from reportgen.errors import DataError
 from reportgen.inputs import limits
 from reportgen.inputs.cells.numbers import read_numbers
-from reportgen.inputs.digest import content_sha256, file_sha256, printable_path
+from reportgen.inputs.digest import content_sha256, printable_path
 from reportgen.inputs.formats.files import read_table
 from reportgen.inputs.names import find_column, match_names
 from reportgen.inputs.table import Cells, Indices, Mask, Table, cells_of, listed, table_of
+from reportgen.output.parts import hash_input
 from reportgen.record.common import Input
 
 Role = Literal["data", "train"]
@@ -113,7 +114,7 @@ def file_source(
         reserved=frozenset(reserved),
         positions=np.arange(1, len(table) + 1),
         path=printable_path(given, config.locate(".")),
-        sha256=file_sha256(path),
+        sha256=hash_input(path),
         location=path,
     )
 

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,12 @@ import pytest
 
 from reportgen.errors import DataError
 from reportgen.inputs.cells.dates import years_of
-from reportgen.inputs.cells.numbers import numbers_of
+from reportgen.inputs.cells.numbers import (
+    MISSING_MARKS,
+    MISSING_TO_PANDAS,
+    MISSING_WORDS,
+    numbers_of,
+)
 from reportgen.inputs.digest import content_sha256, printable_path
 from reportgen.inputs.features import typed
 from reportgen.inputs.table import cells_of
@@ -68,6 +74,16 @@ def test_a_date_is_the_same_number_however_it_is_spelled(spelling):
 def test_the_first_and_last_dates_of_a_database_are_read(dtype):
     days = np.array(["0001-01-01", "2024-02-29", "9999-12-31"], dtype=dtype)
     np.testing.assert_allclose(years_of(cells(days)), [1, 2024.16, 10_000], atol=0.01)
+
+
+def test_the_hour_24_is_the_next_midnight():
+    assert years_of(cells(["2024-02-28 24:00"])) == years_of(cells(["2024-02-29"]))
+
+
+def test_the_cells_that_pandas_reads_as_missing_are_known():
+    words = sorted(MISSING_TO_PANDAS | MISSING_MARKS | MISSING_WORDS)
+    read = pd.read_csv(io.StringIO("".join(f"{word},1\n" for word in words)), header=None)
+    assert set(np.array(words)[read[0].isna()]) == MISSING_TO_PANDAS
 
 
 def test_arrow_timestamps_are_dates():

@@ -13,10 +13,10 @@ from pyarrow import parquet
 from reportgen.config.schema import DataConfig
 from reportgen.errors import DataError
 from reportgen.inputs import limits
-from reportgen.inputs.digest import file_sha256
 from reportgen.inputs.features import typed
 from reportgen.inputs.formats import packing
 from reportgen.inputs.formats.files import read_table
+from reportgen.output.parts import hash_input
 from tests.inputs.samples import classifier, customers, features, subject_in
 
 TABLE = customers()
@@ -66,13 +66,13 @@ def test_a_parquet_folder_gives_the_rows_of_the_csv(tmp_path):
 
 def test_a_folders_hash_follows_its_rows_and_not_its_markers(tmp_path):
     TABLE.to_parquet(tmp_path, partition_cols=["region"])
-    first = file_sha256(tmp_path)
+    first = hash_input(tmp_path)
     (tmp_path / "_SUCCESS").write_text("done")
-    assert file_sha256(tmp_path) == first
+    assert hash_input(tmp_path) == first
     (tmp_path / "region=EU").rename(tmp_path / "region=EV")
-    second = file_sha256(tmp_path)
+    second = hash_input(tmp_path)
     TABLE[:5].to_parquet(next(tmp_path.glob("region=EV/*")))
-    assert len({first, second, file_sha256(tmp_path)}) == 3
+    assert len({first, second, hash_input(tmp_path)}) == 3
 
 
 def test_parts_may_differ_in_types_but_must_be_one_plain_table(tmp_path):

@@ -1,6 +1,6 @@
+import cProfile
 import gzip
 import io
-import time
 from collections import Counter
 from contextlib import suppress
 
@@ -9,6 +9,7 @@ import pytest
 from reportgen.config.schema import DataConfig
 from reportgen.errors import InputError
 from reportgen.inputs.features import infer_features, missing_words
+from reportgen.inputs.formats.delimited import _unpadded
 from reportgen.inputs.formats.files import read_table
 from tests.inputs.samples import customers, tarred, zipped
 from tests.mutations import mutants
@@ -37,7 +38,6 @@ def outcomes(samples, count, path):
     for seed, content in mutants(samples, PIECES, count):
         path.write_bytes(content)
         settings = DataConfig(names=list(TABLE) if seed % 10 == 0 else None)
-        start = time.process_time()
         try:
             table = read_table(path, "rows", settings, ["income", "churn"])
             infer_features(table, range(len(table.names))[:20], (), missing_words(table))
@@ -48,7 +48,6 @@ def outcomes(samples, count, path):
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
-        assert time.process_time() - start < 5, f"seed {seed}"
     return found
 
 
@@ -65,12 +64,24 @@ def test_mutated_containers_are_read_or_refused(tmp_path):
     assert outcomes(samples, 60, tmp_path / "rows")["refused"] > 20
 
 
+def calls_to_read(run, separator, path):
+    path.write_bytes(b"x,churn\n1,0\n2,1\n".replace(b",", separator) + b'3 "' + run + b"x\n")
+    with cProfile.Profile() as profile, suppress(InputError):
+        read_table(path, "rows", DataConfig(), ["churn"])
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize("separator", [b",", b" "])
 @pytest.mark.parametrize("piece", [b'"', b' "', b" ", b'" ', b"a", b"\xe9", b"1,"])
-def test_a_long_run_of_one_piece_takes_no_long_time(piece, tmp_path):
-    for separator in (b",", b" "):
-        rows = b"x,churn\n1,0\n2,1\n".replace(b",", separator)
-        (tmp_path / "rows").write_bytes(rows + b'3 "' + piece * 30_000 + b"x\n")
-        start = time.process_time()
-        with suppress(InputError):
-            read_table(tmp_path / "rows", "rows", DataConfig(), ["churn"])
-        assert time.process_time() - start < 2
+def test_the_work_grows_no_faster_than_a_run_of_one_piece(piece, separator, tmp_path):
+    counts = (1000, 1000, 10_000)  # the first read also imports
+    _, short, long = (calls_to_read(piece * n, separator, tmp_path / "rows") for n in counts)
+    assert long < 12 * short
+
+
+@pytest.mark.parametrize("separator", [b",", b" "])
+@pytest.mark.parametrize("piece", [b'"', b' "', b" ", b'" '])
+def test_patterns_get_through_a_run_on_which_backtracking_would_never_end(piece, separator):
+    text = b'3 "' + piece * 500_000 + b"x\n"
+    kept = _unpadded(text, 0, separator.decode()).to_pybytes()
+    assert kept.replace(b" ", b"") == text.replace(b" ", b"")

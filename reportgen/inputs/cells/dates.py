@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Dates and durations as people write them."""
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,12 @@ _DATE = (
     r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
+# As pandas, Python and spreadsheets write them: 1 days 02:30:00, "1 day, 2:30:00", 26:30:00.
+_DURATION = (
+    r"^(?:(?P<days>-?\d{1,9}) days?,? ?\+?)?"
+    r"(?:(?P<sign>-?)(?P<hour>\d{1,9}):(?P<minute>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
+)
+_SAMPLE_ROWS = 1000
 _SECONDS_IN_A_YEAR = 365.2425 * 86_400
 _MOSTLY = 0.9  # of the cells, for the rest to be mistakes in a column of dates
 
@@ -26,12 +32,9 @@ _MOSTLY = 0.9  # of the cells, for the rest to be mistakes in a column of dates
 def years_of(cells: Cells) -> Floats | None:
     """Dates and times in years, such as 2024.5; None if the column holds something else."""
     if cells.values.dtype.kind == "M":
-        moments = pd.DatetimeIndex(pd.to_datetime(cells.values, utc=True)).tz_localize(None)
-        # In nanoseconds, time ends in the year 2262.
-        elapsed = moments.as_unit("us").to_numpy() - np.datetime64(0, "us")
-        return _years(elapsed / np.timedelta64(1, "s"))
+        return _years(_seconds(pd.to_datetime(cells.values, utc=True)))
     text = lowered(cells)
-    if not _are_dates(pc.unique(text.drop_null()[:1000])):
+    if not _are_dates(pc.unique(text.drop_null()[:_SAMPLE_ROWS])):
         return None
     encoded = pc.dictionary_encode(text)
     rows = encoded.indices.fill_null(-1).to_numpy()
@@ -65,6 +68,20 @@ def years_of(cells: Cells) -> Floats | None:
     return _years(seconds)
 
 
+def days_of(cells: Cells) -> Floats | None:
+    """Durations and times of day in days; None if the column holds something else."""
+    if cells.values.dtype.kind == "m":
+        return (cells.values / pd.Timedelta(1, "s")).to_numpy(np.float64, na_value=np.nan) / 86_400
+    text = lowered(cells)
+    for some in (text.drop_null()[:_SAMPLE_ROWS], text):
+        if not pc.all(pc.match_substring_regex(some, _DURATION)).as_py():
+            return None
+    parts = pc.extract_regex(text, _DURATION)
+    days, hour, minute, seconds = _amounts(parts, "days", "hour", "minute", "seconds")
+    clock = np.where(_has(parts, "sign", "-"), -1, 1) * (hour * 3600 + minute * 60 + seconds)
+    return np.where(mask_of(text.is_valid()), days * 86_400 + clock, np.nan) / 86_400
+
+
 def _fits_year_first(text: pa.Array, seconds: Floats) -> bool:
     """Whether dates such as 24/01/31 lie closer together as 2024-01-31 than as they were read."""
     short = r"^(\d\d[-/.]\d\d?[-/.]\d\d?\b)"
@@ -83,6 +100,11 @@ def _years(seconds: Floats) -> Floats:
     return 1970 + seconds.round(3) / _SECONDS_IN_A_YEAR
 
 
+def _seconds(moments: pd.Series) -> Floats:
+    naive = pd.DatetimeIndex(moments).tz_localize(None).as_unit("us").to_numpy()
+    return (naive - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
 def _are_dates(text: pa.Array) -> bool:
     dated = mask_of(pc.match_substring_regex(pc.utf8_normalize(text, "NFKC"), _DATE))
     versions = mask_of(pc.match_substring_regex(text, r"^(\d\.\d+|\d\d\.\d)\.\d\d?$"))
@@ -99,32 +121,29 @@ def _readings(text: pa.Array) -> tuple[Floats, Floats]:
     year = np.where(has_century, year, year + np.where(year < 69, 2000, 1900))
     month_named = _has(parts, "first", "[a-z]")
     day_leads = ~month_named & (_has(parts, "second", "[a-z]") | _has(parts, "mark", r"\."))
-    clock = _clock(parts)
+    # Before pandas 3 time ends in 2262, and databases write 9999-12-31 for "never".
+    cycles, year = np.divmod(year - 1800, 400)  # after which the calendar repeats
+    rest = cycles * 146_097 * 86_400 + _clock(parts)
 
     def reading(month_first: np.ndarray) -> Floats:
         month = np.where(month_first & ~year_first, first, second)
         day = np.where(year_first, third, np.where(month_first, second, first))
-        return _days(year, month, day) * 86_400 + clock
+        days = pd.DataFrame({"year": year + 1800, "month": month, "day": day.clip(max=99)})
+        return _seconds(pd.to_datetime(days, errors="coerce")) + rest
 
     return reading(month_named), reading(~day_leads)
 
 
-def _days(year: Floats, month: Floats, day: Floats) -> Floats:
-    """Days since 1970, or NaN if there is no such day. Databases write 9999-12-31 for "never"."""
-    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64)
-    start, end = (m.astype("M8[M]").astype("M8[D]").astype(np.int64) for m in (months, months + 1))
-    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
-    return np.where(exists, start + day - 1, np.nan)
-
-
 def _clock(parts: pa.StructArray) -> Floats:
-    hour, minute, seconds, zone_hours, zone_minutes = (
-        np.nan_to_num(_number(parts, name))
-        for name in ("hour", "minute", "seconds", "zone_hours", "zone_minutes")
-    )
+    """By sums, since pandas refuses 24:00."""
+    hour, minute, seconds = _amounts(parts, "hour", "minute", "seconds")
     hour = np.where(_has(parts, "half", "m"), hour % 12 + 12 * _has(parts, "half", "p"), hour)
-    zone = np.where(_has(parts, "sign", "-"), -1, 1) * (zone_hours * 60 + zone_minutes)
-    return (hour * 60 + minute - zone) * 60 + seconds
+    zone = np.dot([60, 1], _amounts(parts, "zone_hours", "zone_minutes"))
+    return (hour * 60 + minute - np.where(_has(parts, "sign", "-"), -zone, zone)) * 60 + seconds
+
+
+def _amounts(parts: pa.StructArray, *names: str) -> list[Floats]:
+    return [np.nan_to_num(_number(parts, name)) for name in names]
 
 
 def _has(parts: pa.StructArray, name: str, pattern: str) -> np.ndarray:

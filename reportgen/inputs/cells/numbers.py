@@ -17,6 +17,10 @@ MISSING_MARKS = frozenset(
     | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 MISSING_WORDS = frozenset({"na", "n.a.", "none", "-", "--", "–", "—", "－", "."})
+MISSING_TO_PANDAS = frozenset(  # as the documentation of `read_csv` lists them
+    {"", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN"}
+    | {"<NA>", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"}
+)
 TRUTH_WORDS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
 _MISSING = pa.array(sorted(MISSING_MARKS | MISSING_WORDS))

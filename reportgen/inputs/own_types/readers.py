@@ -5,10 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from pandas._libs.parsers import STR_NA_VALUES
 
 from reportgen.inputs.cells.dates import years_of
-from reportgen.inputs.cells.numbers import checked, read_numbers
+from reportgen.inputs.cells.numbers import MISSING_TO_PANDAS, checked, read_numbers
 from reportgen.inputs.table import Cells
 from reportgen.models.base import Column
 from reportgen.models.pipeline.forms import Form
@@ -57,7 +56,7 @@ def nullable_truths(cells: Cells) -> pd.Series:
 
 def text(cells: Cells) -> pd.Series:
     written = _written(cells)
-    return written.mask(written.isin(STR_NA_VALUES))
+    return written.mask(written.isin(MISSING_TO_PANDAS))
 
 
 def literal_text(cells: Cells) -> pd.Series:

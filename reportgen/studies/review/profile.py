@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.table import spell
 from reportgen.models.base import Column
 from reportgen.record.privacy import Gate, rounded
 from reportgen.record.review import Band
@@ -16,13 +17,7 @@ from reportgen.rows import Floats, Rows
 _BANDS: tuple[Band, ...] = ("bottom_10", "low", "middle", "high", "top_10")
 _BAND_EDGES = (0.1, 0.35, 0.65, 0.9)
 _DIGITS = 4
-
-
-def text_of(value: object) -> str:
-    """A cell as the user wrote it: codes and counts are floats only in our frames."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
+text_of = spell
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class Profile:
     @cached_property
     def common(self) -> dict[object, str]:
         """The labels that may be printed, the commonest first."""
-        return {level: text_of(level) for level in self.gate.common(self.values)}
+        return {level: spell(level) for level in self.gate.common(self.values)}
 
     def pooled(self, values: pd.Series) -> pd.Series:
         """Labels as text, the rare ones replaced; numbers as they are."""

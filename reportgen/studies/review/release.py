@@ -11,13 +11,14 @@ from pydantic import JsonValue
 from reportgen.config.file import flatten
 from reportgen.config.schema import Config
 from reportgen.inputs.names import name_key
+from reportgen.inputs.table import spell
 from reportgen.inputs.target import is_no_and_yes
 from reportgen.record.common import Check, Exactness
 from reportgen.record.privacy import Gate, power_of_ten, rounded
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL, rare_class
 from reportgen.studies.outcome import Outcome
-from reportgen.studies.review.profile import Profile, text_of
+from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.subject import Subject
 
 # A path from a root, a drive, a host, a home folder or above the current folder.
@@ -84,7 +85,7 @@ class Release:
         for column in self.given.model.columns:
             if column.kind != "number":
                 seen = [v for split in splits for v in split.frame[column.name].dropna().unique()]
-                labels = set(map(text_of, [*column.levels, *seen]))
+                labels = set(map(spell, [*column.levels, *seen]))
                 rare |= labels - self._common_levels[name_key(column.name)]
         return rare
 

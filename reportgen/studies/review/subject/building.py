@@ -7,13 +7,14 @@ from pydantic import JsonValue
 
 from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError
-from reportgen.inputs.digest import file_sha256, printable_path
+from reportgen.inputs.digest import printable_path
 from reportgen.inputs.names import name_key
 from reportgen.inputs.source import Source, file_source, object_source, require_named_columns
 from reportgen.measures.metrics import metric_for
 from reportgen.models.base import Model
 from reportgen.models.codes import in_code_order
 from reportgen.models.loading import from_object, load_model
+from reportgen.output.parts import hash_input
 from reportgen.record.common import Input
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.subject.fitted import fitted_subject
@@ -31,7 +32,7 @@ def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
         unstored = _unstored(config, settings.target)
         model = load_model(path, trust_pickle=trust_pickle, **unstored)
         shown = printable_path(config.model.path, config.locate("."))
-        model_input = [_model_input(model, shown, file_sha256(path))]
+        model_input = [_model_input(model, shown, hash_input(path))]
     features = [column.name for column in model.columns] if model and model.has_names else []
     data = file_source(config, "data", settings.path, settings.target, features)
     train = None

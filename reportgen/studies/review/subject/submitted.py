@@ -13,7 +13,6 @@ from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.align import aligned, for_table, locate_features
 from reportgen.inputs.coding import require_settled, settled
 from reportgen.inputs.completion import completed
-from reportgen.inputs.open_task import for_target, require_known_output
 from reportgen.inputs.plausible import require_plausible
 from reportgen.inputs.source import Source
 from reportgen.inputs.table import listed
@@ -27,6 +26,7 @@ from reportgen.inputs.target import (
     positive_index,
     regression_target,
 )
+from reportgen.inputs.task import for_target, require_known_output
 from reportgen.models.base import Model
 from reportgen.rows import Rows
 from reportgen.studies.review.subject import (
