@@ -114,6 +114,8 @@ class DataConfig(Table):
     """A column that identifies rows, for `cases.ids`. It is never a feature."""
     group: str | None = None
     """A column whose rows belong together, such as a customer. A `data.id` that repeats is one."""
+    date: str | None = None
+    """A column of dates, for the period that the rows cover. A fitted model does not read it."""
     prediction: str | None = None
     """A column of the predictions that your own system recorded. The model's must match them."""
     exclude: list[str] = []
@@ -209,6 +211,13 @@ class CasesConfig(Table):
     """The same, by their value in the `data.id` column."""
 
 
+class SegmentsConfig(Table):
+    columns: list[str] = []
+    """Columns to break the results down by. The model need not read them."""
+    protected: list[str] = []
+    """Columns whose proxies are sought. A model that reportgen fits does not read them."""
+
+
 class CompareConfig(Table):
     share_tolerance: Annotated[float, Field(ge=0)] = 0.005
     """A share that moves further from the baseline counts as a change."""
@@ -233,6 +242,7 @@ class Config(Table):
     groups: GroupsConfig = GroupsConfig()
     stability: StabilityConfig = StabilityConfig()
     cases: CasesConfig = CasesConfig()
+    segments: SegmentsConfig = SegmentsConfig()
     compare: CompareConfig = CompareConfig()
 
     _folder: Path = PrivateAttr(default_factory=Path)

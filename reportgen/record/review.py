@@ -30,7 +30,13 @@ Analysis = Literal[
     "stages",
 ]
 SkipReason = Literal[
-    "no_training_data", "disabled", "unsupported", "not_boosted", "too_few_rows", "not_applicable"
+    "no_target",
+    "no_training_data",
+    "disabled",
+    "unsupported",
+    "not_boosted",
+    "too_few_rows",
+    "not_applicable",
 ]
 
 
