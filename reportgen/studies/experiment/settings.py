@@ -18,6 +18,7 @@ from reportgen.terms import MODES, Library, Method, MetricName, Mode, Task
 
 ScenarioFunction = Callable[..., Sample]
 
+ROWS = 6000
 EXPLAINED_ROWS = 500
 BACKGROUND_ROWS = 100
 LIBRARIES: tuple[Library, ...] = get_args(Library)
@@ -85,7 +86,7 @@ def settings_of(config: Config, function: ScenarioFunction | None) -> Settings:
     modes = [mode for mode in MODES if mode in experiment.methods]
     return Settings(
         source=_source(experiment, task, function),
-        rows=experiment.rows,
+        rows=ROWS if experiment.rows == "auto" else experiment.rows,
         test_size=experiment.test_size,
         library=config.model.library,
         params=_library_params(config.model.params, config.model.library),
