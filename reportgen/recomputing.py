@@ -54,6 +54,7 @@ def config_to_recompute(record: Bundle, reach: Reach) -> Config:
     config = make_config(tables, withheld, folder=reach.folder, source=f"Record {record.id}")
     asked = flatten(config.as_asked())
     paths = [*map(asked.get, PATH_KEYS.values()), *(file.path for file in record.inputs)]
+    paths.append(config.experiment.file if config.experiment else None)
     for path in filter(None, paths):
         if not reach.checked(path).exists():
             raise RecordError(

@@ -94,6 +94,8 @@ def _tables_that_affect_results(config: Config, inputs: list[Input]) -> dict[str
         # The path as typed may hold a home folder; the input's own never does.
         if tables.get(table, {}).pop(key, None) and paths.get(role):  # type: ignore[call-overload]
             tables[table][key] = paths[role]  # type: ignore[index]
+    if config.experiment and config.experiment.file:
+        tables["experiment"]["data"] = paths.get("data")
     return tables
 
 
@@ -119,6 +121,7 @@ def _settings(tables: dict[str, Any], used: dict[str, JsonValue]) -> list[Settin
     covered = {
         *used,
         *PATH_KEYS.values(),
+        "experiment.data",
         *(f"experiment.grid.{a}" for a in grid if keys[a] in used),
     }
     idle = [

@@ -13,6 +13,8 @@ Fraction = Annotated[float, Field(gt=0, lt=1)]
 RowCount = Count | Literal["all"]
 # A default that adapts to the study has this name, so that writing it out changes nothing.
 Auto = Literal["auto"]
+# Before the name of a data set that scikit-learn bundles, in place of a path.
+BUNDLED = "sklearn:"
 
 
 class Table(BaseModel):
@@ -66,26 +68,33 @@ class ExperimentConfig(Table):
     """A built-in scenario, or `formula`. `auto` is `formula` if there is one, or else `linear`."""
     params: dict[str, JsonValue] = {}
     """The scenario's parameters, where the grid does not set them."""
+    data: str | None = None
+    """A file whose columns are the formula's features, or a bundled set: `sklearn:diabetes`."""
     formula: str | None = None
     """The noiseless target as arithmetic on features, for the `formula` scenario."""
     features: list[str] = []
-    """The formula scenario's features, each standard normal."""
+    """The formula's features, each standard normal. With `data`, the columns to use; else all."""
     correlations: dict[str, float | str] = {}
     """Pairs of those features, as `"x1,x2" = 0.8` or `"x1,x2" = "rho"` for a parameter."""
-    rows: Annotated[int, Field(ge=20, le=10_000_000)] = 6000
-    """Rows generated for each trial."""
+    rows: Annotated[int, Field(ge=20, le=10_000_000)] | Auto = "auto"
+    """Rows in each trial. `auto` is 6,000, or all the rows of `data` if it has fewer."""
     test_size: Fraction = 0.3
     """The part of them that is held out."""
     seeds: list[Seed] = Field(default=[0, 1, 2, 3, 4], min_length=1)
     """Each condition runs once for each seed."""
-    methods: list[Method] = Field(
+    methods: list[Method | Literal["verdicts"]] = Field(
         default=["tree_path_dependent", "interventional", "permutation"], min_length=1
     )
-    """The measures taken in each trial."""
+    """The measures taken in each trial. `verdicts` also judges each feature as a review does."""
     stages: bool = False
     """Also measure attribution against the truth at checkpoints during boosting."""
     grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
     """Each key is an axis: a scenario parameter, or a dotted config key."""
+
+    @property
+    def file(self) -> str | None:
+        """`data`, if it is a path."""
+        return None if self.data is None or self.data.startswith(BUNDLED) else self.data
 
 
 class ModelConfig(Table):
@@ -252,7 +261,8 @@ class Config(Table):
         if self.experiment and (self.model.path or self.data.path or self.data.train):
             raise ValueError(
                 "an experiment generates its own data and fits its own models. "
-                "Remove [experiment] to review a model, or remove the model and data paths"
+                "Remove [experiment] to review a model, or remove the model and data paths. "
+                "To plant a target on your own columns, name their file in experiment.data"
             )
         return self
 
