@@ -61,7 +61,11 @@ def _mean(values: NDArray[Any], weights: Floats | None) -> float:
     return float((values * weights).sum() / weights.sum())
 
 
-def _centred(values: NDArray[Any], weights: Floats | None) -> Floats:
+def variance_of(values: Floats, weights: Floats | None) -> float:
+    return _mean((values - _mean(values, weights)) ** 2, weights)
+
+
+def centred(values: NDArray[Any], weights: Floats | None) -> Floats:
     deviations = values - _mean(values, weights)
     return deviations if weights is None else deviations * (weights / weights.mean())
 
@@ -78,7 +82,7 @@ class _RowMean(Metric):
     def influence(
         self, target: Target, predictions: Floats, weights: Floats | None = None
     ) -> Floats:
-        centred = _centred(self._terms(target, predictions), weights)
+        centred = centred(self._terms(target, predictions), weights)
         return centred if self.is_loss else -centred
 
 
@@ -114,7 +118,7 @@ class _Rmse(Metric):
         self, target: Target, predictions: Floats, weights: Floats | None = None
     ) -> Floats:
         rmse = self.score(target, predictions, weights)
-        return _centred((target - predictions) ** 2, weights) / (2 * rmse or 1.0)
+        return centred((target - predictions) ** 2, weights) / (2 * rmse or 1.0)
 
 
 class _R2(Metric):
@@ -122,7 +126,7 @@ class _R2(Metric):
 
     def score(self, target: Target, predictions: Floats, weights: Floats | None = None) -> float:
         error = _mean((target - predictions) ** 2, weights)
-        variance = _mean((target - _mean(target, weights)) ** 2, weights)
+        variance = variance_of(target, weights)
         return 1 - error / variance if variance else float(error == 0)
 
     def influence(
@@ -132,7 +136,7 @@ class _R2(Metric):
         variance = _mean(spreads, weights)
         if not variance:
             return np.zeros(len(target))
-        return _centred(errors - _mean(errors, weights) / variance * spreads, weights) / variance
+        return centred(errors - _mean(errors, weights) / variance * spreads, weights) / variance
 
 
 class _Auc(Metric):
@@ -187,7 +191,7 @@ def _delong(positive: NDArray[np.bool_], scores: Floats, weights: Floats | None)
     """Each row's influence on the area (DeLong, DeLong and Clarke-Pearson, 1988)."""
     weights = np.ones(len(scores)) if weights is None else weights
     placements = _placements(positive, scores, weights)
-    return _centred(placements, weights * positive) + _centred(placements, weights * ~positive)
+    return centred(placements, weights * positive) + centred(placements, weights * ~positive)
 
 
 def metrics_for(task: Task) -> list[Metric]:

@@ -35,6 +35,11 @@ def significant(value: float, digits: int = 3, *, rounded: bool = False) -> str:
     return fixed(value, unpadded(value, decimals) if rounded else decimals)
 
 
+def as_recorded(value: float) -> str:
+    """Up to five digits of a number that was rounded for privacy."""
+    return significant(value, 5, rounded=True)
+
+
 def decimals_for(values: Iterable[float | None], digits: int = 4) -> int:
     """The decimals that give the largest value so many digits; a column shares them, to align."""
     largest = max((abs(value) for value in values if value and not math.isnan(value)), default=1)

@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.record.experiment import Experiment
 from reportgen.record.schema import Bundle
 from reportgen.render.experiment.view import ExperimentView
+from reportgen.render.labelling import labelled, labels_of
 from reportgen.render.outline import OUTLINES
 from reportgen.render.review.view import ReviewView
 from reportgen.render.shared.view import View
@@ -23,15 +24,17 @@ def module_of(entry: str) -> ModuleType:
     return import_module(f"reportgen.render.{entry}")
 
 
-def view_of(record: Bundle) -> ExperimentView | ReviewView:
-    words = Words(record.presentation.language)
+def view_of(record: Bundle, *, with_labels: bool = True) -> ExperimentView | ReviewView:
+    words, labels = Words(record.presentation.language), labels_of(record) if with_labels else {}
+    record = labelled(record, labels)
     if isinstance(record.study, Experiment):
-        return ExperimentView(record, words, record.study)
-    return ReviewView(record, words, record.study)
+        return ExperimentView(record, words, record.study, labels=labels)
+    return ReviewView(record, words, record.study, labels=labels)
 
 
 def tables_of(record: Bundle) -> dict[str, pd.DataFrame]:
-    tables = {name: frame_of(lines) for name, lines in _offered(view_of(record), "tables")}
+    offered = _offered(view_of(record, with_labels=False), "tables")
+    tables = {name: frame_of(lines) for name, lines in offered}
     return {name: table for name, table in tables.items() if not table.empty}
 
 

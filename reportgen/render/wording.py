@@ -6,7 +6,8 @@ A phrase is a format string. Besides Python's own, its fields take these specs:
     list       a list of phrases, joined
     n          a count
     sig        three significant digits; `sig2` for two, and so on
-    pct        a percentage with two significant digits
+    pct        a percentage with two significant digits; `pct3` for three
+    short      a number that the record holds rounded, with no digits added
     a|b        `a` if the number is 1, otherwise `b`, with `#` for the number
 """
 
@@ -17,7 +18,7 @@ from string import Formatter
 from typing import Any
 
 from reportgen.config.file import flatten
-from reportgen.render.numbers import ABSENT, MINUS, significant
+from reportgen.render.numbers import ABSENT, MINUS, as_recorded, significant
 from reportgen.shipped import shipped
 from reportgen.terms import Language
 
@@ -70,8 +71,11 @@ class Words(Formatter):
                 return self.join(value)
             case "n":
                 return f"{round(value):,}"
-            case "pct":
-                return significant(100 * value, 2) + "%"
+            case "short":
+                return as_recorded(value)
+        if format_spec.startswith("pct"):
+            digits = int(format_spec[3:] or 2)
+            return significant(100 * value, digits, rounded=digits > 2) + "%"
         if format_spec.startswith("sig"):
             return significant(value, int(format_spec[3:] or 3))
         text = format(value, format_spec)

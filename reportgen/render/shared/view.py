@@ -1,6 +1,7 @@
 """A record as its sections see it: with its language, and with what they all need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,15 @@ from reportgen.terms import Method
 class View:
     record: Bundle
     words: Words
+    labels: dict[str, str] = field(default_factory=dict, kw_only=True)  # by column; applied
+
+    def column_name(self, shown: str) -> str:
+        """The column's own name, where the record shows its label."""
+        return self._columns.get(shown, shown)
+
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        return {label: name for name, label in self.labels.items()}
 
     def method(self, method: Method) -> str:
         return self.words(f"method_name.{method}")

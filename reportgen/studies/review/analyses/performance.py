@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import even_slices, in_order
 from reportgen.measures.metrics import Metric, metric_for, metrics_for
 from reportgen.measures.predictions import Predicted, constant, predict_raw, predicted
+from reportgen.measures.score_intervals import interval_of
 from reportgen.record.privacy import Gate
 from reportgen.record.review import ClassScore, Score
 from reportgen.rows import Floats, Rows
@@ -44,15 +45,20 @@ def measure_performance(subject: Subject, training: Rows | None, threads: int) -
 
 def scores(performance: Performance, task: Task, first: Metric) -> list[Score]:
     others = [metric for metric in metrics_for(task) if metric.name != first.name]
-    return [
-        Score(
-            metric=metric.name,
-            held_out=performance.held_out.score(metric),
-            baseline=performance.baseline.score(metric),
-            training=performance.training.score(metric) if performance.training else None,
-        )
-        for metric in (first, *others)
-    ]
+    return [_score(performance, metric) for metric in (first, *others)]
+
+
+def _score(performance: Performance, metric: Metric) -> Score:
+    found = interval_of(metric, performance.held_out.rows, performance.held_out.predictions)
+    return Score(
+        metric=metric.name,
+        held_out=found.value,
+        baseline=performance.baseline.score(metric),
+        training=performance.training.score(metric) if performance.training else None,
+        error=found.error,
+        low=found.low,
+        high=found.high,
+    )
 
 
 def class_scores(held_out: Predicted, classes: list[str], gate: Gate) -> list[ClassScore]:
