@@ -82,8 +82,8 @@ class _RowMean(Metric):
     def influence(
         self, target: Target, predictions: Floats, weights: Floats | None = None
     ) -> Floats:
-        centred = centred(self._terms(target, predictions), weights)
-        return centred if self.is_loss else -centred
+        terms = centred(self._terms(target, predictions), weights)
+        return terms if self.is_loss else -terms
 
 
 class _Mae(_RowMean):
