@@ -44,7 +44,9 @@ class Exactness(Part):
     """The largest |base value + SHAP values − the library's raw prediction| over `rows`."""
     audit_rows: int
     audit_error: float | None
-    """The largest difference from the shap package over `audit_rows`; null if not audited."""
+    """The largest difference from the audit over `audit_rows`; null if not audited."""
+    audit_by: Literal["shap", "enumeration"] = "shap"
+    """The shap package, or else the definition, with at most eight columns or teams of columns."""
     tolerance: float
 
 

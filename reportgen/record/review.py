@@ -116,8 +116,11 @@ class ClassImportance(Importance):
 class Attribution(Part):
     """How the SHAP values were made."""
 
-    source: Literal["engine", "library"]
-    """`library` is the model library's own SHAP, which may be approximate."""
+    source: Literal["engine", "estimate", "enumeration", "library"]
+    """`engine` is exact, from the trees. From predictions alone come an `estimate`, and an exact
+    `enumeration` of every subset. `library`, in format 1 only, is CatBoost's approximation."""
+    estimate_error: float | None = None
+    """Of an `estimate`: a bound on the summed |error| of its values over their summed size."""
     mode: Mode
     """The mode that orders features and is drawn where a chart shows only one."""
     outputs: list[str]
@@ -260,9 +263,9 @@ class FeatureStability(Part):
     worst_rank: int
     first: int
     """Refits in which it came first."""
-    mode_gap: float
-    """Its mean share, interventional minus path-dependent."""
-    mode_gap_positive: int
+    mode_gap: float | None
+    """Its mean share, interventional minus path-dependent; null with one mode."""
+    mode_gap_positive: int | None
     """Refits in which that difference was above 0."""
     out_of_fold_share: float
     """From each row's out-of-fold SHAP values, averaged over the repeats."""
