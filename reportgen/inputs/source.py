@@ -55,8 +55,11 @@ class Source:
 
     def indices(self, names: Sequence[str | None]) -> list[int]:
         """The columns of those names that this table has."""
-        found = match_names(self.table, [name for name in names if name is not None])
+        found = self.places([name for name in names if name is not None])
         return [index for index in found if index is not None]
+
+    def places(self, names: Sequence[str]) -> list[int | None]:
+        return match_names(self.table, names)
 
     def named(self, name: str | None) -> Cells | None:
         return next((self.table.column(index) for index in self.indices([name])), None)
@@ -94,6 +97,7 @@ def file_source(
         settings.prediction,
         config.stability.column,
         *settings.exclude,
+        *(name for _, name in _for_analyses(config)),
     ]
     known = [target, *features, *settings.categorical, *filter(None, others)]
     table = read_table(path, given, settings, known)
@@ -167,9 +171,18 @@ def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
             find_column(sources[0].table, name, setting)
     for source in sources if settings.group is not None else ():
         find_column(source.table, str(settings.group), "data.group")
-    for setting, name in (("data.id", settings.id), ("data.prediction", settings.prediction)):
+    held_out = [("data.id", settings.id), ("data.prediction", settings.prediction)]
+    for setting, name in [*held_out, *_for_analyses(config)]:
         if name is not None:
             find_column(sources[0].table, name, setting)
+
+
+def _for_analyses(config: Config) -> list[tuple[str, str | None]]:
+    return [
+        ("data.date", config.data.date),
+        *(("segments.columns", name) for name in config.segments.columns),
+        *(("segments.protected", name) for name in config.segments.protected),
+    ]
 
 
 def lacks_header(table: Table, known: Sequence[str]) -> bool:

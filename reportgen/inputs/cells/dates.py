@@ -24,6 +24,10 @@ _DURATION = (
     r"^(?:(?P<days>-?\d{1,9}) days?,? ?\+?)?"
     r"(?:(?P<sign>-?)(?P<hour>\d{1,9}):(?P<minute>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?))?$"
 )
+_PERIOD = (
+    r"^(?P<year>(?:19|20)\d\d)(?:年|[-/ ]?q(?P<quarter>[1-4])"
+    r"|[-/.年m]?(?P<month>\d\d?)月?|(?P<packed>\d{4}))?$"
+)
 _SAMPLE_ROWS = 1000
 _SECONDS_IN_A_YEAR = 365.2425 * 86_400
 _MOSTLY = 0.9  # of the cells, for the rest to be mistakes in a column of dates
@@ -66,6 +70,25 @@ def years_of(cells: Cells) -> Floats | None:
             "Save dates as 2024-01-31, or list the column in data.exclude.",
         )
     return _years(seconds)
+
+
+def years_of_periods(cells: Cells) -> Floats:
+    """When 2024, 2024-03, 2024Q1, Mar 2024 or 20240131 starts; NaN for anything else."""
+    encoded = pc.dictionary_encode(lowered(cells))
+    text = pc.utf8_normalize(encoded.dictionary, "NFKC")
+    parts = pc.extract_regex(text, _PERIOD)
+    quarter, month, packed = (_number(parts, name) for name in ("quarter", "month", "packed"))
+    days = pd.DataFrame({"year": _number(parts, "year"), "day": np.nan_to_num(packed % 100, nan=1)})
+    days["month"] = np.nan_to_num(np.fmax.reduce([3 * quarter - 2, month, packed // 100]), nan=1)
+    starts = pd.to_datetime(days, errors="coerce")
+    for form in ("%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y"):
+        starts = starts.fillna(pd.to_datetime(pd.Series(text), format=form, errors="coerce"))
+    return _years(np.append(_seconds(starts), np.nan)[encoded.indices.fill_null(-1).to_numpy()])
+
+
+def moments_of(years: Floats) -> np.ndarray:
+    """The dates that such years stand for, to the millisecond."""
+    return np.round((years - 1970) * _SECONDS_IN_A_YEAR * 1000).astype("M8[ms]")
 
 
 def days_of(cells: Cells) -> Floats | None:

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from reportgen.config.schema import Config
 from reportgen.errors import DataError
+from reportgen.inputs.named import Named
 from reportgen.inputs.source import Source
 from reportgen.inputs.target import sample_weights
 from reportgen.measures.shap import Outputs
@@ -35,6 +36,8 @@ class Subject:
     checks: list[Check] = field(default_factory=list)  # those that need the tables as given
     group_column: str | None = None
     order_column: str | None = None
+    date: Named | None = None
+    named: dict[str, Named] = field(default_factory=dict)  # by their names in the config
 
     @cached_property
     def features(self) -> list[str]:

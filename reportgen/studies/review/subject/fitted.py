@@ -19,7 +19,7 @@ from reportgen.inputs.target import positive_index
 from reportgen.inputs.task import targets_to_fit
 from reportgen.measures.metrics import metric_for
 from reportgen.measures.splitting import hold_out
-from reportgen.models.base import Model
+from reportgen.models.base import Column, Model
 from reportgen.models.fitting import fit_model
 from reportgen.rows import Rows
 from reportgen.studies.review.subject import (
@@ -29,6 +29,7 @@ from reportgen.studies.review.subject import (
     rows_of,
     share_categories,
 )
+from reportgen.studies.review.subject.named import named_columns
 from reportgen.studies.review.subject.reconciled import unreconciled
 from reportgen.studies.review.subject.structure import named_group, structure_of
 from reportgen.terms import Task
@@ -61,7 +62,9 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
     ]
     inputs = [input_of(s, side, classes) for s, side in zip(sources, sides, strict=True)]
     structure = structure_of(config, sources, sides)
-    sides = structure.sides
+    columns = [Column(name) for name in sides[0].frame]
+    named = named_columns(config, sources[::-1], structure.sides[::-1], columns)
+    sides = named.sides[::-1]
     if train is None:
         sides = _divide(sides.pop(), config.data.test_size, config, task)
         used["data.test_size"] = config.data.test_size
@@ -87,6 +90,8 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
         checks=[unreconciled("fitted_here"), structure.check],
         group_column=structure.group,
         order_column=structure.order,
+        date=named.date,
+        named=named.by_name,
     )
 
 
@@ -100,8 +105,8 @@ def _frames(
             f"{table.origin.name}: {len(table)} rows have a target, and fitting a model takes at "
             f"least {_FEWEST_ROWS}. Give more rows, or a model."
         )
-    group = first.indices([named_group(config)])
-    candidates = [index for index in first.candidates(config) if index not in group]
+    aside = first.indices([named_group(config), config.data.date, *config.segments.protected])
+    candidates = [index for index in first.candidates(config) if index not in aside]
     first.require_room(len(candidates))
     categorical = first.indices(config.data.categorical)
     features, left_out = infer_features(table, candidates, categorical, words)

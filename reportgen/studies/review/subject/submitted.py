@@ -36,6 +36,7 @@ from reportgen.studies.review.subject import (
     rows_of,
     share_categories,
 )
+from reportgen.studies.review.subject.named import named_columns
 from reportgen.studies.review.subject.own_types import in_own_types
 from reportgen.studies.review.subject.reconciled import reconciled
 from reportgen.studies.review.subject.structure import structure_of
@@ -79,7 +80,8 @@ def submitted_subject(
     require_settled(model, submitted, replace(evidence, target=sides[-1].target))
     require_known_output(model, evidence, config.data.task)
     structure = structure_of(config, sources[::-1], sides[::-1])
-    sides = structure.sides[::-1]
+    named = named_columns(config, sources, structure.sides[::-1], model.columns)
+    sides = named.sides
     used: dict[str, JsonValue] = {}
     if classes:
         used = {"data.classes": [*labels], "data.class_order": classes.source}
@@ -102,18 +104,19 @@ def submitted_subject(
         ],
         group_column=structure.group,
         order_column=structure.order,
+        date=named.date,
+        named=named.by_name,
     )
 
 
 def _features(config: Config, model: Model, source: Source) -> list[int]:
     source.require_room(len(model.columns))
     table, candidates = source.table, source.candidates(config)
-    if len(candidates) > len(model.columns):
-        candidates = [
-            i
-            for i in candidates
-            if i not in source.indices([config.stability.column, config.data.group])
-        ]
+    # Where columns match by position, those with another use give way until the count is right.
+    keys = [config.stability.column, config.data.group, config.data.date]
+    for names in (keys, config.segments.protected, config.segments.columns):
+        rest = [i for i in candidates if i not in source.indices(names)]
+        candidates = rest if len(rest) >= len(model.columns) else candidates
     indices = locate_features(table, model, candidates)
     if excluded := [table.names[i] for i in source.indices(config.data.exclude) if i in indices]:
         raise ConfigError(
