@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from pydantic import JsonValue
 
 from reportgen.config.schema import Config
 from reportgen.measures.exactness import exactness_checks
@@ -15,9 +16,11 @@ from reportgen.record.review import Review
 from reportgen.rows import Rows
 from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.analyses import attribution, cases, effects, performance, summary
+from reportgen.studies.review.analyses.directions import check_names, find_directions
 from reportgen.studies.review.analyses.fidelity import reproduce
 from reportgen.studies.review.analyses.groups import find_groups, named_groups
 from reportgen.studies.review.analyses.noise import noise_line
+from reportgen.studies.review.analyses.outcomes import compare_outcomes
 from reportgen.studies.review.analyses.selection import sufficient_set
 from reportgen.studies.review.analyses.shuffles import Shuffles, shuffle
 from reportgen.studies.review.analyses.splits import column_splits
@@ -43,6 +46,7 @@ def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
 def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     # Whatever can be wrong with the config is found before the work starts.
     settings, model, features = resolve(config, subject), subject.model, subject.features
+    check_names(subject, config.expect, config.report.labels)
     named, chosen = (
         named_groups(settings.groups.named, features),
         cases.chosen_rows(subject.held_out, settings.cases),
@@ -84,6 +88,10 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         people = people_behind(model, explained.sample, sampled.train, gate)
         made = cases.Cases(subject, explained, scored, people, gate)
         told = made.listed(chosen, settings.privacy.show_values)
+    outcomes, calibrated = compare_outcomes(subject, scored, sampled.train, gate)
+    directions, expected = find_directions(
+        subject, explained, shuffles.errors_above_zero, people, config.expect, gate
+    )
 
     review = Review(
         model=summary.model_summary(subject),
@@ -94,6 +102,8 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         verdict_rule="margin",
         scores=performance.scores(scored, model.task, settings.metric),
         class_scores=performance.class_scores(scored.held_out, subject.classes, gate),
+        outcomes=outcomes,
+        directions=directions,
         importance=_importance(subject, explained, shuffles, verdicts),
         class_importance=attribution.class_importance(subject, explained) if explained else [],
         permutation_rows=len(sampled.held_out),
@@ -119,15 +129,18 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         skipped=skips.listed,
     )
     exactness = explained.exactness if explained else []
+    expecting: dict[str, JsonValue] = {"expect": {**config.expect}} if config.expect else {}
     return Outcome(
         study=review,
-        used=subject.used | settings_used(settings, sampled, review, exactness),
+        used=subject.used | expecting | settings_used(settings, sampled, review, exactness),
         packages={model.package},
         exactness=exactness,
         checks=[
             *subject.checks,
             *exactness_checks(exactness),
             *model_checks(subject, settings, scored, explained, reproduced),
+            calibrated,
+            *expected,
             *data_checks(subject, sampled, settings, order),
         ],
         rows=chart_rows(subject, explained, leading, paired, people, gate),
