@@ -5,7 +5,7 @@ a column that the model does not read gets 0.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
@@ -20,11 +20,12 @@ from reportgen.inputs.align import align, encode_target, for_table, locate_featu
 from reportgen.inputs.own_types.own_rows import untouched
 from reportgen.inputs.table import Indices, Origin, cells_of, table_of
 from reportgen.inputs.target import sample_weights
+from reportgen.measures.estimates import Effort
 from reportgen.measures.permutation import Seed, shuffle_losses
 from reportgen.measures.predictions import predict_raw
 from reportgen.measures.reconciliation import reconcile
 from reportgen.measures.scoring import scorer_for
-from reportgen.measures.shap import explain, explain_pairs
+from reportgen.measures.shap import Explanation, explain, explain_pairs
 from reportgen.models.base import Model
 from reportgen.models.loading import from_object
 from reportgen.models.own_predictions import overriding_class, without_wrapper
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 MAX_INTERACTION_VALUES = 2**31
 RECONCILED_ROWS = 32
+STANDARD_ERRORS_IN_A_MARGIN = 2
 
 _reconciled_snapshots: WeakSet[Model] = WeakSet()
 
@@ -54,6 +56,20 @@ class ShapValues:
     unit: Unit
     data: Any = field(repr=False)
     """The explained rows, as they were given."""
+    error: float | None = None
+    """None if the values are exact. Of estimates: a bound on their summed absolute error over
+    their summed absolute value, which holds at least nine times in ten."""
+    margins: Floats | None = field(default=None, repr=False)
+    """Of estimates, shaped like `values`: at least nine in ten are this close to the truth."""
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.error is not None
+
+    def importance(self) -> Floats:
+        """Mean |value| over the rows. For estimates, less what their noise adds to it."""
+        errors = None if self.margins is None else self.margins / STANDARD_ERRORS_IN_A_MARGIN
+        return Explanation(self.values, self.base_values, standard_errors=errors).sizes(None)
 
     def to_shap(self) -> "shap.Explanation":
         """The same values as a `shap.Explanation`, for shap's plots."""
@@ -100,18 +116,30 @@ def read_model(model: Any, X: Any = None) -> Model:
 
 
 def shap_values(
-    model: Any, X: Any, *, mode: Mode, background: Any = None, n_jobs: int | None = None
+    model: Any,
+    X: Any,
+    *,
+    mode: Mode,
+    background: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
 ) -> ShapValues:
-    """Exact SHAP values of a tree model's raw output.
+    """SHAP values of a model's raw output: exact for trees, and otherwise estimated from `seed`.
 
     `mode` is "tree_path_dependent", or "interventional" with a `background`, every row of which
     is used. `n_jobs` is the number of threads, all cores by default; it never changes the result.
     """
-    given = _Given.read(model, X)
-    reference = _background(given.model, mode, background)
-    found = explain(given.model, given.frame, mode, reference, threads=_threads(n_jobs))
+    if not isinstance(seed, Integral) or seed < 0:
+        raise ConfigError(f"seed is {seed!r}. Give a whole number of at least 0.")
+    given, effort = _Given.read(model, X), Effort(seed=seed)
+    reference, threads = _background(given.model, mode, background), _threads(n_jobs)
+    found = explain(given.model, given.frame, mode, reference, threads=threads, effort=effort)
     given.reconcile(found.values[given.sample].sum(axis=1) + found.base_values)
-    return given.shaped(given.by_own_columns(found.values, axis=1), found.base_values, mode)
+    result = given.shaped(given.by_own_columns(found.values, axis=1), found.base_values, mode)
+    if found.standard_errors is None:
+        return result
+    errors = given.by_own_columns(found.standard_errors, axis=1).reshape(result.values.shape)
+    return replace(result, error=found.error, margins=STANDARD_ERRORS_IN_A_MARGIN * errors)
 
 
 def shap_interaction_values(

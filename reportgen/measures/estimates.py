@@ -85,7 +85,7 @@ def is_enumerated(columns: int, background_rows: int, pairs: float) -> bool:
     """Whether every subset takes no more predictions than so many pairs of orders would."""
     return (
         columns <= _MOST_ENUMERATED
-        and background_rows * 2**columns <= pairs * predictions_per_pair(columns)
+        and background_rows * 2** columns <= pairs * predictions_per_pair(columns)
     )
 
 

@@ -1,11 +1,13 @@
-"""Holding our SHAP values against the library's own predictions, and against shap."""
+"""Holding our SHAP values against the library's own predictions, and against an audit."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import BuildError, UnsupportedModelError
+from reportgen.errors import BuildError
+from reportgen.measures.enumeration import enumeration_error
 from reportgen.measures.shap import Explanation, explain
 from reportgen.models.audit import walks_per_pair
 from reportgen.models.base import Model
@@ -19,6 +21,12 @@ _FLOAT32_TOLERANCE = 1e-5
 AUDIT_BACKGROUND_ROWS = 200
 # And fewer, if an audited row would take more walks of a tree than this, as with many classes.
 AUDIT_WALKS_PER_ROW = 1_000_000
+
+
+class _Audit(NamedTuple):
+    by: Literal["shap", "enumeration"]
+    error: float | None  # the largest difference
+    tolerance: float
 
 
 def check_exactness(
@@ -42,45 +50,54 @@ def check_exactness(
         raise BuildError(
             f"The {mode} SHAP values of explained row {row + 1} add up to "
             f"{totals[row, output]:.12g}, but {model.package} predicts {raw[row, output]:.12g}. "
-            "reportgen has misread this model, so no report was written. "
-            f"Please report this, with the model's parameters and the version of {model.package}."
+            + _cause(model)
         )
 
-    sample, audit_error, tolerance = frame.iloc[:audit_rows], None, model.tolerance
-    if audit_rows:
-        audit_error = _audit(model, sample, mode, background, explanation.values[:audit_rows])
-    if audit_error is not None and mode == "interventional":
-        tolerance = max(tolerance, _FLOAT32_TOLERANCE)
+    sample, audit = frame.iloc[:audit_rows], _Audit("shap", None, model.tolerance)
+    if audit_rows and model.has("forest"):
+        used = background if mode == "interventional" else None
+        audit = _audit(model, sample, mode, used, explanation.values[:audit_rows])
     return Exactness(
         mode=mode,
         rows=len(frame),
         additivity_error=float(errors.max()),
         audit_rows=len(sample),
-        audit_error=audit_error,
-        tolerance=scale * tolerance,
+        audit_error=audit.error,
+        audit_by=audit.by,
+        tolerance=scale * audit.tolerance,
+    )
+
+
+def _cause(model: Model) -> str:
+    if not model.has("forest"):
+        return (
+            "The model gives a row another prediction each time, or among other rows, so no "
+            "report was written. Make its predict depend on the row alone."
+        )
+    return (
+        "reportgen has misread this model, so no report was written. "
+        f"Please report this, with the model's parameters and the version of {model.package}."
     )
 
 
 def _audit(
     model: Model, sample: pd.DataFrame, mode: Mode, background: pd.DataFrame | None, ours: Floats
-) -> float | None:
-    """The largest difference from shap; None where shap cannot be relied on."""
-    used = None
-    if mode == "interventional" and background is not None:
-        used = background.iloc[: _background_rows(model)]
+) -> _Audit:
+    """By shap where it can be relied on, and otherwise by enumeration."""
+    used = None if background is None else background.iloc[: _background_rows(model)]
     theirs = model.audit(sample, mode, used)
     if theirs is None or not np.isfinite(theirs).all():
-        return None
+        # Each value is a mean of differences between two predictions.
+        error = enumeration_error(model, sample, background, ours)
+        return _Audit("enumeration", error, 2 * model.tolerance)
     if used is not None and background is not None and len(used) < len(background):
         ours = explain(model, sample, mode, used).values
-    return float(np.abs(theirs - ours).max())
+    tolerance = model.tolerance if used is None else max(model.tolerance, _FLOAT32_TOLERANCE)
+    return _Audit("shap", float(np.abs(theirs - ours).max()), tolerance)
 
 
 def _background_rows(model: Model) -> int:
-    try:
-        affordable = AUDIT_WALKS_PER_ROW // walks_per_pair(model.forest)
-    except UnsupportedModelError:
-        return AUDIT_BACKGROUND_ROWS
+    affordable = AUDIT_WALKS_PER_ROW // walks_per_pair(model.forest)
     return min(max(affordable, 1), AUDIT_BACKGROUND_ROWS)
 
 
@@ -89,24 +106,19 @@ def exactness_checks(results: Sequence[Exactness]) -> list[Check]:
     if not results:
         return []
     sums = [(result.additivity_error, result.tolerance, result.rows) for result in results]
-    audits = [
-        (result.audit_error, result.tolerance, result.audit_rows)
-        for result in results
-        if result.audit_error is not None
-    ]
-    if not audits:
-        audit = _skipped("shap_unreliable" if any(r.audit_rows for r in results) else "disabled")
-    else:
-        audit = _check("shap_audit", audits)
-    # The interventional values order the report, so agreement in the other mode is not enough.
-    leading = [result.audit_error for result in results if result.mode == "interventional"]
-    if audit.status == "passed" and set(leading) == {None}:
-        audit = _skipped("shap_other_mode_only")
-    return [_check("additivity", sums), audit]
+    return [_check("additivity", sums), _audit_check(results)]
 
 
-def _skipped(reason: str) -> Check:
-    return Check(code="shap_audit", status="skipped", reason=reason)
+def _audit_check(results: Sequence[Exactness]) -> Check:
+    audited = [result for result in results if result.audit_error is not None]
+    if not audited:
+        reason = "from_predictions" if any(result.audit_rows for result in results) else "disabled"
+        return Check(code="shap_audit", status="skipped", reason=reason)
+    check = _check("shap_audit", [(r.audit_error or 0, r.tolerance, r.audit_rows) for r in audited])
+    auditors = {result.audit_by for result in audited}
+    if auditors != {"shap"}:
+        check.facts["by"] = "both" if len(auditors) > 1 else "enumeration"
+    return check
 
 
 def _check(code: str, cases: Sequence[tuple[float, float, int]]) -> Check:

@@ -1,22 +1,32 @@
 """SHAP values of a model's own columns (Lundberg and Lee, 2017; Lundberg et al., 2020)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from reportgen.engine.treeshap import ReadRows, TreeShap
-from reportgen.errors import DataError
+from reportgen.errors import DataError, UnsupportedModelError
+from reportgen.measures.estimates import (
+    LEAST_EFFORT,
+    Effort,
+    estimate,
+    relative_error,
+    unbiased_sizes,
+)
 from reportgen.measures.sampling import weighted_draw
 from reportgen.measures.weighted import mean_size
 from reportgen.models.base import Model
 from reportgen.rows import Floats, Rows
-from reportgen.terms import Mode
+from reportgen.terms import MODES, Mode
 
 # The mode that describes the model alone, whatever rows its trees happened to be grown on.
 LEADING_MODE: Mode = "interventional"
+
+# From the trees; or from predictions alone, for some orders of the columns or for every subset.
+Source = Literal["engine", "estimate", "enumeration"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,37 @@ class Explanation:
 
     values: Floats  # (rows, columns, outputs)
     base_values: Floats  # (outputs,)
-    source: Literal["engine", "library"] = "engine"
+    source: Source = "engine"
+    standard_errors: Floats | None = None  # of an estimate, like `values`
+
+    @property
+    def error(self) -> float | None:
+        """Of an estimate: a bound on its summed |errors| over the summed |values|."""
+        errors = self.standard_errors
+        return None if errors is None else relative_error(self.values, errors)
+
+    def sizes(self, weights: Floats | None) -> Floats:
+        """Mean |SHAP| (columns, outputs), without the upward bias that an estimate's noise adds."""
+        if self.standard_errors is None:
+            return mean_size(self.values, weights)
+        sizes = unbiased_sizes(self.values, self.standard_errors)
+        return np.maximum(np.average(sizes, axis=0, weights=weights), 0)
+
+    def first(self, rows: int) -> "Explanation":
+        errors = self.standard_errors
+        errors = None if errors is None else errors[:rows]
+        return replace(self, values=self.values[:rows], standard_errors=errors)
+
+    def of(self, outputs: Outputs) -> "Explanation":
+        errors = self.standard_errors
+        errors = None if errors is None else np.abs(outputs.of(errors))
+        values, base_values = outputs.of(self.values), outputs.of(self.base_values)
+        return Explanation(values, base_values, self.source, errors)
+
+
+def modes_of(model: Model) -> tuple[Mode, ...]:
+    """The path-dependent mode is defined by trees over the model's own columns."""
+    return MODES if model.has("forest") else (LEADING_MODE,)
 
 
 def explain(
@@ -57,13 +97,21 @@ def explain(
     background: pd.DataFrame | None = None,
     *,
     threads: int = 1,
+    effort: Effort = LEAST_EFFORT,
 ) -> Explanation:
-    """Exact SHAP values, or the library's own for a model that has no forest.
+    """Exact SHAP values; or, for a model that has no forest, an estimate made with `effort`.
 
     The interventional mode uses every row of `background`; the other mode ignores it.
     """
-    if not model.has("forest") and (own := model.library_shap(frame, mode, background)):
-        return Explanation(*own, source="library")
+    if why := model.lacks("forest"):
+        if mode != LEADING_MODE:
+            raise UnsupportedModelError(
+                f"{why} So it has no {mode} values. Use mode={LEADING_MODE!r} with a background, "
+                "which estimates SHAP values from the model's predictions."
+            )
+        found = estimate(model.raw_predict, frame, _required(background), effort, threads)
+        source: Source = "enumeration" if found.standard_errors is None else "estimate"
+        return Explanation(found.values, found.base_values, source, found.standard_errors)
     engine = engine_for(model, mode, background, threads)
     values, base = engine.values(_reader(model, frame), len(frame))
     return Explanation(values, base + model.forest.offset)
@@ -112,15 +160,17 @@ def explain_pairs(
 
 
 def engine_for(model: Model, mode: Mode, background: pd.DataFrame | None, threads: int) -> TreeShap:
-    encoded = None
-    if mode == "interventional":
-        if background is None or not len(background):
-            raise DataError(
-                "The interventional mode needs a background, and no rows were given. "
-                "Pass rows that stand for typical inputs, such as a sample of the training data."
-            )
-        encoded = model.encode(background)
+    encoded = model.encode(_required(background)) if mode == "interventional" else None
     return TreeShap(model.forest, model.groups, len(model.columns), encoded, threads)
+
+
+def _required(background: pd.DataFrame | None) -> pd.DataFrame:
+    if background is None or not len(background):
+        raise DataError(
+            "The interventional mode needs a background, and no rows were given. "
+            "Pass rows that stand for typical inputs, such as a sample of the training data."
+        )
+    return background
 
 
 def _reader(model: Model, frame: pd.DataFrame) -> ReadRows:

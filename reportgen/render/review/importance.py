@@ -6,6 +6,7 @@ from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import (
     Block,
+    FeatureColumn,
     Figure,
     Findings,
     NumberColumn,
@@ -15,6 +16,8 @@ from reportgen.render.document import (
     TableColumn,
 )
 from reportgen.render.numbers import ABSENT, percent
+from reportgen.render.questions import DRIVES
+from reportgen.render.review.estimates import estimate_error, with_estimate_error
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 from reportgen.terms import Method
@@ -27,6 +30,8 @@ def section(view: ReviewView) -> Section:
     methods: list[Method] = [method for method in view.importance if method != "drop_column"]
     blocks: list[Block] = [_side_by_side(view, methods)]
     notes = []
+    if error := estimate_error(view):
+        notes.append(words("estimates.method", error=error))
     if noise := review.noise_line:
         below = sum(0 < view.share(item.name) <= noise.share for item in review.evidence)
         notes.append(words("importance.noise", copies=noise.copies, share=noise.share, below=below))
@@ -43,18 +48,23 @@ def section(view: ReviewView) -> Section:
 
 
 def tables(view: ReviewView) -> CsvTables:
-    return {"importance": view.review.importance, "class_importance": view.review.class_importance}
+    return {
+        "importance": with_estimate_error(view, view.review.importance),
+        "class_importance": with_estimate_error(view, view.review.class_importance),
+    }
 
 
 def findings(view: ReviewView) -> Findings:
     leaders = [item.name for item in view.review.evidence[:3] if view.share(item.name) > 0]
     if not leaders:
-        return {10: view.words("finding.nothing_used")}
+        return {DRIVES + 10: view.words("finding.nothing_used")}
     shares = [
         view.words("finding.with_share", feature=name, share=view.share(name)) for name in leaders
     ]
     key = "finding.attributed" if view.modes else "finding.shuffled"
-    return {10: view.words(key, shares=shares, method=view.inline_method(view.lead_method))}
+    return {
+        DRIVES + 10: view.words(key, shares=shares, method=view.inline_method(view.lead_method))
+    }
 
 
 def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
@@ -78,24 +88,25 @@ def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
             )
     key = [(words("importance.noise_line", share=noise.share), REFERENCE)] if noise else []
     stamp = view.stamp(*view.shap_facts(view.modes), view.shuffle_facts)
-    figure = view.pointing_to_table("importance", words("importance.figure"), stamp)
+    estimated = words("estimates.caption") if estimate_error(view) else None
+    caption = words.sentences(words("importance.figure"), estimated)
+    figure = view.pointing_to_table("importance", caption, stamp)
     return charts.bars.feature_rows(figure, names, panels, key=key)
 
 
 def _table(view: ReviewView, methods: list[Method]) -> TableBlock:
-    words, names = view.words, [item.name for item in view.leading()]
-    rest = view.review.evidence[len(names) :]
-    others = [words("others", count=len(rest))] if rest else []
-    columns = [TableColumn(words("feature"), names + others)]
+    words, names = view.words, [item.name for item in view.review.evidence]
+    shown = len(view.leading())
+    columns: list[TableColumn] = [FeatureColumn(words("feature"), names)]
+    rest = [words("others", count=len(names) - shown)]
     for method in methods:
-        shares = [percent(view.share(name, method)) for name in names]
+        shares = [view.share(name, method) for name in names]
         ranks = [str(view.importance[method][name].rank) for name in names]
-        if rest:
-            shares.append(percent(sum(view.share(item.name, method) for item in rest)))
-            ranks.append(ABSENT)
-        columns.append(NumberColumn(words("share"), shares, view.short_method(method)))
-        columns.append(NumberColumn(words("rank"), ranks, view.short_method(method)))
-    return TableBlock(words("importance.table"), columns)
+        group = view.short_method(method)
+        columns.append(NumberColumn(words("share"), [*map(percent, shares)], group))
+        columns.append(NumberColumn(words("rank"), ranks, group))
+        rest += [percent(sum(shares[shown:])), ABSENT]
+    return TableBlock(words("importance.table"), columns, pdf_rows=shown, rest=rest, html_only=True)
 
 
 def _by_class(view: ReviewView) -> Figure:

@@ -4,6 +4,7 @@ from reportgen.record.rows import MODE_GAP
 from reportgen.render import charts
 from reportgen.render.charts.style import MUTED, Look
 from reportgen.render.document import Figure, Findings, Paragraph, Section
+from reportgen.render.questions import DRIVES
 from reportgen.render.review.view import ReviewView
 
 
@@ -37,24 +38,30 @@ def section(view: ReviewView) -> Section | None:
             leader=gap.leader_differs,
         ),
     )
-    figure = Figure("modes", words("modes.figure"), stamp, summary)
+    figure = Figure("modes", words("modes.figure"), stamp, summary, html_only=True)
     return Section(
         [Paragraph(summary), charts.bars.mode_gaps(figure, names, panel, row_gaps, labels)]
     )
 
 
 def findings(view: ReviewView) -> Findings:
-    return {60: _finding(view)}
+    """Page one has room for the modes only if they put different features first."""
+    differ = len(set(_leaders(view))) > 1
+    return {DRIVES + 20: _finding(view) if differ else None}
+
+
+def _leaders(view: ReviewView) -> list[str]:
+    return [
+        min(view.importance[mode].values(), key=lambda item: item.rank).feature
+        for mode in view.modes
+    ]
 
 
 def _finding(view: ReviewView) -> str | None:
     gap = view.review.mode_gap
     if not gap or not view.share(view.review.evidence[0].name):
         return None
-    path, interventional = (
-        min(view.importance[mode].values(), key=lambda item: item.rank).feature
-        for mode in view.modes
-    )
+    path, interventional = _leaders(view)
     return view.words(
         "finding.modes_agree" if path == interventional else "finding.modes_differ",
         path=path,

@@ -7,6 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.errors import UnsupportedModelError
+from reportgen.measures.estimates import (
+    LEAST_PAIRS_EACH,
+    MOST_PAIRS,
+    USUAL_PAIRS,
+    predictions_per_pair,
+)
 from reportgen.models.base import Model
 
 EXPLAINED_ROWS = 10_000
@@ -20,9 +27,11 @@ _BACKGROUND_VISITS = 4_000_000_000
 _INTERACTION_VISITS = 40_000_000
 _CELLS = 20_000_000
 _SHUFFLED_CELLS = 5_000_000
-# Without a forest the library does the work, row by row and far more slowly.
-_LIBRARY_EXPLAINED_VISITS = 300_000  # rows times trees
-_LIBRARY_BACKGROUND_ROWS = 100
+# Without a forest every value comes from predictions, whose cost is counted in walks of a tree.
+_ESTIMATE_WALKS = 800_000_000
+_EXTRA_WALKS = _ESTIMATE_WALKS // 40  # for each refit
+_WALKS_BESIDE_THE_MODEL = 10  # to put a row together, besides one for each column
+_ALWAYS_PRECISE_COLUMNS = 12
 _LIBRARY_SHUFFLED_CELLS = 1_000_000
 # Past any of these, one refit takes several seconds.
 _COSTLY_LEAVES = 200_000
@@ -40,21 +49,17 @@ class Workload:
     @classmethod
     def of(cls, model: Model) -> "Workload":
         if not model.has("forest"):
-            return cls(None, model.rounds or 1, len(model.columns), model.n_outputs)
+            return _Estimated(None, _walks(model), len(model.columns), model.n_outputs)
         leaves = int(np.count_nonzero(model.forest.left < 0))
         return cls(leaves, model.forest.n_trees, len(model.columns), model.n_outputs)
 
     def explained_rows(self) -> int:
-        by_time = (
-            _EXPLAINED_VISITS // self.leaves
-            if self.leaves
-            else _LIBRARY_EXPLAINED_VISITS // self.trees
-        )
+        by_time = _EXPLAINED_VISITS // (self.leaves or 1)
         by_memory = _CELLS // (self.columns * self.outputs)
         return _between(200, min(by_time, by_memory), EXPLAINED_ROWS)
 
     def background_rows(self) -> int:
-        by_time = _BACKGROUND_VISITS // self.leaves if self.leaves else _LIBRARY_BACKGROUND_ROWS
+        by_time = _BACKGROUND_VISITS // (self.leaves or 1)
         return _between(100, min(by_time, _CELLS // self.columns), BACKGROUND_ROWS)
 
     def extra_rows(self) -> int:
@@ -63,6 +68,10 @@ class Workload:
 
     def extra_background_rows(self) -> int:
         return max(self.background_rows() // 10, 25)
+
+    def most_pairs(self) -> int:
+        """The pairs of orders that an estimate may take for one row."""
+        return MOST_PAIRS
 
     def shuffled_rows(self) -> int:
         cells = _SHUFFLED_CELLS if self.leaves else _LIBRARY_SHUFFLED_CELLS
@@ -76,6 +85,39 @@ class Workload:
         """Whether to make only the refits that verdicts turn on, and one cross-validation."""
         large = self.leaves > _COSTLY_LEAVES if self.leaves else self.trees > _COSTLY_LIBRARY_TREES
         return large or training_rows * self.columns * self.trees > _COSTLY_CELLS
+
+
+class _Estimated(Workload):
+    """Of a model without a forest, whose `trees` stand for the cost of one prediction."""
+
+    def _pairs_within(self, walks: int) -> int:
+        each = self.trees + self.columns + _WALKS_BESIDE_THE_MODEL
+        return walks // (each * predictions_per_pair(self.columns))
+
+    def explained_rows(self) -> int:
+        return _between(50, self._pairs_within(_ESTIMATE_WALKS) // USUAL_PAIRS, 1_000)
+
+    def background_rows(self) -> int:
+        return _between(20, self.most_pairs() // LEAST_PAIRS_EACH, 100)
+
+    def most_pairs(self) -> int:
+        if self.columns <= _ALWAYS_PRECISE_COLUMNS:
+            return MOST_PAIRS
+        return min(self._pairs_within(2 * _ESTIMATE_WALKS) // self.explained_rows(), MOST_PAIRS)
+
+    def extra_rows(self) -> int:
+        each = LEAST_PAIRS_EACH * self.extra_background_rows()
+        return _between(20, self._pairs_within(_EXTRA_WALKS) // each, 100)
+
+    def extra_background_rows(self) -> int:
+        return _between(5, self._pairs_within(_EXTRA_WALKS) // (LEAST_PAIRS_EACH * 100), 25)
+
+
+def _walks(model: Model) -> int:
+    try:
+        return getattr(model, "prediction_cost", None) or model.trees.n_trees
+    except UnsupportedModelError:
+        return (model.rounds or 1) * model.n_outputs
 
 
 def _between(least: int, rows: int, most: int) -> int:

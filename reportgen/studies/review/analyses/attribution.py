@@ -1,11 +1,13 @@
 """The reviewed model's SHAP values, and what follows from them alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
+from reportgen.measures.estimates import Effort
 from reportgen.measures.exactness import check_exactness
 from reportgen.measures.sampling import generator, is_uneven, random_rows
 from reportgen.measures.shap import (
@@ -13,17 +15,17 @@ from reportgen.measures.shap import (
     Explanation,
     choose_background,
     explain,
-    importance,
+    modes_of,
     row_gaps,
 )
 from reportgen.measures.shares import importance_rows, shares
-from reportgen.measures.weighted import mean_size, quantiles, rank_correlation
+from reportgen.measures.weighted import quantiles, rank_correlation
 from reportgen.record.common import Exactness
 from reportgen.record.review import Attribution, ClassImportance, ModeGap
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.review.settings import Settings
-from reportgen.studies.review.skips import Skip, unless_able
 from reportgen.studies.review.subject import Subject
+from reportgen.studies.review.workload import Workload
 from reportgen.terms import MODES, Mode
 
 _GAP_LEVELS = (0.5, 0.9, 0.99)
@@ -40,6 +42,11 @@ class Explained:
     explanations: dict[Mode, Explanation]
     exactness: list[Exactness]
 
+    @property
+    def modes(self) -> tuple[Mode, ...]:
+        """Only the interventional one for a model that has no forest."""
+        return tuple(self.explanations)
+
     def values(self, mode: Mode = LEADING_MODE) -> Floats:
         """Of the sample alone."""
         return self.explanations[mode].values[: len(self.sample)]
@@ -47,7 +54,10 @@ class Explained:
     @cached_property
     def sizes(self) -> dict[Mode, Floats]:
         """Mean |SHAP|, (features, outputs)."""
-        return {mode: mean_size(self.values(mode), self.sample.weights) for mode in MODES}
+        return {
+            m: e.first(len(self.sample)).sizes(self.sample.weights)
+            for m, e in self.explanations.items()
+        }
 
     def importance(self, mode: Mode = LEADING_MODE) -> Floats:
         return self.sizes[mode].sum(axis=1)
@@ -59,16 +69,15 @@ class Explained:
 
     @cached_property
     def row_gaps(self) -> Floats:
+        """Needs both modes."""
         return row_gaps([*map(self.values, MODES)], self.importance().sum())
 
 
 def explain_held_out(
     subject: Subject, settings: Settings, case_rows: list[int], threads: int
-) -> Explained | Skip:
-    """Both modes, checked."""
+) -> Explained:
+    """Each mode that the model has, checked."""
     model, held_out, asked = subject.model, subject.held_out, settings.shap
-    if skip := unless_able(model, "shap"):
-        return skip
     sampled = random_rows(held_out, asked.rows, generator(settings.seed, "explained"))
     rows = np.concatenate([sampled, np.setdiff1d(np.array(case_rows, dtype=np.intp), sampled)])
     background = choose_background(
@@ -78,14 +87,11 @@ def explain_held_out(
         generator(settings.seed, "background"),
     )
     frame, explanations, exactness = held_out.frame.iloc[rows], {}, []
-    for mode in MODES:
-        found = explain(model, frame, mode, background, threads=threads)
+    effort = Effort(Workload.of(model).most_pairs(), settings.seed)
+    for mode in modes_of(model):
+        found = explain(model, frame, mode, background, threads=threads, effort=effort)
         exactness.append(check_exactness(model, frame, mode, background, found, asked.audit_rows))
-        explanations[mode] = replace(
-            found,
-            values=subject.outputs.of(found.values),
-            base_values=subject.outputs.of(found.base_values),
-        )
+        explanations[mode] = found.of(subject.outputs)
     return Explained(rows, held_out.take(sampled), background, explanations, exactness)
 
 
@@ -94,8 +100,10 @@ def attribution(
 ) -> Attribution:
     variance = _variance_from_rows(explained, len(subject.held_out.counted))
     variance += _variance_from_background(subject, settings, explained, threads)
+    leading = explained.explanations[LEADING_MODE]
     return Attribution(
-        source=explained.explanations[LEADING_MODE].source,
+        source=leading.source,
+        estimate_error=None if leading.error is None else _rounded_up(leading.error),
         mode=LEADING_MODE,
         outputs=subject.output_names,
         rows=len(explained.sample),
@@ -105,6 +113,11 @@ def attribution(
         base_values={m: found.base_values.tolist() for m, found in explained.explanations.items()},
         sampling_error=float(np.sqrt(variance.max())),
     )
+
+
+def _rounded_up(error: float) -> float:
+    """To the tenth of a percent that the report prints, so that it stays a bound."""
+    return max(ceil(1000 * error), 1) / 1000
 
 
 def _variance_from_rows(explained: Explained, population: int) -> Floats:
@@ -130,11 +143,13 @@ def _variance_from_background(
     for batch in range(batches):
         part = explained.background.iloc[batch::batches]
         found = explain(subject.model, sample.frame, LEADING_MODE, part, threads=threads)
-        by_batch.append(shares(importance(subject.outputs.of(found.values), sample.weights)))
+        by_batch.append(shares(found.of(subject.outputs).sizes(sample.weights).sum(axis=1)))
     return np.var(by_batch, axis=0, ddof=1) / batches * (1 - used / offered or 1.0)
 
 
-def mode_gap(explained: Explained, features: list[str]) -> ModeGap:
+def mode_gap(explained: Explained, features: list[str]) -> ModeGap | None:
+    if explained.modes != MODES:
+        return None
     first, second = (explained.importance(mode) for mode in MODES)
     gaps, weights = np.abs(shares(first) - shares(second)), explained.sample.weights
     leaders = [np.abs(explained.values(mode)).sum(axis=2).argmax(axis=1) for mode in MODES]
@@ -153,7 +168,7 @@ def class_importance(subject: Subject, explained: Explained) -> list[ClassImport
         return []
     return [
         ClassImportance(label=label, **dict(row))
-        for mode in MODES
+        for mode in explained.modes
         for output, label in enumerate(subject.output_names)
         for row in importance_rows(mode, subject.features, explained.sizes[mode][:, output])
     ]
