@@ -35,7 +35,6 @@ from reportgen.studies.review.skips import Skip, Skips
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.verdicts import Verdicts, decide
 from reportgen.tasks.runner import Runner
-from reportgen.terms import MODES
 
 
 def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
@@ -173,7 +172,7 @@ def _importance(
 ) -> list[Importance]:
     features, rows = subject.features, []
     if explained:
-        for mode in MODES:
+        for mode in explained.modes:
             rows += importance_rows(mode, features, explained.importance(mode))
     rows += importance_rows("permutation", features, shuffles.importance)
     if losses := verdicts.score_losses:
