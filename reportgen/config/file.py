@@ -18,6 +18,7 @@ _PATHS = [
     *(("data", key) for key in ("path", "train")),
     *(("report", key) for key in ("logo", "templates", "output")),
     ("model", "path"),
+    ("experiment", "data"),
 ]
 _BACKSLASHES = (
     " Between double quotes, a backslash starts an escape. Put a Windows path in single quotes, "
@@ -116,7 +117,7 @@ def _blames_backslash(problem: str, text: str) -> bool:
 def _refuse_escaped_paths(config: Config, source: str) -> None:
     r"""In "data\test.csv", TOML reads \t as a tab."""
     for table, key in _PATHS:
-        path = getattr(getattr(config, table), key)
+        path = getattr(getattr(config, table), key, None)
         if path and re.search(r"[\0-\x1f]", path):
             raise ConfigError(
                 f"{source}: {table}.{key} = {path!r} holds a control character.{_BACKSLASHES}"

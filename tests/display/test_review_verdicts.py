@@ -5,77 +5,102 @@ from tests.display.claims import covers, on
 from tests.display.reading import assert_says
 from tests.display.records import METRICS, evidence, leading, shuffle_stamp, spoken
 from tests.display.studies import REFITTED, REVIEWS
+from tests.display.test_review_selection import limit_in
 
-HEADINGS = {"shuffle": "Shuffled", "refit": "Refitted without"}
 TITLES = {"shuffle": "Shuffled, in the reviewed model", "refit": "Dropped, in a refit"}
+ENDS = {"value": "Loss", "low": "At least", "high": "At most"}
 
 
-def made(study):
-    return ["shuffle", "refit"] if study.refit else ["shuffle"]
+def metrics(study):
+    """Of each test that was made."""
+    refit = {"refit": METRICS[study.drop_design.metric]} if study.drop_design else {}
+    return {"shuffle": METRICS[study.verdict_metric], **refit}
 
 
 def cells(study, item):
     row = {"Verdict": spoken(item.verdict)}
-    for test in made(study):
-        effect, heading = item[test], HEADINGS[test]
-        row[f"{heading}: Loss"] = effect and effect.value
-        row[f"{heading}: Margin"] = effect and effect.value - effect.low
-        row[f"{heading}: Detectable"] = effect and effect.detectable
+    for test, metric in metrics(study).items():
+        heading = {"shuffle": "Shuffled", "refit": "Refitted without"}[test]
+        for end, title in ENDS.items():
+            joint = item.together if (test, end) == ("refit", "high") else None
+            row[f"{heading} ({metric}): {title}"] = (item[test] or joint or {}).get(end)
     return row
 
 
 @covers(REVIEWS, "verdicts", table="The evidence")
 def test_the_table_of_features(table, record, study):
     names = leading(record)
-    items = [
-        item
-        for item in study.evidence
-        if item.name in names or item.verdict not in ("no_evidence", "unused")
-    ]
+    items = sorted(
+        study.evidence, key=lambda e: e.name not in names and e.verdict in ("no_evidence", "unused")
+    )
     rows = [{"Feature": item.name, **cells(study, item)} for item in items]
     if any(item.stand_ins for item in items):
         for row, item in zip(rows, items, strict=True):
-            row["Likely stand-ins"] = ", ".join(item.stand_ins[:2])
+            row["Likely stand-ins"] = " and ".join(item.stand_ins[:2])
     table.assert_rows(rows)
-    assert_says(table.caption, METRICS[study.verdict_metric], len(items), len(study.evidence))
 
 
-@covers(REVIEWS, "verdicts", table="dropped together")
+@covers(REVIEWS, "verdicts", table="named features")
 def test_the_table_of_groups(table, study):
     groups = sorted(study.groups, key=lambda group: -group.shuffle.value)
     table.assert_rows([{"Group": tuple(group.members), **cells(study, group)} for group in groups])
-    assert_says(table.caption, len(groups), len(groups))
 
 
-@covers(REVIEWS, "verdicts", figure="loss of held-out score")
+@covers(REVIEWS, "verdicts", figure="loss of (held-out )?score")
 def test_each_point_and_interval_is_under_its_own_test(figure, record, study):
-    names = leading(record)
-    panels = figure.titled(TITLES[test] for test in made(study))
-    for test, panel in zip(made(study), panels, strict=True):
+    names, design = leading(record), study.drop_design
+    panels = figure.titled(TITLES[test] for test in metrics(study))
+    for (test, metric), panel in zip(metrics(study).items(), panels, strict=True):
         effects = {item.name: item[test] for item in evidence(study, names) if item[test]}
         assert panel.names == names
-        assert panel.axis_labels == [f"Score lost ({METRICS[study.verdict_metric]})"]
-        drawn = zip((panel.points(), *panel.intervals()), ("value", "low", "high"), strict=True)
-        for places, field in drawn:
-            assert places == drawn_at({name: effect[field] for name, effect in effects.items()})
-    refits = [study.refit.training_rows] if study.refit else []
+        assert panel.axis_labels == [f"Score lost ({metric})"]
+        assert panel.references() == drawn_at([design.margin] if test == "refit" else [])
+        for places, end in zip((panel.points(), *panel.intervals()), ENDS, strict=True):
+            assert places == drawn_at({name: effect[end] for name, effect in effects.items()})
+    refits = [design.folds, design.scored_rows] if design else []
     assert_says(figure.stamp, *shuffle_stamp(study), *refits, 1 - study.alpha, record.id)
 
 
 @on(*REFITTED)
-def test_the_confidence_and_the_fidelity_of_refits(report, study):
-    section, refit = report.sections["verdicts"], study.refit
+def test_the_design_and_the_fidelity_of_refits(report, study):
+    section, refit, design = report.sections["verdicts"], study.refit, study.drop_design
     assert_says(section.paragraph("guide"), 1 - study.alpha)
     (held_out,) = (score.held_out for score in study.scores if score.metric == study.metric)
-    dropped = sum(item.refit is not None for item in study.evidence)
+    folds = [design.learned_rows, design.folds, design.scored_rows]
+    margin = [design.margin, METRICS[design.metric], design.margin / design.gain]
     scores = [refit.score, METRICS[study.metric], held_out, refit.mean_difference]
-    (note,) = section.paragraphs
-    assert_says(note, refit.training_rows, *scores, dropped, len(study.evidence))
+    assert_says(section.paragraphs[-1], *folds, *margin, refit.training_rows, *scores)
+
+
+@on(*REFITTED)
+def test_the_summary_and_the_joint_tests(report, study):
+    summary, *others = report.sections["verdicts"].paragraphs
+    shuffle_metric, metric = metrics(study).values()
+    named = {
+        verdict: [item for item in study.evidence if item.verdict == verdict]
+        for verdict in ("needed", "replaceable", "undecided")
+    }
+    alone, parts = {item.name for item in named["needed"]}, []
+    groups = [g for g in study.groups if g.verdict == "needed" and not alone & set(g.members)]
+    for group in sorted(groups, key=lambda group: -group.refit.value)[:1]:
+        parts += [*group.members, group.refit.value, metric]
+    if items := named["replaceable"]:
+        limit = limit_in(summary, "less than", study.drop_design.margin)
+        parts += [*(item.name for item in items), "replaceable", limit, metric]
+    if items := named["undecided"]:
+        limit = limit_in(summary, "at most", max((e.refit or e.together).high for e in items))
+        parts += [*(item.name for item in items), "undecided", limit, metric]
+    assert_says(summary, *parts)
+    if joint := study.no_evidence:
+        text, shuffle = others[0], joint.shuffle
+        loss = shuffle.value if shuffle.low > 0 else limit_in(text, "at most", shuffle.high)
+        refit = [joint.refit.value, metric, limit_in(text, "and at most", joint.refit.high)]
+        assert_says(text, len(joint.members), loss, shuffle_metric, *refit)
 
 
 def file_row(item, *details):
     row = {key: item[key] for key in ("verdict", "stand_ins", *details)}
-    for test in HEADINGS:
+    for test in TITLES:
         for field in ("value", "low", "high", "detectable"):
             row[f"{test}_{field}"] = item[test] and item[test][field]
     return row | {"shuffle_spread": item.shuffle.spread}
@@ -83,7 +108,14 @@ def file_row(item, *details):
 
 @covers(REVIEWS, csv="^verdicts.csv")
 def test_the_file_of_verdicts(csv, study):
-    csv.assert_rows([{"feature": e.name, **file_row(e, "group")} for e in study.evidence])
+    def joint(item):
+        return {
+            f"together_{key}": item.together and item.together[key] for key in ("features", "high")
+        }
+
+    csv.assert_rows(
+        [{"feature": e.name, **file_row(e, "group"), **joint(e)} for e in study.evidence]
+    )
 
 
 @covers(REVIEWS, csv="^groups.csv")

@@ -5,6 +5,7 @@ from reportgen.render import charts
 from reportgen.render.charts.style import INK, PALE, REFERENCE, Look
 from reportgen.render.document import Block, FactList, Figure, Findings, Paragraph, Section
 from reportgen.render.numbers import rounded_up
+from reportgen.render.questions import CAN_GO
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 
@@ -42,7 +43,7 @@ def tables(view: ReviewView) -> CsvTables:
 
 
 def findings(view: ReviewView) -> Findings:
-    return {25: statement(view)}
+    return {CAN_GO + 10: statement(view)}
 
 
 def statement(view: ReviewView) -> str | None:
@@ -61,12 +62,13 @@ def statement(view: ReviewView) -> str | None:
 
 
 def _figure(view: ReviewView, found: Selection, summary: str) -> Figure:
-    words, path, tested = view.words, Look(PALE), Look(INK, "X", "")
+    words, path, tested = view.words, Look(PALE), Look(INK, "X", ":")
     columns, scores = zip(*((step.columns, step.score) for step in found.steps), strict=True)
     curves = [
         charts.lines.RoundCurve(columns, scores, path),
-        charts.lines.RoundCurve([len(found.kept)], [found.score], tested, marked=0),
-        charts.lines.RoundCurve([columns[0]], [found.full_score], tested, marked=0),
+        charts.lines.RoundCurve(
+            [columns[0], len(found.kept)], [found.full_score, found.score], tested
+        ),
     ]
     key = [
         (words("selection.path"), path),

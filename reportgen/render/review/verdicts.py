@@ -11,6 +11,7 @@ from reportgen.render.document import (
     Badge,
     Block,
     FactList,
+    FeatureColumn,
     Figure,
     Findings,
     NumberColumn,
@@ -20,11 +21,12 @@ from reportgen.render.document import (
     TableColumn,
 )
 from reportgen.render.numbers import decimals_for, fixed, rounded_up
+from reportgen.render.questions import CAN_GO
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables, Lines
 from reportgen.terms import VERDICTS, Method, Verdict
 
-MOST_GROUPS = 8
+MOST_GROUPS = 4
 MOST_ROWS = 30
 
 
@@ -39,8 +41,16 @@ def section(view: ReviewView) -> Section:
     further = [
         e for e in review.evidence[len(leading) :] if e.verdict not in ("no_evidence", "unused")
     ]
-    items = [*leading, *further][: max(MOST_ROWS, len(leading))]
-    blocks: list[Block] = [FactList(meanings), _figure(view, leading), _feature_table(view, items)]
+    first = {item.name: item for item in [*leading, *further]}
+    items = [*first.values(), *(e for e in review.evidence if e.name not in first)]
+    table = _feature_table(view, items, min(len(first), max(MOST_ROWS, len(leading))))
+    summary = words.sentences(_needed_group(view), _replaceable(view), _undecided(view))
+    blocks: list[Block] = [
+        *([Paragraph(summary)] if summary else []),
+        FactList(meanings),
+        _figure(view, leading),
+        table,
+    ]
     if review.groups:
         blocks.append(_group_table(view))
     if together := words.sentences(_shuffled_together(view), _refitted_together(view)):
@@ -65,11 +75,8 @@ def tables(view: ReviewView) -> CsvTables:
 
 def findings(view: ReviewView) -> Findings:
     return {
-        20: _needed(view),
-        30: _replaceable(view),
-        35: _undecided(view),
-        40: _relied_on(view),
-        50: _without_evidence(view),
+        CAN_GO + 20: _needed(view) or _relied_on(view),
+        CAN_GO + 30: _without_evidence(view),
     }
 
 
@@ -120,6 +127,7 @@ def _figure(view: ReviewView, items: list[Evidence]) -> Figure:
             caption = "verdicts.figure_both"
     stamp = view.stamp(*facts, words(bounds, level=100 * (1 - view.review.alpha)))
     figure = view.pointing_to_table("verdicts", words(caption), stamp)
+    figure.html_only = True  # the table has the same numbers
     return charts.bars.feature_rows(figure, [item.name for item in items], panels)
 
 
@@ -139,29 +147,25 @@ def _evidence_columns(view: ReviewView, items: list[Evidence]) -> list[TableColu
     return columns
 
 
-def _feature_table(view: ReviewView, items: list[Evidence]) -> TableBlock:
-    words, names, total = view.words, [item.name for item in items], len(view.review.evidence)
-    columns = [TableColumn(words("feature"), names), *_evidence_columns(view, items)]
+def _feature_table(view: ReviewView, items: list[Evidence], pdf_rows: int) -> TableBlock:
+    words, names = view.words, [item.name for item in items]
+    columns = [FeatureColumn(words("feature"), names), *_evidence_columns(view, items)]
     if any(item.stand_ins for item in items):
-        stand_ins = [words("list.comma").join(item.stand_ins[:2]) for item in items]
+        stand_ins = [words.format_field(item.stand_ins[:2], "name") for item in items]
         columns.append(TableColumn(words("verdicts.stand_ins"), stand_ins))
-    caption = words.sentences(
-        words("verdicts.table", shown=len(items), total=total),
-        words("verdicts.together") if any(item.together for item in items) else None,
-    )
-    return TableBlock(caption, columns, dense=True)
+    together = words("verdicts.together") if any(item.together for item in items) else None
+    caption = words.sentences(words("verdicts.table"), together)
+    return TableBlock(caption, columns, dense=True, pdf_rows=pdf_rows)
 
 
 def _group_table(view: ReviewView) -> TableBlock:
-    words, groups = view.words, view.review.groups
-    shown = sorted(groups, key=lambda group: -group.shuffle.value)[:MOST_GROUPS]
+    words, groups = view.words, sorted(view.review.groups, key=lambda group: -group.shuffle.value)
     names = [
-        (f"{g.name}: " if g.association is None else "") + words.join(g.members) for g in shown
+        (f"{g.name}: " if g.association is None else "") + words.format_field(g.members, "name")
+        for g in groups
     ]
-    columns = [TableColumn(words("verdicts.members"), names), *_evidence_columns(view, shown)]
-    return TableBlock(
-        words("verdicts.groups", shown=len(shown), total=len(groups)), columns, dense=True
-    )
+    columns = [TableColumn(words("verdicts.members"), names), *_evidence_columns(view, groups)]
+    return TableBlock(words("verdicts.groups"), columns, dense=True, pdf_rows=MOST_GROUPS)
 
 
 def _about_refits(view: ReviewView) -> str:
@@ -233,25 +237,23 @@ def _lines(evidence: list[Evidence], name: str, details: tuple[str, ...]) -> Lin
 
 def _needed(view: ReviewView) -> str | None:
     words, evidence = view.words, view.review.evidence
-    if not any(item.refit for item in evidence):
+    if all(_limit(item) is None for item in evidence):
         return None
-    sentences = [words("finding.none_needed")]
+    sentence = words("finding.none_needed")
     if ranked := _needed_by_loss(evidence):
         names = [item.name for item, _ in ranked]
-        facts = {
-            "first": names[0],
-            "metric": _refit_metric(view),
-            "loss": _refit_loss(view, ranked[0][1]),
-        }
-        sentences = [words("finding.needed", count=len(names), features=names, **facts)]
-    # The group that most needs pointing out is one whose members each look dispensable.
-    single = {item.name for item, _ in ranked}
+        sentence = words("finding.needed", count=len(names), features=names)
+    return words.sentences(sentence, of_another_model(view))
+
+
+def _needed_group(view: ReviewView) -> str | None:
+    """The group that most needs pointing out is one whose members each look dispensable."""
+    single = set(view.with_verdict("needed"))
     for group, loss in _needed_by_loss(view.review.groups):
         if single.isdisjoint(group.members):
             facts = {"metric": _refit_metric(view), "loss": _refit_loss(view, loss)}
-            sentences.append(words("finding.needed_group", features=group.members, **facts))
-            break
-    return words.sentences(*sentences, of_another_model(view))
+            return view.words("finding.needed_group", features=group.members, **facts)
+    return None
 
 
 def _needed_by_loss(evidence: list[Evidence]) -> list[tuple[Evidence, float]]:

@@ -51,7 +51,7 @@ def test_time_folds_learn_only_from_the_past_and_differ_between_repeats():
     ("settings", "message"),
     [
         ({"split": "stratified"}, "needs classes"),
-        ({"split": "grouped"}, r"stability\.column"),
+        ({"split": "grouped"}, r"data\.group"),
         ({"column": np.arange(600)}, "do not use it"),
     ],
 )

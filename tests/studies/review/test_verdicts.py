@@ -54,10 +54,7 @@ def test_losses_equal_those_of_plain_library_calls_with_weights(table):
 
     shuffled = permutation_importance(model, X, y, sample_weight=w, random_state=0)
     assert [*importance(review, "permutation").values()] == pytest.approx(shuffled.importances_mean)
-    without = fit((train[0].drop(columns="alone"), *train[1:])).predict(X.drop(columns="alone"))
     full = r2_score(y, model.predict(X), sample_weight=w)
-    loss = full - r2_score(y, without, sample_weight=w)
-    assert importance(review, "drop_column")["alone"] == pytest.approx(loss)
     assert review.refit.score == pytest.approx(full)
     assert review.refit.largest_difference < 1e-9
 
@@ -77,7 +74,7 @@ def test_a_stand_in_need_not_be_in_the_same_group():
     X, noise = normal("abcz")
     X["total"] = X.a + X.b + X.c
     found = evidence(review_of(X, X.total + 3 * noise, groups={"threshold": 0.9}))["total"]
-    assert (found.verdict, found.group, set(found.stand_ins)) == ("replaceable", None, set("abc"))
+    assert (found.verdict, found.group, set(found.stand_ins)) == ("undecided", None, set("abc"))
 
 
 def test_a_label_and_the_number_it_bins_form_a_group():
@@ -93,32 +90,28 @@ def test_without_training_rows_a_useful_feature_is_only_relied_on(table):
     assert evidence(review)["alone"].verdict == "relied_on"
     assert review.attribution.background_source == "held_out"
     assert skips(review) == dict.fromkeys(
-        ["drop_column", "noise_line", "stability"], "no_training_data"
+        ["drop_column", "selection", "noise_line", "stability"], "no_training_data"
     )
 
 
-def test_refits_are_bounded_and_go_to_the_most_relied_on(table):
-    review = review_of(*table, refit={"max_features": 1})
-    assert [each.name for each in review.evidence if each.refit] == ["alone"]
-    assert evidence(review)["left"].verdict == "relied_on"
+def test_a_bound_on_single_drops_leaves_no_feature_without_a_verdict(table):
+    found = evidence(review_of(*table, refit={"max_features": 1}))
+    left = found["left"]
+    assert (found["alone"].verdict, left.verdict, left.refit) == ("needed", "undecided", None)
+    assert left.together.features == 2
 
 
-def test_a_costly_model_keeps_its_verdicts_with_fewer_refits_unless_asked(table, monkeypatch):
+def test_a_costly_model_is_cross_validated_once_unless_asked(table, monkeypatch):
     monkeypatch.setattr(workload, "_COSTLY_LEAVES", 1)
-    train, held_out = halves(*table)
-    outcome = outcome_of(fit(train), train, held_out, stability={"folds": 2})
-    assert set(importance(outcome.study, "drop_column")) == {"alone", "left", "right"}
-    assert (outcome.used["refit.max_features"], outcome.used["stability.repeats"]) == (3, 1)
-    asked = review_of(*table, refit={"max_features": 30}, stability={"folds": 2, "repeats": 3})
-    assert "noise" in importance(asked, "drop_column")
-    assert asked.stability.refits == 6
+    assert review_of(*table, stability={"folds": 2}).stability.refits == 2
+    assert review_of(*table, stability={"folds": 2, "repeats": 3}).stability.refits == 6
 
 
 def test_a_group_of_every_column_is_compared_with_a_constant(table):
     review = review_of(*table, groups={"named": {"all": list(table[0])}})
-    [score, *_], group = review.scores, evidence(review)["all"]
+    group = evidence(review)["all"]
     assert (group.verdict, group.association) == ("needed", None)
-    assert group.refit.value == pytest.approx(score.held_out - score.baseline)
+    assert group.refit.value == pytest.approx(review.drop_design.gain)
 
 
 def test_a_misspelt_group_member_is_refused_with_the_nearest_name(table):

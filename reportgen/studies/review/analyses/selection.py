@@ -85,17 +85,16 @@ def sufficient_set(subject: Subject, settings: Settings, runner: Runner) -> Sele
     loss, error = fewer.loss_against(full, metric)
     constant_score = constant(training, scored, model.n_classes).score(metric)
     margin = settings.verdicts.margin * max(metric.loss_of(full.score(metric), constant_score), 0)
-    is_confirmed = loss + family.allowance(error) <= margin
-    # A lucky gain is given no credit, since confirming the set selects for it.
+    # A gain is given no credit: on few rows, lucky gains would be all that is ever confirmed.
     bound = max(loss, 0.0) + family.allowance(error)
     return Selection(
-        confirmed=is_confirmed,
+        confirmed=bound <= margin,
         kept=[name for c, name in enumerate(subject.features) if c not in chosen.dropped],
         recut=is_recut,
         rows=len(scored),
         full_score=full.score(metric),
         score=fewer.score(metric),
-        high=min(bound, margin) if is_confirmed else bound,
+        high=bound,
         margin=margin,
         steps=[
             SelectionStep(columns=len(model.columns) - len(step.dropped), score=step.score)
@@ -155,7 +154,9 @@ def _candidate(steps: list[_Step], margin: float, family: Family, scale: float) 
     """
 
     def limit(step: _Step) -> float:
-        return step.loss + family.allowance(step.error * scale) + _SPARE * step.error * scale
+        return (
+            max(step.loss, 0.0) + family.allowance(step.error * scale) + _SPARE * step.error * scale
+        )
 
     passing = [step for step in steps if limit(step) <= margin]
     return passing[-1] if passing else min(steps, key=limit)
