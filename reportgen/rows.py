@@ -24,6 +24,7 @@ class Rows:
     groups: Indices | None = None  # from 0, and equal where rows belong together
     times: Floats | None = None  # only their order matters
     offset: Floats | None = None  # added to the model's raw output
+    named: Floats | None = None  # (rows, columns) that the config names; see `inputs.named`
 
     def __len__(self) -> int:
         return len(self.target)
@@ -60,6 +61,11 @@ class Rows:
     @property
     def full_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def has_target(self) -> bool:
+        """Rows whose outcomes are not known have NaN for each; no rows are mixed."""
+        return bool(len(self)) and not np.isnan(self.target[0])
 
     @property
     def varies(self) -> bool:
