@@ -105,11 +105,13 @@ def curves_by_round(
             axes.plot(curve.x, curve.y, markevery=marks, markersize=size, **line_style(curve.look))
         if best_round:
             axes.axvline(best_round, linewidth=0.7, **line_style(REFERENCE))
-        axes.set_xscale("log")
-        first, last = axes.get_xlim()
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if last > 20 * first else (1, 2, 5)))
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))
+        if axes.dataLim.x1 > 20 * axes.dataLim.x0:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes.xaxis.set_minor_locator(NullLocator())
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))
+        else:
+            scale(axes.xaxis, whole=True)
         scale(axes.yaxis, percent=panel.percent, ticks=6, whole=panel.ranks)
         if panel.ranks:
             axes.set_ylim(axes.get_ylim()[1] + 0.2, 0.6)
