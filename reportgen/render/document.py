@@ -1,6 +1,6 @@
 """A report as worded, formatted blocks: all that the templates see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import ClassVar, Literal
@@ -114,6 +114,7 @@ class TableBlock(Content):
     rest: Sequence[str] = ()  # a row that sums up those that the PDF leaves out
     totals: int = 0  # so many last rows stay last, however the table is sorted
     left_out: int = 0  # set where the table is cut
+    anchor: str = ""
 
     @property
     def rows(self) -> list[list[Cell]]:
@@ -125,6 +126,10 @@ class TableBlock(Content):
         runs = groupby(column.group for column in self.columns)
         spans = [(title, len(list(run))) for title, run in runs]
         return spans if any(title for title, _ in spans) else []
+
+    @property
+    def lists_features(self) -> bool:
+        return isinstance(self.columns[0], FeatureColumn)
 
     @property
     def is_long(self) -> bool:
@@ -141,6 +146,9 @@ class Figure(Content):
     description: str  # what it shows, for a reader who cannot see it
     svg: str = ""  # set by the chart that draws it
     label: str = ""
+    names: dict[str, str] = field(default_factory=dict)  # whole, by the text that is drawn
+    drawing: "Callable[[], Figure] | None" = None  # until it is drawn
+    section: str = "front"
 
 
 Block = Paragraph | Heading | Code | Bullets | FactList | Signatures | TableBlock | Figure
@@ -176,6 +184,25 @@ class Front:
 
 
 @dataclass
+class EntryLine:
+    """A feature's row of one table: titled cells, under the headings that they share."""
+
+    title: str
+    anchor: str  # of the table
+    groups: dict[str, list[tuple[str, Cell]]] = field(default_factory=dict)
+
+
+@dataclass
+class Entry:
+    """All that the tables say of one feature."""
+
+    anchor: str
+    name: str
+    column: str  # its name in the data, if that is another
+    lines: list[EntryLine] = field(default_factory=list)
+
+
+@dataclass
 class Report:
     id: str
     date: str
@@ -187,6 +214,8 @@ class Report:
     templates: dict[str, str] = field(default_factory=dict)  # the user's, which will run
     unused_templates: list[str] = field(default_factory=list)
     left_out: list[Section] = field(default_factory=list)  # of the PDF
+    entries: list[Entry] = field(default_factory=list)
+    lacking: str = ""  # the characters that the PDF has no font for
 
     @property
     def blocks(self) -> list[Block]:
@@ -196,6 +225,10 @@ class Report:
     @property
     def figures(self) -> list[Figure]:
         return [block for block in self.blocks if isinstance(block, Figure)]
+
+    @property
+    def table_rows(self) -> int:
+        return sum(len(b.columns[0].cells) for b in self.blocks if isinstance(b, TableBlock))
 
     @property
     def has_contents(self) -> bool:

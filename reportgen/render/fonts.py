@@ -33,6 +33,11 @@ def font_faces(text: str) -> str:
     return "\n".join(rules)
 
 
+def boxes_for(lacking: str) -> dict[int, str]:
+    """A table for `str.translate`."""
+    return dict.fromkeys(map(ord, lacking), "\N{WHITE SQUARE}")
+
+
 def text_width(text: str, points: float, weight: int = 400) -> float:
     """In inches, without kerning."""
     return sum(_advance(character, weight) for character in text) * points / 72

@@ -9,18 +9,23 @@ from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from reportgen.errors import ConfigError
-from reportgen.render.document import Report
-from reportgen.render.fonts import font_faces
+from reportgen.render.charts.later import draw
+from reportgen.render.document import Report, TableColumn
+from reportgen.render.fonts import boxes_for, font_faces
+from reportgen.render.lettering import printed_chart
 from reportgen.render.limited import within_limits
+from reportgen.render.markup import Markers, style_of
 from reportgen.render.short_form import short_form
+from reportgen.render.sorting import ranks_of
 from reportgen.render.widths import layout_of
-from reportgen.render.wording import NAME_END, NAME_START, Words, clean
+from reportgen.render.wording import Words, plain
 from reportgen.shipped import shipped
 
-FILLING_SECONDS = 3
+# Several times what the built-in templates take.
+FILLING_SECONDS, ROWS_A_SECOND = 3, 500
 MOST_CHARACTERS = 50_000_000
 _FONTS_GO_HERE = "/* fonts */"
 
@@ -41,8 +46,10 @@ class Pages:
         framed = for_frame(page).replace("&", "&amp;").replace('"', "&quot;")
         return self._filled("notice.html", printing=False, framed=Markup(framed))
 
-    def printed(self) -> str:
-        return replace(self, report=short_form(self.report))._page(printing=True)
+    def printed(self, lacking: str = "") -> str:
+        """`lacking` are the characters that no font has."""
+        short = replace(short_form(self.report), lacking=lacking)
+        return replace(self, report=short)._page(printing=True).translate(boxes_for(lacking))
 
     def printed_notice(self) -> str | None:
         """What to lay over page one of a report with custom templates."""
@@ -52,13 +59,16 @@ class Pages:
         return page.replace(_FONTS_GO_HERE, font_faces(page))
 
     def _page(self, *, printing: bool) -> str:
-        sheets = [_own()["report.css"], _own()["print.css" if printing else "screen.css"]]
+        draw(self.report.figures)
+        names = ("report.css", "front.css", "print.css" if printing else "screen.css")
+        sheets = [_own().get(name, "") for name in names]
         # An escaped slash means the same to CSS, and cannot close the style element.
         custom = self.report.templates.get("custom.css", "").replace("</", "<\\/")
         css = Markup("\n".join([_FONTS_GO_HERE, *sheets, custom]))
         fill = partial(self._filled, "page.html", printing=printing, css=css)
         if self.report.templates:
-            page = within_limits(fill, FILLING_SECONDS, ", ".join(self.report.templates))
+            seconds = FILLING_SECONDS + self.report.table_rows // ROWS_A_SECOND
+            page = within_limits(fill, seconds, ", ".join(self.report.templates))
         else:
             page = fill()
         drawn = "".join(figure.svg for figure in self.report.figures)
@@ -66,16 +76,25 @@ class Pages:
 
     def _filled(self, name: str, **context: Any) -> str:
         users = {f"user/{file}": text for file, text in self.report.templates.items()}
+        markers = Markers({plain(entry.name): entry.anchor for entry in self.report.entries})
         environment = ImmutableSandboxedEnvironment(
             loader=DictLoader(_own() | users),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
-            finalize=_printable,
+            finalize=markers.text,
         )
-        environment.filters.update(data_uri=_svg_data_uri, layout=layout_of)
-        script = _own()["tables.js"]
+        environment.filters.update(
+            cell=markers.cell,
+            chart=markers.chart,
+            printed_chart=partial(printed_chart, lacking=self.report.lacking),
+            layout=layout_of,
+            plain=plain,
+            ranks=_ranks,
+            style=style_of,
+        )
+        script = _own()["page.js"]
         page = environment.get_template(name).render(
             report=self.report,
             record=self.record,
@@ -113,17 +132,5 @@ def check_template(path: Path, source: str) -> None:
         raise ConfigError(f"{path}, line {error.lineno}: {error.message}") from None
 
 
-def _printable(value: Any) -> Any:
-    """Text as HTML, with the names in a sentence set apart."""
-    if isinstance(value, Markup) or not isinstance(value, str):
-        return value
-    first, *others = value.split(NAME_START)
-    markup = escape(clean(first))
-    for other in others:
-        name, _, rest = other.partition(NAME_END)
-        markup += Markup("<b>{}</b>{}").format(clean(name), clean(rest))
-    return markup
-
-
-def _svg_data_uri(svg: str) -> Markup:
-    return Markup("data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode())
+def _ranks(column: TableColumn) -> str:
+    return ",".join("" if rank is None else str(rank) for rank in ranks_of(column))

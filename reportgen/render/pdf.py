@@ -7,6 +7,7 @@ import shutil
 import warnings
 from datetime import UTC, datetime
 from types import ModuleType
+from typing import NamedTuple
 
 from reportgen.errors import BuildError, ConfigError
 
@@ -24,7 +25,17 @@ class NoPangoError(BuildError):
     """The one system library is missing; everything but the PDF can still be written."""
 
 
-def pdf_of(html: str, date: str, record_json: bytes | None) -> bytes:
+class Printed(NamedTuple):
+    pdf: bytes
+    lacking: str  # the characters that no font has, neither ours nor the system's
+
+
+def warm_up() -> None:
+    """Pay now for WeasyPrint's imports, and for what it sets up on first use."""
+    pdf_of("<table><tr><td>.<svg><text>.</text></svg>", "2000-01-01", None)
+
+
+def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
     weasyprint = _weasyprint()
     from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
@@ -47,12 +58,14 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> bytes:
         laid_out = weasyprint.HTML(string=html, url_fetcher=fetcher).render(FontConfiguration())
         laid_out.metadata.attachments = []  # or a template could attach a record of its own
         # The fonts are subsets already, and a second cut would stamp them with the time.
-        return laid_out.write_pdf(attachments=attachments, full_fonts=True)
+        pdf = laid_out.write_pdf(attachments=attachments, full_fonts=True)
     except FatalURLFetchingError as error:
         raise ConfigError(
             f"The logo, a template or the CSS refers to an outside resource ({error}). "
             "A report fetches nothing: embed it as a data: URI."
         ) from None
+    lacking = {code for font in laid_out.fonts.values() for code in font.missing}
+    return Printed(pdf, "".join(map(chr, sorted(lacking))))
 
 
 def with_notice(pdf: bytes, notice: bytes) -> bytes:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from reportgen import __version__
-from reportgen.errors import BuildError
 from reportgen.record.changes import Comparison
+from reportgen.render.charts.later import not_drawn
 from reportgen.render.charts.style import chart_style
 from reportgen.render.comparison.changes import comparison_front, comparison_section
 from reportgen.render.document import Figure, Report, Section, TableBlock
+from reportgen.render.entries import entries_of
 from reportgen.render.outline import OPENING, OUTLINES, name_of
+from reportgen.render.review.view import ReviewView
 from reportgen.render.sections import leading_findings, module_of
 from reportgen.render.shared.front import completed
 from reportgen.render.shared.view import View
@@ -18,13 +20,15 @@ from reportgen.render.short_form import settle
 from reportgen.render.wording import Words
 
 COMPARISON_GENERATOR = "reportgen diff"
+DEFAULT_SECTIONS = "default"
 SUPPLEMENT = "S"
 
 
 def report_of(view: View) -> Report:
     record, words, presentation = view.record, view.words, view.record.presentation
     kind, wanted = record.study.kind, presentation.sections
-    chosen = [entry for entry in OUTLINES[kind] if wanted is None or name_of(entry) in wanted]
+    is_whole = wanted is None or DEFAULT_SECTIONS in wanted
+    chosen = [entry for entry in OUTLINES[kind] if is_whole or name_of(entry) in (wanted or ())]
     with chart_style():
         front = completed(module_of(f"{kind}.front").front(view), view, leading_findings(view))
         sections = [_built(entry, view) for entry in (*OPENING, *chosen)]
@@ -42,7 +46,16 @@ def report_of(view: View) -> Report:
     asked_for = {*(wanted or ()), *(name.removesuffix(".html") for name in report.templates)}
     for section in report.sections:
         settle(section, is_asked_for=section.name in asked_for)
-    return _numbered(report, words)
+    _numbered(report, words)
+    if isinstance(view, ReviewView):
+        columns = {item.name: item.name for item in view.review.evidence}
+        report.entries = entries_of([s for s in report.sections if _is_shown(s, report)], columns)
+    return report
+
+
+def _is_shown(section: Section, report: Report) -> bool:
+    """What a user's template takes out of a section must not come back in the entries."""
+    return "section.html" in report.templates.get(f"{section.name}.html", "section.html")
 
 
 def comparison_report(comparison: Comparison, words: Words) -> Report:
@@ -62,14 +75,14 @@ def _built(entry: str, view: View) -> Section | None:
     try:
         section: Section | None = module_of(entry).section(view)
     except Exception as error:
-        raise BuildError(
-            f"The section {name!r} could not be drawn ({type(error).__name__}: {error}). "
-            "Leave it out of report.sections to get the rest."
-        ) from error
+        raise not_drawn(name, error) from error
     if section:
         section.name, section.title = name, section.title or words(f"{name}.title")
         if not section.guide and f"{name}.guide" in words.phrases:
             section.guide = words(f"{name}.guide")
+        for block in section.blocks:
+            if isinstance(block, Figure):
+                block.section = name
     return section
 
 
@@ -89,4 +102,6 @@ def _numbered(report: Report, words: Words) -> Report:
         if isinstance(block, Figure | TableBlock):
             number = next_number(block.kind, block.html_only)
             block.label = words(f"page.{block.kind}", number=number)
+            if isinstance(block, TableBlock):
+                block.anchor = f"table-{number}"
     return report

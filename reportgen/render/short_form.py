@@ -9,7 +9,8 @@ def short_form(report: Report) -> Report:
     return replace(
         report,
         sections=[_shortened(section) for section in report.sections if not section.html_only],
-        left_out=[section for section in report.sections if section.html_only],
+        left_out=[replace(section, blocks=[]) for section in report.sections if section.html_only],
+        entries=[],
     )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import widest
+from reportgen.render.charts.later import drawn_later
 from reportgen.render.charts.sheet import ROW, WIDTH, Sheet, line_style, scale
 from reportgen.render.charts.style import (
     INK,
@@ -45,6 +46,7 @@ class Panel:
     reference: float | None = None  # a dashed line, such as the noise line
 
 
+@drawn_later
 def feature_rows(
     figure: Figure,
     names: Sequence[str],
@@ -81,6 +83,7 @@ def feature_rows(
     return sheet.drawn()
 
 
+@drawn_later
 def mode_gaps(
     figure: Figure,
     names: Sequence[str],

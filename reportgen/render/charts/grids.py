@@ -7,6 +7,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import told_apart
+from reportgen.render.charts.later import drawn_later
 from reportgen.render.charts.sheet import ROW, Sheet, scale
 from reportgen.render.charts.style import INK, MUTED, SMALL_SIZE, TEXT_SIZE
 from reportgen.render.document import Figure
@@ -20,6 +21,7 @@ SIGNS = LinearSegmentedColormap.from_list(
 )
 
 
+@drawn_later
 def matrix(
     figure: Figure,
     names: Sequence[str],
@@ -54,6 +56,7 @@ def matrix(
     return sheet.drawn()
 
 
+@drawn_later
 def stacked_rows(
     figure: Figure,
     names: Sequence[str],

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from reportgen.record.privacy import Floats
 from reportgen.render.charts.labels import told_apart, widest
+from reportgen.render.charts.later import drawn_later
 from reportgen.render.charts.sheet import Sheet, dots, line_style, scale
 from reportgen.render.charts.style import MUTED, REFERENCE, SMALL_SIZE, Look
 from reportgen.render.document import Figure
@@ -55,6 +56,7 @@ class CurvePanel:
     ranks: bool = False
 
 
+@drawn_later
 def trials_by_condition(
     figure: Figure,
     panels: Sequence[TrialPanel],
@@ -90,6 +92,7 @@ def trials_by_condition(
     return sheet.drawn()
 
 
+@drawn_later
 def curves_by_round(
     figure: Figure,
     panels: Sequence[CurvePanel],

@@ -54,9 +54,11 @@ class Sheet:
         """`names` label the rows, from the top, on the leftmost panels. `suffixes` are not cut."""
         self._figure = figure
         columns = columns or panels
+        whole = [plain(name) for name in names]
         names = told_apart(names, NAME_ROOM - widest(suffixes, TEXT_SIZE) / 2, TEXT_SIZE)
         if suffixes:
             names = [name + plain(suffix) for name, suffix in zip(names, suffixes, strict=True)]
+        self._names = dict(zip(names, whole, strict=True))
         # A viewer may set the text a little wider than it measures here.
         left = 1.05 * widest(names, TEXT_SIZE) + 0.1 if names else left
         stamp = wrapped(figure.stamp, WIDTH - 0.05, SMALL_SIZE)
@@ -90,6 +92,7 @@ class Sheet:
     def title(self, axes: Axes, *lines: str, overhang: float = 0.08) -> None:
         room = self.panel_width + overhang
         fitted = [shortened(line, room, TEXT_SIZE, 700) for line in lines if line]
+        self._names |= zip(fitted, map(plain, filter(None, lines)), strict=True)
         axes.set_title("\n".join(fitted), linespacing=1.35)
 
     def x_label(self, axes: Axes, text: str) -> None:
@@ -127,7 +130,7 @@ class Sheet:
         # The salt keeps the ids of charts apart, and the same from build to build.
         with matplotlib.rc_context({"svg.hashsalt": self._figure.name}):
             self.canvas.savefig(text, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
-        return replace(self._figure, svg=_tidied(text.getvalue()))
+        return replace(self._figure, svg=_tidied(text.getvalue()), names=self._names)
 
     def _draw_key(self, rows: list[list[tuple[float, str, Look]]]) -> None:
         for index, row in enumerate(rows):

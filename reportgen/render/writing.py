@@ -1,0 +1,44 @@
+"""Rendering a record into an output folder."""
+
+import io
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from reportgen.output.folder import check_writable, publish
+from reportgen.output.loading import load_rows
+from reportgen.output.manifest import LOG
+from reportgen.record.schema import Bundle
+from reportgen.render.press import Press, open_press
+from reportgen.terms import Format
+
+log = logging.getLogger(__name__)
+
+
+def save(record: Bundle, folder: Path, formats: Sequence[Format]) -> None:
+    """Write the report of a finished record."""
+    with open_press(for_pdf="pdf" in formats) as press:
+        load_rows(record)
+        check_writable(folder, formats)
+        write(record, folder, formats, press)
+
+
+def write(
+    record: Bundle,
+    folder: Path,
+    formats: Sequence[Format],
+    press: Press,
+    log_text: io.StringIO | None = None,
+) -> None:
+    from reportgen.render.files import files_of
+
+    start = time.perf_counter()
+    files, shortfall = files_of(record, formats, press)
+    log.info("rendering took %.2f s", time.perf_counter() - start)
+    if log_text:
+        files[LOG] = log_text.getvalue().encode()
+    publish(folder, record, files)
+    record.folder = folder
+    if shortfall:
+        raise shortfall
