@@ -1,9 +1,16 @@
 """A record as Python users get it. Loading one does not wait for the libraries that draw."""
 
+from collections.abc import Sequence
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
+import reportgen.comparison.compare as comparing
+from reportgen.config.file import make_config
 from reportgen.output import loading
+from reportgen.record.changes import Comparison
 from reportgen.record.schema import Bundle, DataFrame
+from reportgen.terms import Format
 
 
 class Record(Bundle):
@@ -23,6 +30,15 @@ class Record(Bundle):
 
         return findings_of(self)
 
+    def save(self, folder: str | Path, formats: Sequence[Format] = ("html", "pdf")) -> Path:
+        """Write the record and its report, as `output` does, and return the folder."""
+        from reportgen.render.writing import save
+
+        listed = formats.split(",") if isinstance(formats, str) else list(formats)
+        checked = make_config({}, {"report.formats": listed}, source="save").report.formats
+        save(self, Path(folder), checked)
+        return Path(folder)
+
     def _repr_html_(self) -> str:
         from reportgen.render.files import notebook_frame
 
@@ -39,3 +55,21 @@ def load(source: str | Path | Record, *, trust_templates: bool = False) -> Recor
     """
     found = loading.load(source)
     return Record(**dict(found) | {"trust_templates": found.trust_templates or trust_templates})
+
+
+class ShownComparison(Comparison):
+    """A comparison that shows its page in a notebook."""
+
+    def __eq__(self, other: object) -> bool:
+        """Equal to the same comparison in a record's `baseline`."""
+        return isinstance(other, Comparison) and dict(self) == dict(other)
+
+    def _repr_html_(self) -> str:
+        from reportgen.render.files import comparison_frame
+
+        return comparison_frame(self, "en")
+
+
+@wraps(comparing.compare)
+def compare(*records: Any, **options: Any) -> Comparison:
+    return ShownComparison(**dict(comparing.compare(*records, **options)))

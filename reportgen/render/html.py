@@ -61,7 +61,7 @@ class Pages:
     def _page(self, *, printing: bool) -> str:
         draw(self.report.figures)
         names = ("report.css", "front.css", "print.css" if printing else "screen.css")
-        sheets = [_own().get(name, "") for name in names]
+        sheets = [_own()[name] for name in names]
         # An escaped slash means the same to CSS, and cannot close the style element.
         custom = self.report.templates.get("custom.css", "").replace("</", "<\\/")
         css = Markup("\n".join([_FONTS_GO_HERE, *sheets, custom]))

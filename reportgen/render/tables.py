@@ -20,13 +20,13 @@ def frame_of(lines: Lines) -> pd.DataFrame:
     return pd.DataFrame({key: _scalar(value) for key, value in line.items()} for line in dumped)
 
 
-def csv_of(table: pd.DataFrame) -> bytes:
+def as_text(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
-    def as_text(cell: Any) -> Any:
-        is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        return f"'{cell}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
+def csv_of(table: pd.DataFrame) -> bytes:
     safe = table.rename(columns=as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(as_text)

@@ -119,6 +119,8 @@ class Report:
         html = (self.folder / "report.html").read_text(encoding="utf-8")
         # The embedded fonts would take most of the parser's time.
         html = re.sub(r"<style>.*?</style>", "", html, flags=re.DOTALL)
+        # The browser tests follow the links in charts; here only their text is read.
+        html = re.sub(r"<a [^>]*>(<text .*?</text>)</a>", r"\1", html)
         return tinyhtml5.parse(html, namespace_html_elements=False)
 
     @cached_property

@@ -7,9 +7,9 @@ from tests.display.records import METRICS, leading, shap_stamp, shares, stabilit
 from tests.display.studies import REFITTED, REVIEWS
 
 
-def shown(record):
+def shown(record, names):
     by_name = {item.feature: item for item in record.study.stability.features}
-    return {name: by_name[name] for name in leading(record, 10)}
+    return {name: by_name[name] for name in names}
 
 
 @covers(REFITTED, "stability", table="refits")
@@ -25,7 +25,7 @@ def test_the_table_of_refits(table, record, study):
             "Interventional minus path: Points": 100 * item.mode_gap,
             "Interventional minus path: Times > 0": item.mode_gap_positive,
         }
-        for name, item in shown(record).items()
+        for name, item in shown(record, [item.name for item in study.evidence]).items()
     ]
     table.assert_rows(rows)
     assert_says(table.caption, study.stability.refits)
@@ -33,7 +33,11 @@ def test_the_table_of_refits(table, record, study):
 
 @covers(REFITTED, "stability", figure="Shares in the refits")
 def test_the_refits_range_beside_the_models_share(figure, record, study):
-    items, (panel,), refits = shown(record), figure.panels, figure.key["Refits: mean and range"]
+    items, (panel,), refits = (
+        shown(record, leading(record, 10)),
+        figure.panels,
+        figure.key["Refits: mean and range"],
+    )
     assert panel.names == list(items)
     assert panel.points(figure.key["Reviewed model"]) == drawn_at(shares(study, items))
     drawn = (panel.points(refits), *panel.intervals(refits))

@@ -1,5 +1,7 @@
 """How features move the output in pairs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,7 @@ from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 
 MOST_IN_MATRIX = 8
+MOST_PAIRS = 2
 
 
 def section(view: ReviewView) -> Section | None:
@@ -28,7 +31,7 @@ def section(view: ReviewView) -> Section | None:
         summary = words.sentences(summary, strongest)
     blocks: list[Block] = [Paragraph(summary), _matrix(view, found, summary)]
     if found.pairs and rows is not None and np.isfinite(rows[pair_column(0)]).any():
-        blocks.append(_pairs(view, found, rows))
+        blocks.append(replace(_pairs(view, found, rows), html_only=True))
     return Section(blocks)
 
 
@@ -45,7 +48,7 @@ def tables(view: ReviewView) -> CsvTables:
 
 def _pairs(view: ReviewView, found: Interactions, rows: pd.DataFrame) -> Figure:
     panels = []
-    for index, pair in enumerate(found.pairs[:2]):
+    for index, pair in enumerate(found.pairs[:MOST_PAIRS]):
         # A number reads better along the axis, and a category as the colour.
         first, second = sorted(
             (pair.first, pair.second),
@@ -60,15 +63,22 @@ def _pairs(view: ReviewView, found: Interactions, rows: pd.DataFrame) -> Figure:
     )
 
 
+def _places_in_matrix(found: Interactions) -> list[int]:
+    """The features of the pairs that the section names, and as many leading ones as fit."""
+    named = {name for pair in found.pairs[:MOST_PAIRS] for name in (pair.first, pair.second)}
+    places = sorted(range(len(found.features)), key=lambda p: found.features[p] not in named)
+    return sorted(places[:MOST_IN_MATRIX])
+
+
 def _matrix(view: ReviewView, found: Interactions, summary: str) -> Figure:
-    count = min(len(found.features), MOST_IN_MATRIX)
-    values = np.array(found.matrix)[:count, :count]
+    places = _places_in_matrix(found)
+    count, values = len(places), np.array(found.matrix)[np.ix_(places, places)]
     numbers = [f" [{place}]" for place in range(1, count + 1)]
     decimals = decimals_for(values.ravel(), 3)
     stamp = view.shap_stamp([found.mode], rows=found.rows)
     return charts.grids.matrix(
         Figure("interactions", view.words("interactions.matrix"), stamp, summary),
-        found.features[:count],
+        [found.features[place] for place in places],
         numbers,
         values,
         lambda value: fixed(value, decimals),

@@ -4,6 +4,7 @@ from reportgen.record.review import FeatureStability, Stability
 from reportgen.render import charts
 from reportgen.render.charts.style import INK, METHOD_LOOKS, Look
 from reportgen.render.document import (
+    FeatureColumn,
     Figure,
     Findings,
     NumberColumn,
@@ -16,13 +17,16 @@ from reportgen.render.numbers import fixed, percent
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 
+MOST_FEATURES = 10
+
 
 def section(view: ReviewView) -> Section | None:
     words, result = view.words, view.review.stability
     if not result:
         return None
     by_name = {item.feature: item for item in result.features}
-    items = [by_name[item.name] for item in view.leading(10) if item.name in by_name]
+    items = [by_name[item.name] for item in view.review.evidence if item.name in by_name]
+    leading = items[: len(view.leading(MOST_FEATURES))]
     summary = words.sentences(
         _finding(view),
         words(
@@ -38,7 +42,7 @@ def section(view: ReviewView) -> Section | None:
         split=words(f"split.{result.split}"),
     )
     return Section(
-        [Paragraph(summary), _figure(view, result, items), _table(view, result, items)], guide
+        [Paragraph(summary), _figure(view, result, leading), _table(view, result, items)], guide
     )
 
 
@@ -47,7 +51,10 @@ def tables(view: ReviewView) -> CsvTables:
 
 
 def findings(view: ReviewView) -> Findings:
-    return {70: _finding(view)}
+    """On page one only if the lead is not settled."""
+    result = view.review.stability
+    is_unsettled = result and 2 * max(item.first for item in result.features) < result.refits
+    return {330: _finding(view) if is_unsettled else None}
 
 
 def _finding(view: ReviewView) -> str | None:
@@ -89,15 +96,21 @@ def _figure(view: ReviewView, result: Stability, items: list[FeatureStability]) 
 def _table(view: ReviewView, result: Stability, items: list[FeatureStability]) -> TableBlock:
     words = view.words
     share, rank, gap = words("share"), words("rank"), words("stability.gap")
-    columns = [TableColumn(words("feature"), [item.feature for item in items])]
-    for group, title, cells in (
+    measures = [
         (share, "mean", [percent(item.mean_share) for item in items]),
         (share, "out_of_fold", [percent(item.out_of_fold_share) for item in items]),
         (rank, "best", [str(item.best_rank) for item in items]),
         (rank, "worst", [str(item.worst_rank) for item in items]),
         (rank, "first", [str(item.first) for item in items]),
-        (gap, "points", [fixed(100 * item.mode_gap, 2, signed=True) for item in items]),
-        (gap, "above", [str(item.mode_gap_positive) for item in items]),
-    ):
-        columns.append(NumberColumn(words(f"stability.{title}"), cells, group))
-    return TableBlock(words("stability.table", refits=result.refits), columns, dense=True)
+    ]
+    caption = words("stability.table", refits=result.refits)
+    if len(view.modes) > 1:
+        points = [fixed(100 * (item.mode_gap or 0), 2, signed=True) for item in items]
+        above = [str(item.mode_gap_positive) for item in items]
+        measures += [(gap, "points", points), (gap, "above", above)]
+        caption = words.sentences(caption, words("stability.persists"))
+    columns: list[TableColumn] = [
+        FeatureColumn(words("feature"), [item.feature for item in items]),
+        *(NumberColumn(words(f"stability.{key}"), cells, group) for group, key, cells in measures),
+    ]
+    return TableBlock(caption, columns, dense=True, pdf_rows=len(view.leading()), html_only=True)

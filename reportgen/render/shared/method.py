@@ -52,6 +52,7 @@ def tables(view: View) -> CsvTables:
 
 def _model(view: ReviewView) -> FactList:
     words, model = view.words, view.review.model
+    has_covers = "tree_path_dependent" in view.modes
     size = [
         words("method.size", trees=model.trees, leaves=model.leaves) if model.trees else None,
         words("method.rounds", used=model.rounds, stored=model.rounds_stored or model.rounds)
@@ -62,7 +63,7 @@ def _model(view: ReviewView) -> FactList:
         (words("front.model"), f"{model.package} {model.estimator}"),
         (words("method.objective"), model.objective),
         (words("method.trees"), words.sentences(*size)),
-        (words("method.covers"), words(f"cover.{model.cover}")),
+        (words("method.covers"), words(f"cover.{model.cover}") if has_covers else ""),
     ]
     if attribution := view.review.attribution:
         bases = [
