@@ -225,6 +225,21 @@ class SegmentsConfig(Table):
     """Columns to break the results down by. The model need not read them."""
     protected: list[str] = []
     """Columns whose proxies are sought. A model that reportgen fits does not read them."""
+    bands: Annotated[int, Field(ge=2, le=20)] = 5
+    """A column of more than 12 distinct numbers is cut into so many bands of about equal rows."""
+    period: Literal["month", "quarter", "year"] | Auto = "auto"
+    """How dates are cut. `auto` is the shortest that gives at most 18 periods."""
+
+
+class ReasonsConfig(Table):
+    cutoff: float | None = None
+    """Rows predicted at or above it get their reasons in `reasons.csv`."""
+    top: Count = 4
+    """The most reasons that a row gets."""
+    adverse: Literal["high", "low"] = "high"
+    """With `low`, as for a credit score, the rows predicted below the cutoff get reasons."""
+    background: Literal["all", "approved"] = "all"
+    """What a row is compared with: all background rows, or those on the cutoff's other side."""
 
 
 class CompareConfig(Table):
@@ -252,6 +267,7 @@ class Config(Table):
     stability: StabilityConfig = StabilityConfig()
     cases: CasesConfig = CasesConfig()
     segments: SegmentsConfig = SegmentsConfig()
+    reasons: ReasonsConfig = ReasonsConfig()
     compare: CompareConfig = CompareConfig()
 
     _folder: Path = PrivateAttr(default_factory=Path)

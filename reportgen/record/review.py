@@ -7,6 +7,8 @@ from pydantic import JsonValue
 from reportgen.record.common import Importance, Part
 from reportgen.record.directions import Direction
 from reportgen.record.outcomes import Outcomes
+from reportgen.record.reasons import Reasons
+from reportgen.record.segments import Protected, Segmented
 from reportgen.terms import (
     Cover,
     MetricName,
@@ -451,6 +453,9 @@ class Review(Part):
     cases: list[Case]
     splits: list[ColumnSplits]
     stages: Stages | None
+    segments: list[Segmented] = []
+    protected: list[Protected] = []
+    reasons: Reasons | None = None
     primer: Game
     skipped: list[Skipped]
     digits: int | None = None

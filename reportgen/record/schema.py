@@ -57,6 +57,7 @@ class Bundle(Document):
     stored: bytes | None = Field(default=None, exclude=True, repr=False)
     """The JSON that it was loaded from, in the format of its day."""
     rows: DataFrame | None = Field(default=None, exclude=True, repr=False)
+    reasons_csv: bytes | None = Field(default=None, exclude=True, repr=False)
     folder: Path | None = Field(default=None, exclude=True, repr=False)
     """Where it was written or loaded from, if that is an output folder."""
     trust_templates: bool = Field(default=False, exclude=True, repr=False)

@@ -19,3 +19,4 @@ class Outcome:
     checks: list[Check]
     rows: pd.DataFrame
     inputs: list[Input] = field(default_factory=list)
+    reasons: pd.DataFrame | None = None  # one line for each reason of each adverse row
