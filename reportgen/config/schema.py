@@ -114,7 +114,7 @@ class DataConfig(Table):
     path: str | None = None
     """The held-out rows; with no model and no `train`, all rows, to be split."""
     target: str | None = None
-    """The column that the model predicts."""
+    """The column that the model predicts. Without one, the review is of attribution alone."""
     train: str | None = None
     """The training rows. Refits, the noise line and stability need them."""
     weight: str | None = None
@@ -131,6 +131,8 @@ class DataConfig(Table):
     """Columns to leave out."""
     categorical: list[str] = []
     """Columns of numbers to treat as labels, when reportgen fits the model."""
+    separate_dummies: bool | list[str] = False
+    """Report dummies such as `shop_a` and `shop_b` one by one: all, or those of these columns."""
     new_labels: list[str] = []
     """Columns whose labels are meant to be mostly new to the model, which else stops the build."""
     task: Task | None = None
