@@ -29,6 +29,7 @@ from reportgen.measures.shap import Explanation, explain, explain_pairs
 from reportgen.models.base import Model
 from reportgen.models.loading import from_object
 from reportgen.models.own_predictions import overriding_class, without_wrapper
+from reportgen.models.predicting.overrides import by_trees_or_predict
 from reportgen.rows import Floats, Rows
 from reportgen.terms import MODES, Mode, Unit
 
@@ -226,7 +227,23 @@ class _Given:
 
     @classmethod
     def read(cls, fitted: Any, data: Any) -> "_Given":
-        model, table = from_object(fitted, data=data), table_of(data, "X")
+        model, snapshot = (
+            from_object(fitted, data=data),
+            fitted if isinstance(fitted, Model) else None,
+        )
+        if not overriding_class(model.original, "predict", "predict_proba"):
+            return cls._located(model, data, snapshot)
+
+        def reconciled(reading: Model) -> "_Given":
+            given = cls._located(reading, data, snapshot if reading is model else None)
+            given.reconcile_predictions()
+            return given
+
+        return by_trees_or_predict(model, reconciled)
+
+    @classmethod
+    def _located(cls, model: Model, data: Any, snapshot: Model | None) -> "_Given":
+        table = table_of(data, "X")
         model = for_table(model, table, range(len(table.names))) if model.has_steps else model
         positions = locate_features(table, model, range(len(table.names)))
         if not len(table):
@@ -237,7 +254,6 @@ class _Given:
         if not table.has_names:
             for position, column in zip(positions, model.columns, strict=True):
                 names[position] = column.name
-        snapshot = fitted if isinstance(fitted, Model) else None
         return cls(model, data, frame, names, positions, snapshot)
 
     @property

@@ -1,0 +1,73 @@
+"""A library's bare booster, asked through its public methods when its layout is new to us."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from reportgen.errors import import_library
+from reportgen.models.base import Model
+from reportgen.models.options import Supplement
+from reportgen.models.predicting.parts import library_of
+
+_CLASSIFYING = ("binary", "multi", "cross_entropy", "Logloss", "CrossEntropy", "MultiClass")
+
+
+class Regressor:
+    """Gives a booster the methods and attributes that scikit-learn's estimators have."""
+
+    def __init__(self, booster: Any, names: list[str], count: int) -> None:
+        self.booster, self.shown_name = booster, type(booster).__name__
+        self.n_features_in_ = count
+        if names and names[0] not in ("0", "Column_0"):
+            self.feature_names_in_ = names
+
+    def predict(self, rows: Any) -> Any:
+        if library_of(self.booster) == "xgboost":
+            return self.booster.inplace_predict(rows)
+        return self.booster.predict(rows)
+
+
+class Classifier(Regressor):
+    def predict_proba(self, rows: Any) -> Any:
+        if library_of(self.booster) == "catboost":
+            return self.booster.predict(rows, prediction_type="Probability")
+        return self.predict(rows)
+
+
+def adapted(obj: Any) -> Any:
+    """Anything but a bare booster stays as it is."""
+    match library_of(obj), type(obj).__name__:
+        case "lightgbm", "Booster":
+            objective = obj.dump_model(num_iteration=1)["objective"]
+            names, count = obj.feature_name(), obj.num_feature()
+        case "xgboost", "Booster":
+            objective = json.loads(obj.save_config())["learner"]["objective"]["name"]
+            names, count = obj.feature_names, obj.num_features()
+        case "catboost", "CatBoost":
+            objective = obj.get_all_params()["loss_function"]
+            names, count = obj.feature_names_, len(obj.feature_names_)
+        case _:
+            return obj
+    # These two give a class or a margin, and no probability.
+    if objective in ("multi:softmax", "binary:logitraw") or "rank" in objective.lower():
+        raise ValueError(objective)
+    return (Classifier if objective.startswith(_CLASSIFYING) else Regressor)(obj, names, count)
+
+
+def from_bytes(content: bytes, library: str, supplement: Supplement) -> Model | None:
+    """For a file that its library has loaded unharmed in another process."""
+    from reportgen.models.predicting.model import if_it_predicts
+
+    return if_it_predicts(load_natively(content, library), supplement)
+
+
+def load_natively(content: bytes, name: str) -> Any:
+    library = import_library(name)
+    if name == "lightgbm":
+        return library.Booster(model_str=content.replace(b"\r\n", b"\n").decode())
+    if name == "xgboost":
+        return library.Booster(model_file=bytearray(content))
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "model")).write_bytes(content)
+        return library.CatBoost().load_model(str(path), "json" if content[:1] == b"{" else "cbm")
