@@ -11,11 +11,12 @@ import numpy as np
 from reportgen.measures.intervals import independent_rows, standard_error
 from reportgen.measures.predictions import Predicted, constant
 from reportgen.measures.recalibration import recalibrated
-from reportgen.measures.shap import Outputs, explain
+from reportgen.measures.shap import Outputs, explain, modes_of
 from reportgen.models.base import Model
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.terms import MetricName, Task
 
+_TRACE_BACKGROUND = 5  # for a model that has only estimates
 _EPSILON = 1e-15
 _LEAST_TAKEOVER = 0.1
 _LEAST_CORRELATION = 0.2
@@ -80,7 +81,9 @@ def _mean(rows: Rows, scored: Indices, values: Floats) -> tuple[float, float]:
 def traces(refitted: Model, rows: Rows, dropped: Sequence[int], outputs: Outputs) -> np.ndarray:
     """The refit's SHAP values (rows, columns, outputs), with zeros for the dropped columns."""
     kept = np.setdiff1d(np.arange(rows.frame.shape[1]), dropped)
-    values = outputs.of(explain(refitted, rows.frame.iloc[:, kept], "tree_path_dependent").values)
+    frame = rows.frame.iloc[:, kept]
+    found = explain(refitted, frame, modes_of(refitted)[0], frame.iloc[:_TRACE_BACKGROUND])
+    values = outputs.of(found.values)
     placed = np.zeros((*rows.frame.shape, values.shape[2]), dtype=np.float32)
     placed[:, kept] = values
     return placed

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.measures.predictions import Predicted
-from reportgen.measures.shap import Outputs, choose_background, explain, importance
+from reportgen.measures.shap import Outputs, choose_background, explain, importance, modes_of
 from reportgen.models.base import Model
 from reportgen.rows import Floats, Indices, Rows
-from reportgen.terms import MODES, Mode
+from reportgen.terms import Mode
 
 
 def refit_fold(
@@ -21,10 +21,12 @@ def refit_fold(
     background_rows: int,
     rng: np.random.Generator,
 ) -> tuple[Predicted, dict[Mode, Floats]]:
-    """The predictions of a refit with a seed of its own, and its SHAP values in both modes."""
+    """The predictions of a refit with a seed of its own, and its SHAP values in each mode."""
     background = choose_background(learned, background_rows, "random", rng)
     refitted = model.refit(learned, seed=int(rng.integers(2**31)))
-    values = {m: outputs.of(explain(refitted, explained, m, background).values) for m in MODES}
+    values = {
+        m: outputs.of(explain(refitted, explained, m, background).values) for m in modes_of(model)
+    }
     return Predicted(scored, refitted.predict(scored.frame)), values
 
 

@@ -41,9 +41,11 @@ def test_the_curve_and_the_tested_points(figure, study):
     columns, scores = panel.curve(figure.key["Cross-validated on the training rows"])
     assert columns == drawn_at([step.columns for step in found.steps])
     assert scores == drawn_at([step.score for step in found.steps])
-    columns, scores = panel.curve(figure.key["Tested on other rows"])
-    assert columns == drawn_at([len(study.evidence), len(found.kept)])
-    assert scores == drawn_at([found.full_score, found.score])
+    [full], [chosen] = panel.marks("marker", figure.key["Tested on other rows"])
+    assert [panel.x(full[0]), panel.x(chosen[0])] == drawn_at(
+        [len(study.evidence), len(found.kept)]
+    )
+    assert [panel.y(full[1]), panel.y(chosen[1])] == drawn_at([found.full_score, found.score])
 
 
 @covers(REFITTED, csv="^selection.csv")

@@ -62,7 +62,7 @@ def statement(view: ReviewView) -> str | None:
 
 
 def _figure(view: ReviewView, found: Selection, summary: str) -> Figure:
-    words, path, tested = view.words, Look(PALE), Look(INK, "X", ":")
+    words, path, tested = view.words, Look(PALE), Look(INK, "X", "")
     columns, scores = zip(*((step.columns, step.score) for step in found.steps), strict=True)
     curves = [
         charts.lines.RoundCurve(columns, scores, path),

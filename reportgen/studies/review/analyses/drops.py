@@ -58,7 +58,7 @@ def _refit(job: _FoldJob, item: tuple[int, list[int]]) -> Result:
         "losses": row_losses(found, job.refit_metric),
         "score": found.score(metric_for(job.model.task, job.metric)) if scored.varies else None,
     }
-    if index == 0 and refitted and refitted.has("shap"):
+    if index == 0 and refitted:
         result["traces"] = traces(refitted, job.training.take(job.traced), dropped, job.outputs)
     return result
 

@@ -27,7 +27,7 @@ _MANY_COLUMNS = 30
 # Elimination goes on until this part of the gain is lost, so that the chart shows the fall.
 _DEEPEST_FALL = 0.15
 # The standard errors that a candidate should have to spare, so that most are confirmed.
-_SPARE = 1.0
+_SPARE = 0.5
 
 
 class _Step(NamedTuple):

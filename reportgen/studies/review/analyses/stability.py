@@ -14,7 +14,7 @@ from reportgen.record.review import FeatureStability, Stability
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.review.refits import Job, may_decline, training_rows
 from reportgen.studies.review.settings import Settings
-from reportgen.studies.review.skips import Skip, unless_able
+from reportgen.studies.review.skips import Skip
 from reportgen.studies.review.subject import Subject
 from reportgen.tasks.runner import Result, Runner
 from reportgen.terms import MODES, MetricName, Mode
@@ -37,8 +37,6 @@ def stability(
     model, asked, seed = subject.model, settings.stability, settings.seed
     if isinstance(training := training_rows(subject, settings), Skip):
         return training
-    if skip := unless_able(model, "shap"):
-        return skip
     folds = [
         fold
         for repeat in range(asked.repeats)
@@ -92,11 +90,11 @@ def _refit(job: _FoldJob, index: int) -> Result:
         job.training.frame.iloc[job.explained[index]],
         generator(job.seed, "folds", 0, index),
     )
-    found, values = refit_fold(
+    predicted, values = refit_fold(
         job.model, learned, scored, frame, job.outputs, job.background_rows, rng
     )
-    score = found.score(metric_for(job.model.task, job.metric)) if scored.varies else None
-    return {"score": score} | {str(mode): values[mode] for mode in MODES}
+    score = predicted.score(metric_for(job.model.task, job.metric)) if scored.varies else None
+    return {"score": score} | {str(mode): found for mode, found in values.items()}
 
 
 def _by_feature(
@@ -106,7 +104,8 @@ def _by_feature(
         return shares([importance(result[mode], weights[rows]) for rows, result in refits])
 
     by_fold = shares_in(LEADING_MODE)
-    gaps = shares_in("interventional") - shares_in("tree_path_dependent")
+    has_both = all(mode in result for mode in MODES for _, result in refits)
+    gaps = by_fold - shares_in("tree_path_dependent") if has_both else None
     places = np.array([ranks(fold) for fold in by_fold])
     explained, values = [rows for rows, _ in refits], [r[LEADING_MODE] for _, r in refits]
     averaged = shares(out_of_fold(explained, values, weights))
@@ -119,8 +118,8 @@ def _by_feature(
             best_rank=int(places[:, column].min()),
             worst_rank=int(places[:, column].max()),
             first=int(((places[:, column] == 1) & (by_fold[:, column] > 0)).sum()),
-            mode_gap=gaps[:, column].mean(),
-            mode_gap_positive=int((gaps[:, column] > 0).sum()),
+            mode_gap=None if gaps is None else gaps[:, column].mean(),
+            mode_gap_positive=None if gaps is None else int((gaps[:, column] > 0).sum()),
             out_of_fold_share=averaged[column],
         )
         for column in order
