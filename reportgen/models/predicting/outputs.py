@@ -51,7 +51,7 @@ class Output:
             raise declined_targets(type(fitted).__name__)
         raise ModelError(
             f"The {self.method} of {type(fitted).__name__} gives {raw.shape[1]} numbers for each "
-            f"row, where {self.count} were expected. Give it a classes_ that lists one class for each."
+            f"row, where {self.count} were expected. List its classes in classes_."
         )
 
     def _votes(self, fitted: Any, labels: np.ndarray) -> Floats:
