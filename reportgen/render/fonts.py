@@ -29,7 +29,9 @@ def font_faces(text: str) -> str:
         rules.append(_rule(FAMILY, weight, face, wanted))
         font = uharfbuzz.Font(face)
         if lacking := {code for code in wanted if code > 32 and not font.get_nominal_glyph(code)}:
-            rules.append(_rule(FALLBACK, weight, _face(_fallback_file(weight)), lacking))
+            # Pango sets a space in the font of the word before it.
+            spaces = {code for code in wanted if chr(code).isspace()}
+            rules.append(_rule(FALLBACK, weight, _face(_fallback_file(weight)), lacking | spaces))
     return "\n".join(rules)
 
 

@@ -64,8 +64,8 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
             f"The logo, a template or the CSS refers to an outside resource ({error}). "
             "A report fetches nothing: embed it as a data: URI."
         ) from None
-    lacking = {code for font in laid_out.fonts.values() for code in font.missing}
-    return Printed(pdf, "".join(map(chr, sorted(lacking))))
+    missing = {chr(code) for font in laid_out.fonts.values() for code in font.missing}
+    return Printed(pdf, "".join(sorted(c for c in missing if not (c.isascii() or c.isspace()))))
 
 
 def with_notice(pdf: bytes, notice: bytes) -> bytes:
