@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reportgen.api import build, review
-    from reportgen.comparison.compare import compare
     from reportgen.errors import ReportgenError
     from reportgen.explain import (
         permutation_importance,
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
         shap_interaction_values,
         shap_values,
     )
-    from reportgen.result import Record, load
+    from reportgen.result import Record, compare, load
     from reportgen.studies.experiment.scenario import Sample
 
 __version__ = "0.1.0"
@@ -37,7 +36,7 @@ _HOMES = {
     "ReportgenError": "errors",
     "Sample": "studies.experiment.scenario",
     "build": "api",
-    "compare": "comparison.compare",
+    "compare": "result",
     "load": "result",
     "permutation_importance": "explain",
     "read_model": "explain",

@@ -15,7 +15,7 @@ from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, suggestion
 from reportgen.record.common import Input, Presentation, Setting
 from reportgen.record.review import Review
-from reportgen.render.outline import SECTION_NAMES, TEMPLATE_NAMES
+from reportgen.render.outline import DEFAULT_SECTIONS, SECTION_NAMES, TEMPLATE_NAMES
 from reportgen.result import Record
 from reportgen.studies.outcome import Outcome
 from reportgen.versions import versions_of
@@ -143,10 +143,10 @@ def _look_up(tables: dict[str, Any], key: str) -> Any:
 def presentation_of(config: Config) -> Presentation:
     report = config.report
     for name in report.sections or []:
-        if name not in SECTION_NAMES:
+        if name not in (DEFAULT_SECTIONS, *SECTION_NAMES):
             raise ConfigError(
                 f"report.sections: {name!r} is not a section.{suggestion(name, SECTION_NAMES)} "
-                f"Valid names: {', '.join(SECTION_NAMES)}."
+                f"Valid names: {DEFAULT_SECTIONS}, {', '.join(SECTION_NAMES)}."
             )
     return Presentation(
         **report.model_dump(exclude={"logo", "templates", "formats", "output"}),

@@ -41,7 +41,8 @@ class ReportConfig(Table):
     labels: dict[str, str] = {}
     """Names that readers know, as `column = "Name"`, for features and the target."""
     sections: list[str] | None = None
-    """The sections that follow page one. By default, all that apply."""
+    """The sections that follow page one; the PDF shows all the charts and tables of one that is
+    named. `"default"` stands for all that apply, so `["default", "primer"]` adds the primer."""
     language: Language = "en"
     """The language of the report."""
     paper: Literal["A4", "Letter"] = "A4"
@@ -51,7 +52,7 @@ class ReportConfig(Table):
     templates: str | None = None
     """A folder whose files override single sections or add CSS."""
     top_features: Annotated[int, Field(ge=1, le=40)] = 15
-    """Features shown one by one. The rest are pooled; the CSV files have all."""
+    """Features shown in charts and in the PDF's tables. The HTML and the CSV files have all."""
     output: str | None = None
     """The output folder. By default, `output/NAME` under the current folder."""
 

@@ -9,6 +9,8 @@ An entry names a module under `render`, and its last part is the section's name.
 
 # These two are shown whenever the record holds them, whatever `report.sections` lists.
 OPENING = ("comparison.changes", "shared.notes")
+# In `report.sections`, this stands for all that apply, with the PDF in its short form.
+DEFAULT_SECTIONS = "default"
 OUTLINES = {
     "review": (
         "review.performance",
