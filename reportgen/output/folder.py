@@ -19,7 +19,9 @@ from reportgen.output.manifest import (
     HTML,
     LOG,
     MANIFEST,
+    NOT_TO_FORWARD,
     PDF,
+    REASONS,
     RECORD,
     ROWS,
     Manifest,
@@ -53,14 +55,14 @@ class _Earlier:
         return name != LOG and self.manifest.files[name] != hash_bytes(self.files[name])
 
 
-def check_writable(folder: Path, formats: Iterable[Format] = ()) -> None:
+def check_writable(folder: Path, formats: Iterable[Format] = (), also: Iterable[str] = ()) -> None:
     """Raise now what `publish` would raise after all the work."""
     with _explaining_failure(folder):
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if not nearest.is_dir():
             raise InputError(f"{nearest} is not a folder. Choose another output folder.")
         tempfile.TemporaryFile(dir=nearest).close()
-        names = [RECORD, MANIFEST, *({"html": HTML, "pdf": PDF}[kind] for kind in formats)]
+        names = [RECORD, MANIFEST, *also, *({"html": HTML, "pdf": PDF}[kind] for kind in formats)]
         with _to_ourselves(folder) if (folder / LOCK).exists() else nullcontext():
             earlier = _earlier_report(folder, ())
             _refuse_foreign(folder, set(names) - set(earlier.files if earlier else ()))
@@ -96,7 +98,10 @@ def _changes(folder: Path, record: Bundle, files: dict[str, bytes]) -> Changes:
         name: None if name == LOG else hash_bytes(content) for name, content in files.items()
     }
     files[MANIFEST] = Manifest(
-        record_id=record.id, created=record.created, files=dict(sorted(hashes.items()))
+        record_id=record.id,
+        created=record.created,
+        files=dict(sorted(hashes.items())),
+        not_to_forward=[name for name in NOT_TO_FORWARD if name in hashes],
     ).to_json()
 
     changes: dict[str, bytes | Path | None] = {name: None for name in present if name not in kept}
@@ -127,6 +132,8 @@ def _stand_in_manifest(folder: Path, about_to_write: Iterable[str]) -> Manifest 
     except RecordError:
         return None
     names = {RECORD, HTML, PDF, ROWS, *about_to_write} - {LOG}
+    if getattr(record.study, "reasons", None):
+        names.add(REASONS)
     return Manifest(record_id=record.id, created=record.created, files=dict.fromkeys(names))
 
 
@@ -144,7 +151,7 @@ def _still_valid(
     if earlier.is_of(files[RECORD]):
         return hashes
     # The same results in another language or under another title: only wordless files hold.
-    return {name: hashes[name] for name in (ROWS, LOG) if name in hashes}
+    return {name: hashes[name] for name in (*NOT_TO_FORWARD, LOG) if name in hashes}
 
 
 def _would_lose(earlier: _Earlier, record_json: bytes, changed: Iterable[str]) -> bool:

@@ -3,16 +3,20 @@
 import io
 import json
 import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 import reportgen
 from reportgen.errors import RecordError
-from reportgen.output.manifest import PDF, RECORD, ROWS, hash_bytes, read_manifest
+from reportgen.output.manifest import PDF, REASONS, RECORD, ROWS, hash_bytes, read_manifest
 from reportgen.record.identity import checksum_of, is_intact
 from reportgen.record.migrations import Json, migrated
 from reportgen.record.schema import FORMAT_VERSION, Bundle, DataFrame, Document
+
+Read = TypeVar("Read")
 
 MAX_BYTES = 500_000_000
 _WHAT_TO_GIVE = f"Give an output folder, its {RECORD} or its {PDF}."
@@ -47,27 +51,40 @@ def load_unchecked(source: str | Path) -> Bundle:
 
 def load_rows(record: Bundle) -> DataFrame | None:
     """The per-row values behind the point charts; None if the record travelled without them."""
-    if record.rows is not None or record.folder is None:
-        return record.rows
-    path = record.folder / ROWS
-    if not path.is_file():
-        return None
+    if record.rows is None:
+        record.rows = _beside(record, ROWS, _read_rows, "the charts of single rows")
+    return record.rows
+
+
+def load_reasons(record: Bundle) -> bytes | None:
+    """The content of `reasons.csv`; None if there is none, or the record travelled without it."""
+    if record.reasons_csv is None and getattr(record.study, "reasons", None):
+        record.reasons_csv = _beside(record, REASONS, bytes, "it")
+    return record.reasons_csv
+
+
+def _read_rows(content: bytes) -> DataFrame:
     import pandas as pd
 
+    return pd.read_parquet(io.BytesIO(content))
+
+
+def _beside(record: Bundle, name: str, read: Callable[[bytes], Read], lost: str) -> Read | None:
+    if record.folder is None or not (path := record.folder / name).is_file():
+        return None
     try:
         content = path.read_bytes()
         manifest = read_manifest(record.folder)
         if manifest and manifest.record_id != record.id:
             return None
-        if manifest and manifest.files.get(ROWS) != hash_bytes(content):
+        if manifest and manifest.files.get(name) != hash_bytes(content):
             raise ValueError("it is not the file that was written with the record")
-        record.rows = pd.read_parquet(io.BytesIO(content))
+        return read(content)
     except (OSError, ValueError) as error:
         raise RecordError(
             f"{path} cannot be used: {error}. Restore it, build again, "
-            "or remove it to render without the charts of single rows."
+            f"or remove it to do without {lost}."
         ) from error
-    return record.rows
 
 
 def record_file(source: Path) -> Path:

@@ -10,9 +10,11 @@ HTML = "report.html"
 PDF = "report.pdf"
 RECORD = "record.json"
 ROWS = "rows.parquet"
+REASONS = "reasons.csv"
 LOG = "build.log"
 MANIFEST = "manifest.json"
 HISTORY = "history"
+NOT_TO_FORWARD = (REASONS, ROWS)  # they describe single people
 
 
 def _inside_folder(name: str) -> str:
@@ -26,9 +28,12 @@ class Manifest(BaseModel):
     created: str
     files: dict[Annotated[str, Field(min_length=1), AfterValidator(_inside_folder)], str | None]
     """The SHA-256 of each file. The log has none, since its timings differ in every build."""
+    not_to_forward: list[str] = []
+    """Those of `files` that describe single people."""
 
     def to_json(self) -> bytes:
-        return self.model_dump_json(indent=1).encode() + b"\n"
+        # Without defaults, so that an older manifest does not look edited.
+        return self.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
 
 
 def read_manifest(folder: Path) -> Manifest | None:

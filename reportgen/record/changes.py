@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from reportgen.record.common import Part
-from reportgen.terms import Method
+from reportgen.record.review import Review
+from reportgen.terms import Method, Task, Unit
 
 Cause = Literal["model", "data", "train", "settings", "versions"]
 
@@ -50,6 +51,21 @@ class SharePair(Part):
     feature: str
     old: float
     new: float
+
+
+class Reviewed(Part):
+    """What a review's numbers are about."""
+
+    target: str
+    task: Task
+    unit: Unit
+    outputs: list[str]
+
+    @classmethod
+    def of(cls, review: Review) -> "Reviewed":
+        data, model = review.data, review.model
+        outputs = [data.positive_class] if data.positive_class else data.classes
+        return cls(target=data.target, task=model.task, unit=model.unit, outputs=outputs)
 
 
 class Comparison(Part):

@@ -1,0 +1,138 @@
+"""How far apart two recorded distributions of one column are, and whether chance explains it."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from math import hypot
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.record.drift import Distribution, Level, Mean
+
+Floats = NDArray[np.float64]
+
+_BIN_PART = 0.1
+_SMALLEST_PART = 1e-4
+_LEAST_CELL_ROWS = 10
+_SWAPPED_LEVELS = 10
+_SWAP_ERRORS = 3.0  # on each side, so that chance would have to err twice, in opposite ways
+
+
+@dataclass(frozen=True)
+class Divergence:
+    psi: float
+    psi_by_chance: float  # what two samples of one source give on average
+    psi_of_missing: float
+    chance: float  # of so large a difference between two such samples
+
+
+def divergence(old: Distribution, new: Distribution) -> Divergence:
+    """The population stability index, and the likelihood-ratio test on the same bins."""
+    from scipy.special import chdtrc, xlogy  # slow to import
+
+    bins = _number_bins(old, new) if old.edges or new.edges else _level_bins(old, new)
+    missing = np.array([[old.missing], [new.missing]])
+    parts = np.hstack([missing, bins * (1 - missing)])
+    rows = np.array([[old.rows], [new.rows]])
+    pooled = (parts * rows).sum(axis=0) / rows.sum()
+    ratio = 2 * (rows * xlogy(parts, parts / np.where(pooled > 0, pooled, 1))).sum()
+    freedom = max(np.count_nonzero(pooled) - 1, 1)
+    first, second = parts.clip(max(_SMALLEST_PART, 0.5 / rows.min()))
+    terms = (second - first) * np.log(second / first)
+    # The rest is the same whatever is missing, and so tells what else moved.
+    of_missing = terms.sum() - _psi(*bins.clip(_SMALLEST_PART)) * (1 - missing.max())
+    return Divergence(
+        psi=float(terms.sum()),
+        psi_by_chance=float(freedom * (1 / rows).sum()),
+        psi_of_missing=float(of_missing) if old.missing != new.missing else 0.0,
+        chance=float(chdtrc(freedom, max(ratio, 0))),
+    )
+
+
+def _psi(first: Floats, second: Floats) -> float:
+    return float(((second - first) * np.log(second / first)).sum())
+
+
+def _number_bins(old: Distribution, new: Distribution) -> Floats:
+    """(2, bins): about the earlier tenths. A value that fills a tenth has a bin to itself."""
+    if not (old.edges and new.edges):
+        return np.ones((2, 1))
+    running, reached = [(0.0, 0.0)], 0.0
+    for edge, below, up_to in zip(old.edges, old.below, old.up_to, strict=True):
+        later = _running_parts(new, edge)
+        if up_to - below >= _BIN_PART:
+            running.append((below, later[0]))
+        elif up_to - reached < 0.8 * _BIN_PART or up_to > 1 - _BIN_PART / 2:
+            continue
+        running.append((reached := up_to, later[1]))
+    return np.diff([*running, (1.0, 1.0)], axis=0).T.clip(0)
+
+
+def _running_parts(column: Distribution, value: float) -> tuple[float, float]:
+    """The parts below a value and up to it. Between edges, values are taken as evenly spread."""
+    place = int(np.searchsorted(column.edges, value))
+    if place == len(column.edges):
+        return 1.0, 1.0
+    if column.edges[place] == value:
+        return column.below[place], column.up_to[place]
+    ends = [column.up_to[place - 1], column.below[place]]
+    part = float(np.interp(value, column.edges[place - 1 : place + 1], ends)) if place else 0.0
+    return part, part
+
+
+def level_parts(old: Distribution, new: Distribution) -> dict[str, tuple[float, float]]:
+    """Where one side does not name a level, it gets the nearest part that it can have."""
+    named = [{level.label: level.part for level in side.levels} for side in (old, new)]
+    filled = []
+    for side, own, other in zip((old, new), named, reversed(named), strict=True):
+        guessed = {n: min(part, side.unnamed_limit) for n, part in other.items() if n not in own}
+        room = max(1 - sum(own.values()), 0) / (sum(guessed.values()) or 1)
+        filled.append(own | {label: part * min(room, 1) for label, part in guessed.items()})
+    return {label: (part, filled[1][label]) for label, part in filled[0].items()}
+
+
+def _level_bins(old: Distribution, new: Distribution) -> Floats:
+    least = _LEAST_CELL_ROWS / min(old.rows, new.rows)
+    parts = np.array([p for p in level_parts(old, new).values() if max(p) >= least]).reshape(-1, 2)
+    return np.vstack([parts, (1 - parts.sum(axis=0)).round(3).clip(0)]).T
+
+
+def outside(old: Distribution, new: Distribution) -> float:
+    """The least part of the later rows that can lie beyond the earlier values or labels."""
+    if old.edges and new.edges:
+        points = list(zip(new.edges, new.below, new.up_to, strict=True))
+        under = max((up_to for edge, _, up_to in points if edge < old.edges[0]), default=0)
+        over = max((1 - below for edge, below, _ in points if edge > old.edges[-1]), default=0)
+        return (under + over) * (1 - new.missing)
+    known = {level.label for level in old.levels}
+    added = sum(level.part for level in new.levels if level.label not in known)
+    return max(added - 1 + sum(level.part for level in old.levels), 0) * (1 - new.missing)
+
+
+def median(column: Distribution) -> float | None:
+    """The edge nearest to it."""
+    points = zip(column.edges, column.below, column.up_to, strict=True)
+    return min(points, key=lambda p: max(p[1] - 0.5, 0.5 - p[2]))[0] if column.edges else None
+
+
+def swapped(old: Distribution, new: Distribution) -> list[str]:
+    """Two levels whose outcomes clearly changed places, which their parts need not show."""
+    later = {level.label: level for level in new.levels}
+    both = [level for level in old.levels if level.label in later][:_SWAPPED_LEVELS]
+    reversals = []
+    for first, second in combinations(both, 2):
+        was, now = _contrast(first, second), _contrast(later[first.label], later[second.label])
+        if was * now < 0 and min(abs(was), abs(now)) > _SWAP_ERRORS:
+            reversals.append((abs(was - now), [first.label, second.label]))
+    return max(reversals)[1] if reversals else []
+
+
+def _contrast(first: Level, second: Level) -> float:
+    if not (first.outcome and second.outcome):
+        return 0.0
+    return errors_apart(first.outcome, second.outcome)
+
+
+def errors_apart(old: Mean, new: Mean) -> float:
+    """The difference of two means, in standard errors; 0 where there is no error to go by."""
+    return (new.value - old.value) / (hypot(old.error, new.error) or np.inf)
