@@ -7,7 +7,7 @@ benchmarks/directions.py measures the thresholds' error rates.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,14 +20,17 @@ from reportgen.record.privacy import Gate, rounded
 from reportgen.record.rows import RARE_LABEL
 from reportgen.rows import Floats, Indices
 
-BORNE_OUT = 2.5  # standard errors of the loss from shuffling
-# Sizes are parts of the spread of the predictions.
+# An effect is clear if it reaches all three of any line: its size, as a part of the spread of the
+# predictions; its steadiness, the part of its variance that the feature's own value accounts for;
+# and the loss from shuffling the feature, in standard errors.
 _LEAST_SIZE = 0.01
-_STEADY_SIZE = 0.15
-_DOMINANT_SIZE = 0.7
-# Parts of the variance of the feature's SHAP values that its own value accounts for.
-_STEADY = 0.85
-_ONE_WAY = 0.4
+_CLEAR = (
+    (_LEAST_SIZE, 0.0, 2.5),
+    (0.05, 0.85, 1.3),
+    (0.2, 0.9, -np.inf),
+    (0.7, 0.0, -np.inf),
+)
+_ONE_WAY = 0.4  # the steadiness of a direction
 _REVERSAL = 0.2  # of the curve's height
 _BEYOND_CHANCE = 2.5  # standard errors between two bands
 _LEAST_BAND = 10
@@ -51,7 +54,7 @@ class Contributions:
     people: Floats
     groups: Indices | None
     spread: float  # of the sum over all features
-    is_borne_out: bool
+    support: float  # the loss from shuffling it, in standard errors; 0 if there is no target
     gate: Gate
 
     @cached_property
@@ -80,9 +83,10 @@ class Contributions:
         return variance_of(fitted, self.weights) / (self.variance or 1.0)
 
     def is_clear(self, steadiness: float) -> bool:
-        if self.is_borne_out:
-            return self.size >= _LEAST_SIZE
-        return self.size >= (_STEADY_SIZE if steadiness >= _STEADY else _DOMINANT_SIZE)
+        return any(
+            self.size >= size and steadiness >= steady and self.support >= support
+            for size, steady, support in _CLEAR
+        )
 
 
 @dataclass(frozen=True)
@@ -94,8 +98,6 @@ class Curve:
 
     def summary(self, feature: str, output: int) -> Direction:
         effects = [self.of.shown(rows) or 0.0 for rows in self._bands]
-        missing = self.of.shown(self._missing)
-        gap = 0.0 if missing is None or not effects else abs(missing - float(np.mean(effects)))
         return Direction(
             feature=feature,
             output=output,
@@ -104,9 +106,17 @@ class Curve:
             values=self._middles,
             effects=effects,
             rows=[len(rows) for rows in self._bands],
-            missing=missing,
-            missing_leads=self.way == "mixed" and gap > 2 * np.ptp(effects or [0]),
+            missing=self.of.shown(self._missing),
+            mixed_by=self._mixed_by if self.way == "mixed" else None,
         )
+
+    @property
+    def _mixed_by(self) -> Literal["values", "missing", "others"]:
+        apart = self.of.accounted_for([self._present, self._missing])
+        along = self.of.accounted_for([*self._bands, self._missing]) - apart
+        if apart > max(along, _ONE_WAY) and self.of.shown(self._missing) is not None:
+            return "missing"
+        return "values" if along >= _REVERSAL and len(self._bands) > 1 else "others"
 
     @cached_property
     def way(self) -> Way:
@@ -114,7 +124,6 @@ class Curve:
             return "flat"
         (rising, falling), parts = self._monotone_fits, [*self._bands, self._missing]
         between = self.of.accounted_for(parts)
-        # Missing values have no place in the order, so each fit is given their mean.
         steadiness = max(rising.of_all, falling.of_all, between)
         if not self.of.is_clear(steadiness):
             return "flat"
@@ -204,14 +213,15 @@ def level_effects(feature: str, output: int, labels: pd.Series, of: Contribution
     effects = {key: mean for key, rows in members.items() if (mean := of.shown(rows)) is not None}
     levels, absent = sorted(effects, key=lambda level: -of.mean(members[level])), of.shown(missing)
     differ = len({*effects.values(), absent} - {None}) > 1
-    way: Way = "levels" if differ else "mixed"
+    way: Way = "flat" if not of.is_clear(steadiness) else "levels" if differ else "mixed"
     return Direction(
         feature=feature,
         output=output,
-        direction=way if of.is_clear(steadiness) else "flat",
+        direction=way,
         size=rounded(of.size, 3),
         levels=levels,
         effects=[effects[level] for level in levels],
         rows=[len(members[level]) for level in levels],
         missing=absent,
+        mixed_by="others" if way == "mixed" else None,
     )

@@ -28,5 +28,6 @@ class Direction(Part):
     """Both for each of `values` or `levels`."""
     missing: float | None = None
     """The effect of having no value, if enough rows have none."""
-    missing_leads: bool = False
-    """Having no value moves the prediction further than the values do."""
+    mixed_by: Literal["values", "missing", "others"] | None = None
+    """Of a `mixed` one: its curve turns; what counts is whether it has a value; or its effect
+    depends mostly on other features."""

@@ -1,6 +1,6 @@
 """Collecting the tables and findings of the registered sections. Nothing is drawn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -11,7 +11,8 @@ from reportgen.record.experiment import Experiment
 from reportgen.record.schema import Bundle
 from reportgen.render.experiment.view import ExperimentView
 from reportgen.render.labelling import labelled, labels_of
-from reportgen.render.outline import OUTLINES
+from reportgen.render.outline import OPENING, OUTLINES, name_of
+from reportgen.render.questions import QUESTIONS, Answer
 from reportgen.render.review.view import ReviewView
 from reportgen.render.shared.view import View
 from reportgen.render.tables import frame_of
@@ -34,7 +35,7 @@ def view_of(record: Bundle, *, with_labels: bool = True) -> ExperimentView | Rev
 
 def tables_of(record: Bundle) -> dict[str, pd.DataFrame]:
     offered = _offered(view_of(record, with_labels=False), "tables")
-    tables = {name: frame_of(lines) for name, lines in offered}
+    tables = {name: frame_of(lines) for _, name, lines in offered}
     return {name: table for name, table in tables.items() if not table.empty}
 
 
@@ -43,11 +44,27 @@ def findings_of(record: Bundle) -> list[str]:
 
 
 def leading_findings(view: View) -> list[str]:
-    placed = sorted(_offered(view, "findings"), key=lambda pair: pair[0])
-    return [finding for _, finding in placed if finding][:MOST_FINDINGS]
+    if view.record.study.kind == "review":
+        answers = answers_of(view)
+        # What drives the model stays first, where programs look for it.
+        return [a.text for key in ("drives", "can_go", "good", "wrong") for a in answers[key]]
+    placed = sorted(_offered(view, "findings"), key=lambda found: found[1])
+    return [finding for _, _, finding in placed if finding][:MOST_FINDINGS]
 
 
-def _offered(view: View, function: str) -> Iterator[tuple[Any, Any]]:
-    for module in map(module_of, OUTLINES[view.record.study.kind]):
-        if hasattr(module, function):
-            yield from getattr(module, function)(view).items()
+def answers_of(view: View) -> dict[str, list[Answer]]:
+    """Of a review, by question."""
+    answers: dict[str, list[Answer]] = {question: [] for question in QUESTIONS.values()}
+    for name, place, text in sorted(_offered(view, "findings", OPENING), key=lambda f: f[1]):
+        if text and (question := QUESTIONS.get(place // 100 * 100)):
+            answers[question].append(Answer(text, (name,)))
+    return answers
+
+
+def _offered(
+    view: View, function: str, opening: Sequence[str] = ()
+) -> Iterator[tuple[str, Any, Any]]:
+    """Each key and value, after the name of the section that offers it."""
+    for entry in (*opening, *OUTLINES[view.record.study.kind]):
+        if offer := getattr(module_of(entry), function, None):
+            yield from ((name_of(entry), *item) for item in offer(view).items())

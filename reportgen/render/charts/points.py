@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 
 from reportgen.record.privacy import Floats
 from reportgen.record.rows import RARE_LABEL
 from reportgen.render.charts.bars import bars, spans
+from reportgen.render.charts.curves import LOWERS, RAISES, indent_for
 from reportgen.render.charts.labels import shortened, told_apart, widest
+from reportgen.render.charts.later import drawn_later
 from reportgen.render.charts.sheet import SIDE_ROOM, Sheet, name_rows, scale
 from reportgen.render.charts.style import INK, MUTED, PALE, SMALL_SIZE, TEXT_SIZE, VALUE_COLOURS
 from reportgen.render.document import Figure
@@ -21,6 +24,7 @@ from reportgen.render.wording import Words
 MOST_LEVELS = 10
 MOST_COLOURED_LEVELS = 4
 LEVEL_ROOM = 0.9
+_PLAIN_SHADE = 0.3  # of dots that no other feature colours
 
 
 @dataclass
@@ -45,6 +49,7 @@ def is_number(values: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(values)
 
 
+@drawn_later
 def beeswarm(
     figure: Figure,
     names: Sequence[str],
@@ -62,13 +67,14 @@ def beeswarm(
         right=0.5,
         top=0.2 if len(swarms) > 1 else 0.02,
     )
-    shades = np.concatenate([_shades(values) for values in feature_values])
     titles = told_apart([swarm.title for swarm in swarms], sheet.panel_width, TEXT_SIZE, 700)
     for axes, swarm, title in zip(sheet.axes, swarms, titles, strict=True):
         x = np.concatenate(swarm.values)
         width = (np.ptp(x) or 1) / 120
         y = np.concatenate([row + _piled(v, width) for row, v in enumerate(swarm.values)])
-        _cloud(axes, x, y, shades)
+        colours = [_swarm_colours(*each) for each in zip(feature_values, swarm.values, strict=True)]
+        _cloud(axes, x, y, np.concatenate(colours))
+        _name_ends(axes, feature_values, swarm.values, sheet.panel_width)
         axes.axvline(0, color=MUTED, linewidth=0.6)
         scale(axes.xaxis, ticks=8 if len(swarms) == 1 else 4)
         sheet.title(axes, title)
@@ -80,6 +86,45 @@ def beeswarm(
     return sheet.drawn()
 
 
+def _swarm_colours(values: pd.Series, contributions: Floats) -> Floats:
+    colours = _colours(_shades(values))
+    for level, colour in _ends(values, contributions):
+        colours[(values == level).to_numpy(bool, na_value=False)] = to_rgba(colour)
+    return colours
+
+
+def _ends(values: pd.Series, contributions: Floats) -> list[tuple[str, str]]:
+    """A category's lowest level and its highest, each with its colour."""
+    ranked = [] if is_number(values) else _by_effect(values, contributions)
+    return [(ranked[-1], LOWERS), (ranked[0], RAISES)] if len(ranked) > 1 else []
+
+
+def _name_ends(
+    axes: Axes, features: Sequence[pd.Series], contributions: Sequence[Floats], width: float
+) -> None:
+    """Write those levels at the two ends of their row, and widen the axis to hold them."""
+    room = min(LEVEL_ROOM, width / 4)
+    low, high = min(map(np.min, contributions)), max(map(np.max, contributions))
+    step = ((high - low) or 1) / (width - 2 * room - 0.1)  # at most this much to an inch
+    for row, (values, x) in enumerate(zip(features, contributions, strict=True)):
+        ends = _ends(values, x)
+        labels = told_apart([level for level, _ in ends], room, SMALL_SIZE)
+        for label, (_, colour), side in zip(labels, ends, (-1, 1), strict=False):
+            start = (x.max() if side > 0 else x.min()) + side * 0.04 * step
+            align = "left" if side > 0 else "right"
+            axes.text(start, row, label, c=colour, size=SMALL_SIZE, ha=align, va="center")
+            axes.update_datalim([(start + side * widest([label], SMALL_SIZE) * step, row)])
+    axes.autoscale_view(scaley=False)
+
+
+def _by_effect(values: pd.Series, contributions: Floats) -> list[str]:
+    """The levels that may be named, the highest median first."""
+    named = values.where(values != RARE_LABEL).to_numpy(object, na_value=None)
+    medians = pd.Series(contributions).groupby(named).median()
+    return list(medians.sort_values(ascending=False, kind="stable").index)
+
+
+@drawn_later
 def effects(figure: Figure, panels: Sequence[EffectPanel], measure: str, words: Words) -> Figure:
     """A cloud for a number, and one box for each level of a category."""
     sheet = Sheet(
@@ -96,10 +141,9 @@ def effects(figure: Figure, panels: Sequence[EffectPanel], measure: str, words: 
         # Not every row has interaction values.
         known = np.isfinite(panel.contributions) & ~panel.values.isin([WITHHELD]).to_numpy()
         values, contributions = panel.values[known], panel.contributions[known]
-        shades = np.full(len(values), np.nan)
+        shades = np.full(len(values), _PLAIN_SHADE)
         if panel.partner and panel.partner_values is not None:
             shades = _keyed_shades(sheet, axes, panel.partner, panel.partner_values[known], words)
-        box = axes.get_position()
         sheet.title(axes, panel.title, panel.note, overhang=SIDE_ROOM)
         if is_number(values):
             _number_effect(axes, values.to_numpy(float), contributions, shades, words)
@@ -107,11 +151,7 @@ def effects(figure: Figure, panels: Sequence[EffectPanel], measure: str, words: 
             sheet.x_label(axes, words("chart.value"))
         else:
             margin = _level_effect(axes, values, contributions, shades, words)
-            indent = max(margin - 0.42, 0) / sheet.panel_width * box.width
-            axes.set_position((box.x0 + indent, box.y0, box.width - indent, box.height))
-            axes.set_title(
-                axes.get_title("left"), x=-indent / (box.width - indent), linespacing=1.35
-            )
+            indent_for(axes, margin - 0.42, sheet.panel_width)
             axes.set_xlabel(measure)
     return sheet.drawn()
 
@@ -125,7 +165,7 @@ def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Word
     span = (high - low) or 1.0
     apart = low - 0.17 * span
     jitter = np.random.default_rng(0).uniform(-0.035, 0.035, len(x)) * span
-    _cloud(axes, np.where(missing, apart + jitter, np.clip(x, low, high)), y, shades)
+    _cloud(axes, np.where(missing, apart + jitter, np.clip(x, low, high)), y, _colours(shades))
     axes.axhline(0, color=MUTED, linewidth=0.6)
     scale(axes.yaxis)
     scale(axes.xaxis, ticks=5)
@@ -142,9 +182,9 @@ def _number_effect(axes: Axes, x: Floats, y: Floats, shades: Floats, words: Word
 
 def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, words: Words) -> float:
     """Draws the boxes, and returns the room that their labels need."""
-    named = _commonest(values, MOST_LEVELS)
-    members = {label: (values == label).to_numpy(bool, na_value=False) for label in named}
-    groups = sorted(members.items(), key=lambda item: -np.median(x[item[1]]))
+    named = _by_effect(values, x)
+    del named[MOST_LEVELS // 2 : -MOST_LEVELS // 2]  # the middle of a long list says least
+    groups = [(label, (values == label).to_numpy(bool, na_value=False)) for label in named]
     missing = values.isna().to_numpy()
     others = ~values.isin(named).to_numpy() & ~missing
     pooled = ((words("chart.other_levels"), others), (words("chart.missing"), missing))
@@ -153,7 +193,7 @@ def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, word
     y = np.random.default_rng(0).uniform(-0.3, 0.3, len(x))
     for row, (_, rows) in enumerate(groups):
         y[rows] += row
-    _cloud(axes, x, y, shades)
+    _cloud(axes, x, y, _colours(shades))
     quantiles = np.array(
         [np.quantile(x[rows], [0.05, 0.25, 0.5, 0.75, 0.95]) for _, rows in groups]
     )
@@ -170,8 +210,7 @@ def _level_effect(axes: Axes, values: pd.Series, x: Floats, shades: Floats, word
     return widest(labels, SMALL_SIZE) + 0.08
 
 
-def _cloud(axes: Axes, x: Floats, y: Floats, shades: Floats) -> None:
-    colours = _colours(shades)
+def _cloud(axes: Axes, x: Floats, y: Floats, colours: Floats) -> None:
     # In a random order, so that no colour always lies on top.
     order = np.random.default_rng(0).permutation(len(x))
     axes.scatter(x[order], y[order], s=3, c=colours[order], linewidths=0, rasterized=True, zorder=2)

@@ -1,53 +1,76 @@
-"""Page one of a review."""
+"""Page one of a review: what the sections do not offer for it, and how much fits."""
 
 from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import Figure, Front
 from reportgen.render.messages import message_of, remedy_of
-from reportgen.render.numbers import decimals_for, fixed, percent
-from reportgen.render.review.verdicts import sense
+from reportgen.render.numbers import percent
+from reportgen.render.questions import Answer, ReviewFront
+from reportgen.render.review import alerts, directions
+from reportgen.render.review.room import EXTENTS, ROW_HEIGHT, Extent, fits
+from reportgen.render.review.verdicts import of_another_model, sense
 from reportgen.render.review.view import ReviewView
-from reportgen.terms import VERDICTS, Method
-
-MOST_FEATURES = 10
+from reportgen.render.sections import answers_of
+from reportgen.render.shared.front import completed
+from reportgen.terms import VERDICTS
 
 
 def front(view: ReviewView) -> Front:
+    """The fullest that fits on one page."""
+    offered = answers_of(view)
+    for extent in EXTENTS:
+        page = _page(view, offered, extent)
+        if fits(completed(page, view, []), len(view.leading(extent.features)), view):
+            break
+    assert page.figure
+    page.figure = _drawn(view, page.figure, extent.features)
+    return page
+
+
+def _page(view: ReviewView, offered: dict[str, list[Answer]], extent: Extent) -> ReviewFront:
+    words = view.words
+    answers = {question: found[: extent.answers] for question, found in offered.items()}
+    answers["good"] = offered["good"][: extent.answers + 2] or [Answer(words("front.unscored"))]
+    answers["can_go"] = _can_go(view, answers["can_go"])
+    return ReviewFront(
+        title=words("review.title", target=view.target),
+        facts=_facts(view),
+        performance=words.sentences(*(answer.text for answer in answers["good"])),
+        figure=_figure(view, extent.features),
+        caveats=_caveats(view),
+        warnings=alerts.warnings(view, extent.checks, extent.of_each_check),
+        answers=answers,
+        reconciled=words.sentences(*_reconciled(view)),
+    )
+
+
+def _facts(view: ReviewView) -> list[tuple[str, str]]:
     words, model, data = view.words, view.review.model, view.review.data
     positive = data.positive_class
-    target = data.target if positive is None else f"{data.target} = {view.label(positive)}"
+    target = view.target if positive is None else f"{view.target} = {view.label(positive)}"
     path = next((source.path for source in view.record.inputs if source.role == "model"), None)
     name = f"{model.package} {model.estimator}" + (f" ({path})" if path else "")
-    return Front(
-        title=words("review.title", target=data.target),
-        facts=[
-            (words("front.model"), words(f"review.{model.origin}", model=name)),
-            (words("review.target"), target),
-            (words("review.held_out"), f"{data.held_out_rows:,}"),
-        ],
-        performance=words.sentences(_performance(view), *_reconciled(view)),
-        figure=_figure(view),
-        caveats=_caveats(view),
-    )
+    return [
+        (words("front.model"), words(f"review.{model.origin}", model=name)),
+        (words("review.target"), target),
+        (words("review.held_out"), f"{data.held_out_rows:,}"),
+    ]
 
 
-def _performance(view: ReviewView) -> str:
-    score = next(score for score in view.review.scores if score.metric == view.review.metric)
-    decimals = decimals_for([score.held_out], 3)
-    return view.words(
-        "review.performance" if score.training is None else "review.performance_trained",
-        metric=view.metric,
-        **{
-            key: fixed(getattr(score, key), decimals)
-            for key in ("held_out", "baseline", "training")
-        },
-    )
+def _can_go(view: ReviewView, offered: list[Answer]) -> list[Answer]:
+    review, found = view.review, [*offered]
+    if not review.selection:
+        why = view.why_skipped("selection") or view.why_skipped("drop_column")
+        found.insert(0, Answer(view.words.sentences(view.words("front.no_selection"), why)))
+    if of_the_refit := of_another_model(view):
+        found.append(Answer(of_the_refit, ("verdicts",)))
+    return found
 
 
 def _reconciled(view: ReviewView) -> list[str]:
     """Whether the scored predictions are known to be the model's own."""
-    checks = [check for check in view.record.checks if check.code.startswith("reconciled")]
-    return [message_of(check, view.words) for check in checks]
+    checks = [c for c in view.record.checks if c.code.startswith("reconciled")]
+    return [message_of(check, view.words) for check in checks if check.status != "warning"]
 
 
 def _caveats(view: ReviewView) -> list[str]:
@@ -60,42 +83,57 @@ def _caveats(view: ReviewView) -> list[str]:
         caveats.append(words("caveat.fitted"))
     if view.class_order == "predictions":
         caveats.append(words("data.class_order.predictions", classes=view.classes))
-    if review.data.training_rows is None:
-        caveats.append(words("caveat.no_training" if attribution else "caveat.no_refits"))
     if not attribution:
-        caveats.append(words.sentences(words("caveat.no_shap"), view.why_skipped("shap")))
-    elif attribution.source == "library":
+        return [*caveats, words("caveat.no_shap"), view.why_skipped("shap") or "", *_always(view)]
+    if attribution.background_source == "held_out":
+        caveats.append(words("caveat.no_training"))
+    if attribution.source == "library":
         caveats.append(words("caveat.library_shap", package=review.model.package))
-    return [*caveats, words("limits.cause"), words("caveat.share")]
+    elif attribution.source != "engine":
+        error = attribution.estimate_error
+        caveats.append(words(f"estimates.caveat_{attribution.source}", error=error))
+    return [*caveats, *_always(view)]
 
 
-def _figure(view: ReviewView) -> Figure:
-    words, noise = view.words, view.review.noise_line
-    items = view.leading(MOST_FEATURES)
-    names = [item.name for item in items]
-    methods: list[Method] = [*view.modes] or [view.lead_method]
-    series = [
-        charts.bars.Series([view.share(name, m) for name in names], METHOD_LOOKS[m])
-        for m in methods
-    ]
-    key = [(view.method(method), METHOD_LOOKS[method].swatch) for method in methods]
-    if noise:
-        key.append((words("importance.noise_line", share=noise.share), REFERENCE))
-    panel = charts.bars.Panel(
-        "", words("share"), series, percent=True, reference=noise.share if noise else None
-    )
-    tags = [(words(f"verdict.{item.verdict}"), item.verdict) for item in items]
-    height = 1.7 if view.record.baseline else 2.2  # its paragraph must fit on the page too
+def _always(view: ReviewView) -> list[str]:
+    return [view.words("limits.cause"), view.words("caveat.share")]
+
+
+def _figure(view: ReviewView, most: int) -> Figure:
+    words, items = view.words, view.leading(most)
     stamp = view.stamp(*(view.shap_facts(view.modes) or [view.shuffle_facts]))
-    caption = words("review.figure", shown=len(names), total=len(view.review.evidence))
+    caption = words("review.figure", shown=len(items), total=len(view.review.evidence))
     given = [verdict for verdict in VERDICTS if any(item.verdict == verdict for item in items)]
     gists = [
         words(f"gist.{sense(view, v)}", name=words(f"verdict.{v}").capitalize()) for v in given
     ]
-    listed = [f"{n} {percent(view.share(n))} ({v})" for n, (v, _) in zip(names, tags, strict=True)]
-    description = words.sentences(caption, words("list.comma").join(listed))
-    figure = Figure("summary", words.sentences(caption, *gists), stamp, description)
-    row_height = min(height / len(names), 0.5)
-    return charts.bars.feature_rows(
-        figure, names, [panel], key=key, tags=tags, row_height=row_height
-    )
+    pictures = words("review.pictures") if view.directions else None
+    return Figure("summary", words.sentences(caption, pictures, *gists), stamp, caption)
+
+
+def _drawn(view: ReviewView, figure: Figure, most: int) -> Figure:
+    words, noise, look = view.words, view.review.noise_line, METHOD_LOOKS[view.lead_method]
+    other = next((mode for mode in view.modes if mode != view.mode), None)
+    key = [(view.method(view.lead_method), look.swatch)]
+    if other:
+        key.append((view.method(other), charts.curves.TICK))
+    if noise:
+        key.append((words("importance.noise_line", share=noise.share), REFERENCE))
+    lines, told = [], []
+    for item in view.leading(most):
+        share, verdict = view.share(item.name), words(f"verdict.{item.verdict}")
+        second = view.share(item.name, other) if other else None
+        line = charts.curves.Driver(
+            item.name, share, percent(share), second, (verdict, item.verdict)
+        )
+        if found := view.directions.get(item.name):
+            line.words = directions.direction_of(view, item.name, brief=True)
+            line.heights, line.as_bars = directions.heights(found), directions.is_by_level(found)
+            line.is_clear = found.direction != "flat"
+        lines.append(line)
+        about = [percent(share), directions.direction_of(view, item.name), verdict]
+        told.append(f"{item.name} ({words('list.comma').join(filter(None, about))})")
+    figure.description = words.sentences(figure.description, words("list.comma").join(told))
+    headings = words("share"), words("direction.title"), words("verdicts.verdict")
+    line_at = noise.share if noise else None
+    return charts.curves.drivers(figure, lines, look, key, headings, line_at, ROW_HEIGHT)

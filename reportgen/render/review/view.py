@@ -1,5 +1,6 @@
 """A review as its sections see it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from reportgen.config.schema import PrivacyConfig
 from reportgen.record.common import Importance
+from reportgen.record.directions import Direction
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Analysis, Evidence, Review
 from reportgen.record.rows import rare_class, shap_column
@@ -15,6 +17,8 @@ from reportgen.render.numbers import decimals_for, fixed
 from reportgen.render.review.blurring import blurred_rows
 from reportgen.render.shared.view import View
 from reportgen.terms import METHODS, MODES, Method, Mode, Verdict
+
+_YES = ("1", "y", "yes", "true")
 
 
 @dataclass
@@ -47,6 +51,26 @@ class ReviewView(View):
         )
         is_confirmed = order == "predictions" and asked and data.positive_class == data.classes[-1]
         return "confirmed" if is_confirmed else order
+
+    @property
+    def target(self) -> str:
+        return self.review.data.target or self.words("review.the_prediction")
+
+    def outcome(self, output: int, fitted: Callable[[str], str] = str) -> str:
+        """What an explained output predicts, as the object of "raises". `fitted` cuts names."""
+        review = self.review
+        if review.model.task == "regression" or not review.attribution:
+            return fitted(self.target)
+        label = self.label(review.attribution.outputs[output])
+        if not self.has_many_outputs and label.lower() in _YES:
+            return fitted(self.target)
+        stands_alone = self.has_many_outputs and any(map(str.isalpha, label))
+        event = fitted(label) if stands_alone else f"{fitted(self.target)} = {fitted(label)}"
+        return self.words("review.chance_of", event=event)
+
+    @cached_property
+    def directions(self) -> dict[str, Direction]:
+        return {found.feature: found for found in self.review.directions}
 
     @property
     def classes(self) -> list[str]:
@@ -131,7 +155,9 @@ class ReviewView(View):
         classes = classes or (words("stamp.summed") if self.has_many_outputs else self.output(0))
         source = f"stamp.background_{attribution.background_source}"
         return [
-            words("stamp.shap", modes=[words(f"mode.{mode}") for mode in modes]),
+            words(f"estimates.stamp_{attribution.source}", error=attribution.estimate_error)
+            if attribution.source in ("estimate", "enumeration")
+            else words("stamp.shap", modes=[words(f"mode.{mode}") for mode in modes]),
             words("stamp.unit", unit=self.unit),
             classes,
             words("stamp.explained", rows=f"{rows or attribution.rows:,}"),

@@ -1,14 +1,17 @@
 """What page one of an experiment and of a review share."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from reportgen.render.comparison.summary import change_summary
 from reportgen.render.document import Front
 from reportgen.render.messages import title_of
 from reportgen.render.shared.view import View
 
+Page = TypeVar("Page", bound=Front)
 
-def completed(front: Front, view: View, findings: list[str]) -> Front:
+
+def completed(front: Page, view: View, findings: list[str]) -> Page:
     record, words, presentation = view.record, view.words, view.record.presentation
     owner = [(words("front.owner"), presentation.owner)] if presentation.owner else []
     closing = [(words("front.date"), record.created), (words("front.id"), record.id)]
@@ -33,7 +36,9 @@ def _status(view: View) -> str:
         for status in ("passed", "skipped")
     )
     warned = list(dict.fromkeys(title_of(check, words) for check in view.record.warnings))
+    # A review lists its warnings below.
+    key = "front.warned_below" if view.record.study.kind == "review" else "front.warned"
     return words.sentences(
-        words("front.warned", count=len(warned), checks=warned) if warned else words("front.clean"),
+        words(key, count=len(warned), checks=warned) if warned else words("front.clean"),
         words("front.tally_skipped" if skipped else "front.tally", passed=passed, skipped=skipped),
     )

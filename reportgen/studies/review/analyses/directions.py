@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.measures.directions import BORNE_OUT, Contributions, Curve, level_effects
+from reportgen.measures.directions import Contributions, Curve, level_effects
 from reportgen.measures.metrics import variance_of
 from reportgen.measures.shap import LEADING_MODE
 from reportgen.record.common import Check
@@ -63,11 +63,9 @@ def find_directions(
     against: dict[str, Facts | None] = {}
     for index, column in enumerate(subject.model.columns):
         output = int(explained.sizes[LEADING_MODE][index].argmax())
-        is_borne_out = errors_above_zero.get((index,), 0) >= BORNE_OUT
+        support = errors_above_zero.get((index,), 0)
         shap, cells = np.ascontiguousarray(values[:, index, output]), sample.frame.iloc[:, index]
-        of = Contributions(
-            shap, weights, people, sample.groups, spreads[output], is_borne_out, gate
-        )
+        of = Contributions(shap, weights, people, sample.groups, spreads[output], support, gate)
         if column.kind == "number":
             curve = Curve(cells.to_numpy(float), of)
             found.append(curve.summary(column.name, output))

@@ -21,6 +21,7 @@ from reportgen.studies.review.checks import Facts, judged, skipped
 from reportgen.studies.review.subject import Subject
 
 _LEAST_BAND = 10
+_TIDY = 12  # digits, which drop the stray ones of a sum
 _QUARTILES = (0.25, 0.5, 0.75)
 _RESIDUAL_LEVELS = (0.05, *_QUARTILES, 0.95)
 # These aim at a median, a quantile or an order, so their mean is not meant to be the outcome's.
@@ -87,7 +88,7 @@ def _agreement(forecast: Forecast, gate: Gate) -> dict[str, Any]:
         forecast.outcome,
     )
     # The exact ends would give the exact mean back.
-    low, high = (observed + rounded(end - value, 2) for end in (low, high))
+    low, high = (rounded(observed + rounded(end - value, 2), _TIDY) for end in (low, high))
     return {
         "rows": len(forecast.observed),
         "predicted": gate.mean(forecast.predicted, forecast.weights, forecast.people),
