@@ -1,12 +1,17 @@
 """The data that the model was judged on."""
 
 from reportgen.record.review import ColumnSummary
-from reportgen.render.document import NumberColumn, Paragraph, Section, TableBlock, TableColumn
+from reportgen.render.document import (
+    FeatureColumn,
+    NumberColumn,
+    Paragraph,
+    Section,
+    TableBlock,
+    TableColumn,
+)
 from reportgen.render.numbers import ABSENT, percent
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
-
-MOST_COLUMNS = 30
 
 
 def section(view: ReviewView) -> Section:
@@ -20,21 +25,24 @@ def section(view: ReviewView) -> Section:
         (names := view.used("data.identifiers")) and words("data.identifiers", columns=names),
         (names := view.used("data.dates")) and words("data.dates", columns=names),
         (names := view.used("data.durations")) and words("data.durations", columns=names),
+        (names := view.used("data.dummies")) and words("data.dummies", columns=names),
         (order := view.class_order) in ("sorted", "predictions", "confirmed")
         and words(f"data.class_order.{order}", classes=view.classes),
     ]
     by_name = {column.feature: column for column in summary.columns}
-    shown = [by_name[item.name] for item in view.review.evidence[:MOST_COLUMNS]]
+    shown = [by_name[item.name] for item in view.review.evidence]
     columns = [
-        TableColumn(words("feature"), [column.feature for column in shown]),
+        FeatureColumn(words("feature"), [column.feature for column in shown]),
         TableColumn(words("data.kind"), [words(f"data.{column.kind}") for column in shown]),
         NumberColumn(words("data.missing"), [percent(column.missing) for column in shown]),
         NumberColumn(words("data.distinct"), [f"{column.distinct:,}" for column in shown]),
         TableColumn(words("data.typical"), [_typical(view, column) for column in shown]),
     ]
-    caption = words("data.table", shown=len(shown), total=len(summary.columns))
+    table = TableBlock(
+        words("data.table"), columns, dense=True, pdf_rows=len(view.leading()), html_only=True
+    )
     text = words.sentences(*(sentence for sentence in sentences if isinstance(sentence, str)))
-    return Section([Paragraph(text), TableBlock(caption, columns, dense=True)], appendix=True)
+    return Section([Paragraph(text), table], appendix=True)
 
 
 def tables(view: ReviewView) -> CsvTables:
