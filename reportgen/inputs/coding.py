@@ -32,7 +32,7 @@ def settled(model: Model, submitted: Model, rows: Rows) -> Model:
 
 def require_settled(model: Model, submitted: Model, rows: Rows) -> None:
     """Stop if the rows contradict an order of labels that was taken from the data."""
-    for index in _unlabelled(submitted):
+    for index in _unlabelled(submitted) if rows.has_target else ():
         column = model.columns[index]
         agrees = model.covers_agree(rows, index)
         # Labels that are equally common could be exchanged with no change in the covers.
@@ -71,7 +71,7 @@ def _best_of(model: Model, index: int, codings: list[Codes], rows: Rows) -> Mode
             f"{len(column.levels)} labels {listed(column.levels)} do not fit. {_remedy(column)}"
         )
     best, *rivals = models = [_with_coding(model, index, codes) for codes in allowed]
-    if not rivals:
+    if not rivals or not rows.has_target:
         return best
     counted = [found for found in models if found.covers_agree(rows, index)]
     best, *rivals = counted or models

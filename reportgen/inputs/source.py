@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.schema import Config
-from reportgen.errors import DataError
+from reportgen.errors import DataError, suggestion
 from reportgen.inputs import limits
-from reportgen.inputs.cells.numbers import read_numbers
+from reportgen.inputs.cells.numbers import lowered, read_numbers
 from reportgen.inputs.digest import content_sha256, printable_path
 from reportgen.inputs.formats.files import read_table
-from reportgen.inputs.names import find_column, match_names
+from reportgen.inputs.names import find_column, match_names, name_key
 from reportgen.inputs.table import Cells, Indices, Mask, Table, cells_of, listed, table_of
 from reportgen.output.parts import hash_input
 from reportgen.record.common import Input
@@ -26,7 +26,7 @@ Role = Literal["data", "train"]
 class Source:
     role: Role
     table: Table
-    target: Cells
+    target: Cells  # empty if there is no such column, and nameless if none was asked for
     weights: Cells | None
     reserved: frozenset[int]  # the table's columns that are the target and the weights
     positions: Indices  # from 1, among the table's rows as given
@@ -34,14 +34,21 @@ class Source:
     sha256: str | None = None
     location: Path | None = None  # of a file
     given: Any = None  # the user's own object, with all of its rows
+    lacks_target: bool = False  # the column was asked for, and this table does not have it
+
+    @property
+    def has_target(self) -> bool:
+        """Whether any row has one."""
+        first = self.target.take(np.arange(min(len(self.table), 100)))
+        return any(
+            cells.values.notna().any() and lowered(cells).null_count < len(cells.values)
+            for cells in (first, self.target)
+        )
+
+    def without_target(self) -> "Source":
+        return replace(self, target=_no_target(self.table, self.target.name))
 
     def keep(self, rows: Mask) -> "Source":
-        """Only the rows that have a target."""
-        if not rows.any():
-            raise DataError(
-                f"{self.target.origin.name}, column {self.target.name!r}: no row has a target. "
-                "Give rows whose outcome is known."
-            )
         if rows.all():
             return self
         kept = np.flatnonzero(rows)
@@ -87,7 +94,7 @@ class Source:
 
 
 def file_source(
-    config: Config, role: Role, given: str, target: str, features: Sequence[str]
+    config: Config, role: Role, given: str, target: str | None, features: Sequence[str]
 ) -> Source:
     settings, path = config.data, config.locate(given)
     others = [
@@ -99,22 +106,26 @@ def file_source(
         *settings.exclude,
         *(name for _, name in _for_analyses(config)),
     ]
-    known = [target, *features, *settings.categorical, *filter(None, others)]
+    known = [*features, *settings.categorical, *filter(None, [target, *others])]
     table = read_table(path, given, settings, known)
     if lacks_header(table, known):
+        wanted = f"there is no column {target!r}, and " if target else ""
         raise DataError(
-            f"{given}: there is no column {target!r}, and the file seems to have no header: it "
+            f"{given}: {wanted}the file seems to have no header: it "
             f"starts with {listed(table.names, 4)}. "
             f"List the names of its {len(table.names)} columns in data.names."
         )
-    reserved = [find_column(table, target, "data.target")]
+    reserved = _target_column(table, target)
+    cells = table.column(reserved[0]) if reserved else _no_target(table, target)
+    lacks_target = target is not None and not reserved
     if settings.weight is not None:
         reserved.append(find_column(table, settings.weight, "data.weight"))
     return Source(
         role=role,
         table=table,
-        target=table.column(reserved[0]),
-        weights=None if settings.weight is None else table.column(reserved[1]),
+        target=cells,
+        lacks_target=lacks_target,
+        weights=None if settings.weight is None else table.column(reserved[-1]),
         reserved=frozenset(reserved),
         positions=np.arange(1, len(table) + 1),
         path=printable_path(given, config.locate(".")),
@@ -124,7 +135,7 @@ def file_source(
 
 
 def object_source(
-    config: Config, role: Role, X: Any, y: Any, weights: Any = None, *, gap: float = 0.0
+    config: Config, role: Role, X: Any, y: Any = None, weights: Any = None, *, gap: float = 0.0
 ) -> Source:
     prefix = "" if role == "data" else "train "
     table = table_of(X, f"{prefix}X", gap)
@@ -154,16 +165,37 @@ def object_source(
         reserved.update(_same_column(table, cells))
         return cells
 
-    target = column(y, "y", config.data.target)
+    name = config.data.target
+    is_absent = y is None and not _target_column(table, name)
+    target = _no_target(table, name) if is_absent else column(y, "y", name)
     has_weights = weights is not None or config.data.weight is not None
     weighted = column(weights, "weights", config.data.weight) if has_weights else None
     positions = np.arange(1, len(table) + 1)
-    return Source(role, table, target, weighted, frozenset(reserved), positions, given=X)
+    source = Source(role, table, target, weighted, frozenset(reserved), positions, given=X)
+    return replace(source, lacks_target=is_absent and name is not None)
+
+
+def _target_column(table: Table, name: str | None) -> list[int]:
+    return [index for index in match_names(table, [name] if name else []) if index is not None]
+
+
+def _no_target(table: Table, name: str | None) -> Cells:
+    return Cells(name or "", pd.Series(np.full(len(table), np.nan)), table.origin, table.places)
+
+
+def require_target_is_absent(config: Config, source: Source, features: Sequence[int]) -> None:
+    """One table may lack the target, but not have it under a name that is nearly the same."""
+    spare = [source.table.names[i] for i in set(source.candidates(config)).difference(features)]
+    if source.lacks_target and suggestion(source.target.name, spare):
+        find_column(source.table, source.target.name, "data.target")
 
 
 def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
     """A misspelt name would leave a leaking column in, so each must be in some table."""
-    settings = config.data
+    settings, target = config.data, sources[0].target.name
+    has_classes = name_key(target) in map(name_key, config.model.categories)
+    if all(source.lacks_target for source in sources) and not has_classes:
+        find_column(sources[0].table, target, "data.target")
     named = [("data.exclude", name) for name in settings.exclude]
     named += [("data.categorical", name) for name in settings.categorical]
     for setting, name in [*named, ("stability.column", config.stability.column)]:

@@ -93,9 +93,9 @@ def classes_for(
                 f"the model has {count} classes. List one for each, in the model's order."
             )
         return Classes([spell(label).strip() for label in listed_classes], "config")
-    if not (seen := seen_labels(parts)):
-        raise DataError(f"{source}: no row has a target. Give rows whose outcome is known.")
-    stored = [spell(label).strip() for label in model.classes or ()]
+    seen, stored = seen_labels(parts), [spell(label).strip() for label in model.classes or ()]
+    if not seen:
+        return Classes(stored or [str(index) for index in range(count)], "model")
     if stored and (set(seen) <= set(stored) or not _are_indices(model.classes or ())):
         return Classes(stored, "model")
     if len(seen) > count:
@@ -110,6 +110,19 @@ def classes_for(
         f"{source}: the model has {count} classes and does not store their labels, and the target "
         f"has {len(seen):,}: {listed(seen)}. Check that this is the model's target. If so, list "
         "its labels in the model's order in model.categories, under the target's name."
+    )
+
+
+def named_by_positive(classes: Classes, asked: str | int | bool | None) -> Classes:
+    """Where neither the model nor any row has labels, only "Yes" and its like show their order."""
+    if asked is None or classes.labels != ["0", "1"] or spell(asked) in classes.labels:
+        return classes
+    if pairs := _completions([spell(asked).capitalize()], 2):
+        return Classes(pairs[0], "sorted")
+    raise ConfigError(
+        f"data.positive_class = {asked!r}, and neither the model nor any row has labels to show "
+        "which output that is. Name the target, and list its labels in the model's order in "
+        "model.categories."
     )
 
 

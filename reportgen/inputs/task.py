@@ -120,6 +120,8 @@ def require_known_output(model: Model, rows: Rows, asked: Task | None) -> None:
 def _task_of(target: Cells, stated: Task) -> Task:
     numbers = read_numbers(target)
     values = numbers.values[~np.isnan(numbers.values)]
+    if not len(values) and not numbers.unread.any():
+        return stated
     if ((values > 0) & (values < 1)).any():
         return "regression" if ((values >= 0) & (values <= 1)).all() else stated
     return "binary" if len(np.unique(values)) <= 2 else stated

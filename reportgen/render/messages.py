@@ -30,6 +30,8 @@ def remedy_of(check: Check, words: Words) -> str | None:
 def _variant(check: Check) -> str:
     """The ending of the phrase that suits a warning's facts."""
     facts = check.facts
+    if "by" in facts:
+        return f"_{facts['by']}"
     if check.status != "warning":
         return ""
     few = "_few" * ("fewer_than" in facts)

@@ -118,7 +118,6 @@ def test_rows_with_no_target_are_left_out_and_counted(with_model, binary, tmp_pa
         (TABLE.assign(w=0), {"weight": "w"}, "every weight is 0"),
         (TABLE.assign(churn=["Yse", *TABLE.churn[1:]]), {}, "line 2, column 'churn': 'Yse'"),
         (TABLE.assign(churn="Yes"), {}, "'Yes'"),
-        (TABLE.assign(churn=""), {}, "no row has a target"),
         (TABLE, {"positive_class": "Maybe"}, "Choose 'No' or 'Yes'"),
         (TABLE, {"exclude": ["income"]}, "which the model takes"),
         (TABLE, {"target": "income"}, "is one of the model's inputs"),

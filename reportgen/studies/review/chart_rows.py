@@ -11,7 +11,6 @@ from reportgen.studies.review.analyses.attribution import Explained
 from reportgen.studies.review.analyses.effects import Paired
 from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.subject import Subject
-from reportgen.terms import MODES
 
 
 def chart_rows(
@@ -29,13 +28,14 @@ def chart_rows(
         names.POSITION: explained.sample.places[:count],
         names.SIMILARITY_ORDER: similarity_order(explained.values()[:count, leading]),
         names.PEOPLE: people[:count],
-        names.MODE_GAP: explained.row_gaps[:count],
     }
+    if len(explained.modes) > 1:
+        columns[names.MODE_GAP] = explained.row_gaps[:count]
     for column in leading:
         cells = explained.sample.frame.iloc[:count, column].reset_index(drop=True)
         profile = Profile.of(subject.held_out, subject.model.columns[column], gate)
         columns[names.value_column(subject.features[column])] = profile.pooled(cells)
-    for mode in MODES:
+    for mode in explained.modes:
         values = explained.values(mode)[:count]
         rest = np.delete(values, leading, axis=1).sum(axis=1)
         for output in range(values.shape[2]):

@@ -13,6 +13,7 @@ from reportgen.config.schema import Config
 from reportgen.inputs.names import name_key
 from reportgen.inputs.table import spell
 from reportgen.inputs.target import is_no_and_yes
+from reportgen.measures.predictions import predicted
 from reportgen.record.common import Check, Exactness
 from reportgen.record.privacy import Gate, power_of_ten, rounded
 from reportgen.record.review import Review
@@ -66,9 +67,17 @@ class Release:
         classes = self.given.classes
         if not classes or is_no_and_yes(classes):  # either of these implies the other
             return {}
-        counts = np.bincount(self.given.held_out.target, minlength=len(classes))
+        counts = self._class_rows
         spellings = [*enumerate(self.given.model.classes or ()), *enumerate(classes)]
         return {str(c): rare_class(i) for i, c in spellings if not self.gate.allows(counts[i])}
+
+    @property
+    def _class_rows(self) -> np.ndarray:
+        """With no target, as many as the model expects."""
+        model, rows = self.given.model, self.given.held_out
+        if rows.has_target:
+            return np.bincount(rows.target, minlength=len(self.given.classes))
+        return predicted(model, rows).predictions.sum(axis=0)
 
     @cached_property
     def _common_levels(self) -> dict[str, set[str]]:

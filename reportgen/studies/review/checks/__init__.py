@@ -5,9 +5,10 @@ from typing import Literal
 
 from reportgen.record.common import Check
 from reportgen.record.privacy import Gate
+from reportgen.record.review import SkipReason
 
 Facts = dict[str, float | int | str]
-Reason = Literal["no_training_data", "no_shap", "no_refit", "not_applicable", "too_few_rows"]
+Reason = SkipReason | Literal["one_mode", "no_shap", "no_refit"]
 
 # The standard errors by which a difference must exceed chance, with many columns looked at.
 BEYOND_CHANCE = 4.0

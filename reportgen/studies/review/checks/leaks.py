@@ -1,5 +1,7 @@
 """Checks for what makes a held-out score too good: shared rows, identifiers, the target itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -44,6 +46,8 @@ def train_overlap(subject: Subject, gate: Gate) -> Check:
     train, held_out = subject.train, subject.held_out
     if train is None:
         return skipped("train_overlap", "no_training_data")
+    if not (train.has_target and held_out.has_target):
+        train, held_out = (replace(rows, target=np.zeros(len(rows))) for rows in (train, held_out))
     repeats = pd.Series(_row_keys(train)).value_counts()
     matches = repeats.reindex(_row_keys(held_out), fill_value=0).to_numpy()
     rows = int(np.count_nonzero(matches))
@@ -112,6 +116,8 @@ def _identifies(values: pd.Series, name: str, is_label: bool) -> bool:
 
 
 def target_leak(subject: Subject, leading: list[int], seed: int, gate: Gate) -> list[Check]:
+    if subject.unscored:
+        return [skipped("target_leak", subject.unscored)]
     task = subject.model.task
     rows = sample_of(subject.held_out, _SCREENED_ROWS, generator(seed, "screened"), task)
     if len(rows) < max(gate.minimum, _LEAST_ROWS):

@@ -40,11 +40,18 @@ _LEAST_AT_STAKE = {"regression": 30, "binary": 100, "multiclass": 200}
 def model_checks(
     subject: Subject,
     settings: Settings,
-    performance: Performance,
+    performance: Performance | None,
     explained: Explained | None,
     reproduced: Reproduced | None,
 ) -> list[Check]:
     model, metric, gate = subject.model, settings.verdict_metric, settings.gate
+    if performance is None:
+        codes = ("weak_model", "perfect_score", "overfit", "refit_mismatch")
+        return [
+            *beyond_thresholds(model, subject.held_out, subject.order_column, False, gate),
+            *modes_disagree(subject.features, explained),
+            *(skipped(code, subject.unscored or "no_target") for code in codes),
+        ]
     weak = weak_model(model.task, metric, performance)
     is_weak = weak.status == "warning"
     beyond = beyond_thresholds(model, subject.held_out, subject.order_column, is_weak, gate)
@@ -54,7 +61,9 @@ def model_checks(
         *beyond,
         weak,
         perfect_score(model.task, performance.held_out, gate),
-        overfit(model, metric, performance),
+        overfit(model, metric, performance)
+        if subject.labelled is subject.known
+        else skipped("overfit", "no_training_target"),
         *modes_disagree(subject.features, explained),
         refit_mismatch(subject, metric, performance, reproduced),
     ]
@@ -119,6 +128,8 @@ def overfit(model: Model, metric: Metric, performance: Performance) -> Check:
 def modes_disagree(features: list[str], explained: Explained | None) -> list[Check]:
     if explained is None:
         return [skipped("modes_disagree", "no_shap")]
+    if len(explained.modes) == 1:
+        return [skipped("modes_disagree", "one_mode")]
     first, second = (shares(explained.importance(mode)) for mode in MODES)
     leads = (np.minimum(ranks(first), ranks(second)) <= _LEADERS) & (first + second > 0)
     leaders = sorted(np.flatnonzero(leads), key=lambda column: -second[column])

@@ -1,9 +1,11 @@
 """What a review is of: a model, and rows aligned with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import JsonValue
@@ -26,7 +28,7 @@ class Subject:
     origin: Literal["submitted", "fitted"]
     held_out: Rows
     train: Rows | None  # its categories are those of `held_out`
-    target_name: str
+    target_name: str  # empty if none was named
     classes: list[str]  # by class index; empty for regression
     positive: int | None  # a class index, for two classes
     rows_without_target: int
@@ -36,6 +38,7 @@ class Subject:
     checks: list[Check] = field(default_factory=list)  # those that need the tables as given
     group_column: str | None = None
     order_column: str | None = None
+    others: Rows | None = None  # the data file's rows that are not held out, if reasons need them
     date: Named | None = None
     named: dict[str, Named] = field(default_factory=dict)  # by their names in the config
 
@@ -49,6 +52,16 @@ class Subject:
         return self.train or self.held_out
 
     @property
+    def labelled(self) -> Rows:
+        """The same, passing over training rows that have no target."""
+        return self.known if self.known.has_target else self.held_out
+
+    @property
+    def unscored(self) -> Literal["no_target", "not_scorable"] | None:
+        """Why the review is of attribution alone."""
+        return None if self.held_out.has_target else "no_target"
+
+    @property
     def outputs(self) -> Outputs:
         return Outputs.for_model(self.model, self.positive)
 
@@ -56,7 +69,19 @@ class Subject:
     def output_names(self) -> list[str]:
         if self.positive is not None:
             return [self.classes[self.positive]]
-        return self.classes or [self.target_name]
+        return self.classes or [self.target_name or "prediction"]
+
+
+def with_targets(
+    given: Sequence[Source], targets: Sequence[NDArray[Any]], has_classes: bool
+) -> tuple[list[Source], list[NDArray[Any]]]:
+    """Rows with no target are left out, unless no row of their table has one."""
+    sources, kept = [], []
+    for source, target in zip(given, targets, strict=True):
+        known = target >= 0 if has_classes else ~np.isnan(target)
+        sources.append(source.keep(known) if known.any() else source)
+        kept.append(target[known] if known.any() else np.full(len(target), np.nan))
+    return sources, kept
 
 
 def rows_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: Config) -> Rows:
@@ -71,23 +96,29 @@ def rows_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: C
 
 
 def input_of(source: Source, side: Rows, classes: list[str]) -> Input:
+    if not side.has_target:
+        return source.described(side.frame, None, side.weights)
     target = pd.Categorical.from_codes(side.target, classes) if classes else side.target
     return source.described(side.frame, target, side.weights)
 
 
-def share_categories(first: pd.DataFrame, second: pd.DataFrame) -> None:
-    """Give both frames the unseen labels of either, so that their rows can be joined."""
+def share_categories(*sides: Rows | None) -> None:
+    """Give each side the unseen labels of all, so that their rows can be joined."""
+    first, *rest = frames = [side.frame for side in sides if side is not None]
     for name in first.select_dtypes("category"):
-        ours, theirs = first[name].cat.categories, second[name].cat.categories
-        if not ours.equals(theirs):
-            levels = ours.append(theirs[~theirs.isin(ours)])
-            for frame in (first, second):
+        levels = first[name].cat.categories
+        for theirs in (frame[name].cat.categories for frame in rest):
+            levels = (
+                levels if theirs.equals(levels) else levels.append(theirs[~theirs.isin(levels)])
+            )
+        for frame in frames:
+            if not frame[name].cat.categories.equals(levels):
                 frame[name] = frame[name].cat.set_categories(levels)
 
 
 def require_variety(source: Source, held_out: Rows, classes: list[str]) -> None:
     """No score can be had from rows that all have one outcome."""
-    if not held_out.varies:
+    if held_out.has_target and not held_out.varies:
         target = held_out.target[held_out.counted]
         only = f"is {classes[target[0]]!r}" if classes and len(target) else "has one value"
         raise DataError(

@@ -14,22 +14,23 @@ from reportgen.measures.metrics import metric_for
 from reportgen.models.base import Model
 from reportgen.models.codes import in_code_order
 from reportgen.models.loading import from_object, load_model
+from reportgen.models.predicting.overrides import by_trees_or_predict
 from reportgen.output.parts import hash_input
 from reportgen.record.common import Input
 from reportgen.studies.review.subject import Subject
+from reportgen.studies.review.subject.dummies import with_dummies_joined
 from reportgen.studies.review.subject.fitted import fitted_subject
 from reportgen.studies.review.subject.submitted import submitted_subject
 
 
 def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
     settings = config.data
-    if settings.path is None or settings.target is None:
-        key, option = ("path", "--data") if settings.path is None else ("target", "--target")
-        raise ConfigError(f"A review needs data.{key}. Set it in the config, or pass {option}.")
+    if settings.path is None:
+        raise ConfigError("A review needs data.path. Set it in the config, or pass --data.")
     model, model_input = None, []
     if config.model.path is not None:
         path = config.locate(config.model.path)
-        unstored = _unstored(config, settings.target)
+        unstored = _unstored(config, settings.target or "")
         model = load_model(path, trust_pickle=trust_pickle, **unstored)
         shown = printable_path(config.model.path, config.locate("."))
         model_input = [_model_input(model, shown, hash_input(path))]
@@ -42,12 +43,15 @@ def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
 
 
 def subject_from_objects(
-    config: Config, model: Any, X: Any, y: Any, *, train: tuple | None, weights: Any = None
+    config: Config, model: Any, X: Any, y: Any, *, train: Any, weights: Any = None
 ) -> Subject:
-    """`y` and `weights` hold a value for each row, or name a column of `X`."""
+    """`y` and `weights` hold a value for each row, or name a column of `X`. Either may be None."""
     data = object_source(config, "data", X, y, weights)
+    if hasattr(train, "shape"):  # the rows alone, among whose columns the target may be
+        is_among = isinstance(y, str) and y in getattr(train, "columns", ())
+        train = (train, y if is_among else None)
     if train is not None and not (isinstance(train, tuple | list) and len(train) in (2, 3)):
-        raise DataError("train must be (X, y) or (X, y, weights). Give the training rows so.")
+        raise DataError("train must be X, (X, y) or (X, y, weights). Give the training rows so.")
     model_input, gap = [], 0.0
     if model is not None:
         model = from_object(model, data=X, **_unstored(config, data.target.name))
@@ -69,7 +73,11 @@ def _subject(
     if model is None:
         subject = fitted_subject(config, data, train)
     else:
-        subject = submitted_subject(config, model, data, train, _classes(config, data.target.name))
+        classes = _classes(config, data.target.name)
+        subject = by_trees_or_predict(
+            model, lambda read: submitted_subject(config, read, data, train, classes)
+        )
+    subject = with_dummies_joined(config, subject)
     used = _settings_used(config, subject) | subject.used
     return replace(subject, inputs=model_input + subject.inputs, used=dict(sorted(used.items())))
 
@@ -109,11 +117,11 @@ def _settings_used(config: Config, subject: Subject) -> dict[str, JsonValue]:
         for key, value in asked.get(table, {}).items()
         if key not in ("path", "train", "test_size", "library")
     }
-    used |= {
-        "data.target": subject.target_name,
-        "data.task": subject.model.task,
-        "data.metric": metric_for(subject.model.task, config.data.metric).name,
-    }
+    used["data.task"] = subject.model.task
+    if subject.target_name:
+        used["data.target"] = subject.target_name
+    if not subject.unscored:
+        used["data.metric"] = metric_for(subject.model.task, config.data.metric).name
     if subject.positive is not None:
         used["data.positive_class"] = subject.classes[subject.positive]
     return used

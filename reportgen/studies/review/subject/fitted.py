@@ -1,6 +1,9 @@
 """The subject of a review with no model: reportgen sides the rows and fits one."""
 
 import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,9 +14,9 @@ from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.align import assemble
 from reportgen.inputs.features import Feature, infer_features, missing_words, typed_like
-from reportgen.inputs.names import match_names, require_distinct
+from reportgen.inputs.names import find_column, match_names, require_distinct
 from reportgen.inputs.plausible import require_plausible
-from reportgen.inputs.source import Source
+from reportgen.inputs.source import Source, require_target_is_absent
 from reportgen.inputs.table import listed
 from reportgen.inputs.target import positive_index
 from reportgen.inputs.task import targets_to_fit
@@ -28,8 +31,10 @@ from reportgen.studies.review.subject import (
     require_variety,
     rows_of,
     share_categories,
+    with_targets,
 )
 from reportgen.studies.review.subject.named import named_columns
+from reportgen.studies.review.subject.others import other_rows
 from reportgen.studies.review.subject.reconciled import unreconciled
 from reportgen.studies.review.subject.structure import named_group, structure_of
 from reportgen.terms import Task
@@ -48,17 +53,25 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
             "with. Give the model, or list the column in data.exclude instead."
         )
     given = [train, data] if train else [data]  # the first says what each column is
+    if not given[0].target.name:
+        raise ConfigError(
+            "With no model, a review needs data.target to fit one. Set it in the config, or pass "
+            "--target; from Python, give y."
+        )
+    if given[0].lacks_target:
+        find_column(given[0].table, given[0].target.name, "data.target")
+    given[1:] = [s if s.has_target else s.without_target() for s in given[1:]]
     words = missing_words(given[0].table)
     task, classes, targets = targets_to_fit([s.target for s in given], config.data.task, words)
     positive = positive_index(classes, config.data.positive_class)
     metric_for(task, config.data.metric)  # refused before the fit, and not after
-    known = [target >= 0 if classes else ~np.isnan(target) for target in targets]
-    sources = [source.keep(rows) for source, rows in zip(given, known, strict=True)]
-    frames, used = _frames(config, sources, words)
+    sources, targets = with_targets(given, targets, bool(classes))
+    frames, frame_like, used = _frames(config, sources, words)
+    require_target_is_absent(config, data, data.indices(list(frames[0].columns)))
     pa.default_memory_pool().release_unused()  # Arrow would keep as much again as the frames take
     sides = [
-        rows_of(source, frames.pop(0), target[rows], config)
-        for source, target, rows in zip(sources, targets, known, strict=True)
+        rows_of(source, frames.pop(0), target, config)
+        for source, target in zip(sources, targets, strict=True)
     ]
     inputs = [input_of(s, side, classes) for s, side in zip(sources, sides, strict=True)]
     structure = structure_of(config, sources, sides)
@@ -73,23 +86,25 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
     model, how = _fit(config, task, training)
     require_plausible(config, model, held_out.frame, data.table.origin)
     require_plausible(config, model, training.frame, given[0].table.origin)
-    share_categories(training.frame, held_out.frame)
+    others = other_rows(config, data, held_out, frame_like)
+    share_categories(training, held_out, others)
     in_use = data.reserved.union(data.indices(list(training.frame.columns)))
     return Subject(
         model=model,
         origin="fitted",
         held_out=held_out,
         train=training,
-        target_name=data.target.name,
+        target_name=data.target.name or given[0].target.name,
         classes=classes,
         positive=positive,
-        rows_without_target=sum(int((~rows).sum()) for rows in known),
+        rows_without_target=sum(len(source.table) for source in given) - sum(map(len, targets)),
         ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
         inputs=inputs[::-1],
         used=used | how,
         checks=[unreconciled("fitted_here"), structure.check],
         group_column=structure.group,
         order_column=structure.order,
+        others=others,
         date=named.date,
         named=named.by_name,
     )
@@ -97,8 +112,8 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
 
 def _frames(
     config: Config, sources: list[Source], words: frozenset[str]
-) -> tuple[list[pd.DataFrame], dict[str, JsonValue]]:
-    """The features of each source, and the choices that were made about columns."""
+) -> tuple[list[pd.DataFrame], Callable[[Source], pd.DataFrame], dict[str, JsonValue]]:
+    """The features of each source, a way to read more rows so, and the choices that were made."""
     first, table = sources[0], sources[0].table
     if len(table) < _FEWEST_ROWS:
         raise DataError(
@@ -118,14 +133,16 @@ def _frames(
         )
     names = [table.names[feature.index] for feature in features]
     frames = [assemble(names, (feature.values for feature in features), len(table))]
-    frames += [_frame_like(source, names, features) for source in sources[1:]]
+    kinds = [replace(feature, values=feature.values[:0].copy()) for feature in features]
+    frame_like = partial(_frame_like, names=names, features=kinds)
+    frames += map(frame_like, sources[1:])
     choices = {
         "data.categorical": [table.names[f.index] for f in features if f.kind == "category"],
         "data.dates": [table.names[f.index] for f in features if f.kind == "date"],
         "data.durations": [table.names[f.index] for f in features if f.kind == "duration"],
         "data.identifiers": [table.names[i] for i, why in left_out.items() if why == "identifier"],
     }
-    return frames, {key: [*columns] for key, columns in choices.items() if columns}
+    return frames, frame_like, {key: [*columns] for key, columns in choices.items() if columns}
 
 
 def _frame_like(source: Source, names: list[str], features: list[Feature]) -> pd.DataFrame:

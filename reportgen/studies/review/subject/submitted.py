@@ -14,7 +14,7 @@ from reportgen.inputs.align import aligned, for_table, locate_features
 from reportgen.inputs.coding import require_settled, settled
 from reportgen.inputs.completion import completed
 from reportgen.inputs.plausible import require_plausible
-from reportgen.inputs.source import Source
+from reportgen.inputs.source import Source, require_target_is_absent
 from reportgen.inputs.table import listed
 from reportgen.inputs.target import (
     Classes,
@@ -22,6 +22,7 @@ from reportgen.inputs.target import (
     classes_for,
     is_no_and_yes,
     labelled,
+    named_by_positive,
     order_shown_by,
     positive_index,
     regression_target,
@@ -35,8 +36,10 @@ from reportgen.studies.review.subject import (
     require_variety,
     rows_of,
     share_categories,
+    with_targets,
 )
 from reportgen.studies.review.subject.named import named_columns
+from reportgen.studies.review.subject.others import other_rows
 from reportgen.studies.review.subject.own_types import in_own_types
 from reportgen.studies.review.subject.reconciled import reconciled
 from reportgen.studies.review.subject.structure import structure_of
@@ -48,29 +51,33 @@ _NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the c
 def submitted_subject(
     config: Config, model: Model, data: Source, train: Source | None, listed_classes: Sequence[Any]
 ) -> Subject:
-    model = for_target(model, data.target, config.data.task)
+    given = [data, train] if train else [data]
+    given = [s if s.has_target else s.without_target() for s in given]
+    target = next((source.target for source in given if source.has_target), given[0].target)
+    model = for_target(model, target, config.data.task)
     if config.data.task not in (None, model.task):
         raise ConfigError(
             f"data.task = {config.data.task!r}, and the model's task is {model.task}. "
             "Remove data.task: it only says what to fit when there is no model."
         )
-    given = [data, train] if train else [data]
     model = for_table(model, data.table, data.candidates(config))
     features = [_features(config, model, source) for source in given]
     model, given = in_own_types(config, model, given, features)
     submitted = model
     classes, targets = _targets(model, given, listed_classes)
+    if classes and not listed_classes and not any(source.has_target for source in given):
+        classes = named_by_positive(classes, config.data.positive_class)
     positive_index(classes.labels if classes else [], config.data.positive_class)
-    known = [target >= 0 if classes else ~np.isnan(target) for target in targets]
-    sources = [source.keep(rows) for source, rows in zip(given, known, strict=True)]
+    sources, targets = with_targets(given, targets, classes is not None)
     model = completed(model, [(s.table, f) for s, f in zip(given, features, strict=True)])
     sides = [
-        rows_of(source, aligned(source.table, indices, model), target[rows], config)
-        for source, indices, target, rows in zip(sources, features, targets, known, strict=True)
+        rows_of(source, aligned(source.table, indices, model), target, config)
+        for source, indices, target in zip(sources, features, targets, strict=True)
     ]
     for source, side in zip(sources, sides, strict=True):
         require_plausible(config, model, side.frame, source.table.origin)
-    share_categories(sides[0].frame, sides[-1].frame)
+    others = other_rows(config, given[0], sides[0], lambda s: aligned(s.table, features[0], model))
+    share_categories(*sides, others)
     evidence = Rows(sides[-1].frame, sides[-1].target, sides[-1].weights)
     model = settled(model, submitted, evidence)
     if classes and classes.source == "sorted":
@@ -91,10 +98,10 @@ def submitted_subject(
         origin="submitted",
         held_out=sides[0],
         train=sides[1] if train else None,
-        target_name=data.target.name,
+        target_name=data.target.name or target.name,
         classes=labels,
         positive=positive_index(labels, config.data.positive_class),
-        rows_without_target=sum(int((~rows).sum()) for rows in known),
+        rows_without_target=sum(len(source.table) for source in given) - sum(map(len, targets)),
         ignored_columns=[n for i, n in enumerate(data.table.names) if n and i not in in_use],
         inputs=[input_of(s, side, labels) for s, side in zip(sources, sides, strict=True)],
         used=used,
@@ -104,6 +111,7 @@ def submitted_subject(
         ],
         group_column=structure.group,
         order_column=structure.order,
+        others=others,
         date=named.date,
         named=named.by_name,
     )
@@ -118,6 +126,7 @@ def _features(config: Config, model: Model, source: Source) -> list[int]:
         rest = [i for i in candidates if i not in source.indices(names)]
         candidates = rest if len(rest) >= len(model.columns) else candidates
     indices = locate_features(table, model, candidates)
+    require_target_is_absent(config, source, indices)
     if excluded := [table.names[i] for i in source.indices(config.data.exclude) if i in indices]:
         raise ConfigError(
             f"data.exclude lists {listed(excluded)}, which the model takes as input. Remove that "
@@ -128,7 +137,7 @@ def _features(config: Config, model: Model, source: Source) -> list[int]:
             f"data.prediction names {config.data.prediction!r}, which the model takes as input. "
             "Name the column of recorded predictions."
         )
-    if source.reserved.intersection(source.indices([source.target.name]), indices):
+    if source.reserved.intersection(source.indices([source.target.name or None]), indices):
         raise DataError(
             f"{table.origin.name}: the target {source.target.name!r} is one of the model's inputs. "
             "Set data.target to the column that the model predicts."
@@ -159,9 +168,10 @@ def _in_the_models_order(
     labels = classes.labels
     asks_for_first = asked is not None and positive_index(labels, asked) == 0
     are_numbers = len(labels) > 2 and all(label.lstrip("-").isdecimal() for label in labels)
-    if are_numbers or (is_no_and_yes(labels) and not asks_for_first):
+    has_labels = any(side.has_target for side in sides)
+    if are_numbers or not has_labels or (is_no_and_yes(labels) and not asks_for_first):
         return classes, sides
-    rows = sides[-1].thinned(_EVIDENCE_ROWS)
+    rows = (sides[-1] if sides[-1].has_target else sides[0]).thinned(_EVIDENCE_ROWS)
     order = order_shown_by(model.predict(rows.frame), rows.target)
     if order is None and asks_for_first and not is_no_and_yes(labels):
         order, classes = np.array([1, 0]), Classes(labels, "config")
@@ -170,4 +180,4 @@ def _in_the_models_order(
     else:
         return classes, sides
     reordered = replace(classes, labels=[labels[index] for index in np.argsort(order)])
-    return reordered, [replace(side, target=order[side.target]) for side in sides]
+    return reordered, [replace(s, target=order[s.target]) if s.has_target else s for s in sides]
