@@ -39,27 +39,27 @@ def labels_of(record: Bundle) -> dict[str, str]:
 def labelled(record: Bundle, labels: dict[str, str]) -> Bundle:
     if not labels:
         return record
-    parts = {key: _renamed(getattr(record, key), labels) for key in ("study", "checks", "baseline")}
+    parts = {key: renamed(getattr(record, key), labels) for key in ("study", "checks", "baseline")}
     if record.rows is not None:
         parts["rows"] = record.rows.rename(columns=lambda name: _row_column(name, labels))
     return record.model_copy(update=parts)
 
 
-def _renamed(value: Any, labels: dict[str, str]) -> Any:
+def renamed(value: Any, labels: dict[str, str]) -> Any:
     if isinstance(value, str):
         members = [value] if value in labels else value.split(_GROUP_JOIN)
         return _GROUP_JOIN.join(labels.get(name, name) for name in members)
     if isinstance(value, list):
-        return [_renamed(item, labels) for item in value]
+        return [renamed(item, labels) for item in value]
     if isinstance(value, dict):
-        return {_renamed(key, labels): _renamed(item, labels) for key, item in value.items()}
+        return {renamed(key, labels): renamed(item, labels) for key, item in value.items()}
     if isinstance(value, Check):
         named = [key for key in value.facts if _FACTS_WITH_COLUMNS.fullmatch(key)]
-        facts = value.facts | {key: _renamed(value.facts[key], labels) for key in named}
-        return value.model_copy(update={"feature": _renamed(value.feature, labels), "facts": facts})
+        facts = value.facts | {key: renamed(value.facts[key], labels) for key in named}
+        return value.model_copy(update={"feature": renamed(value.feature, labels), "facts": facts})
     if isinstance(value, BaseModel):
         fields = _open_fields(type(value))
-        return value.model_copy(update={f: _renamed(getattr(value, f), labels) for f in fields})
+        return value.model_copy(update={f: renamed(getattr(value, f), labels) for f in fields})
     return value
 
 

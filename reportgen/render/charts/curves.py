@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,7 +28,8 @@ from reportgen.terms import Verdict
 RAISES, LOWERS = "#b8430a", "#2f7fb8"
 TICK = Look("#eeaa22", "D", "")
 _AGAINST = "#fbdcc4"
-_PICTURE, _WORDS, _GAP = 0.55, 2.2, 0.12  # inches
+_PICTURE, _WORDS, _GAP = 0.55, 2.4, 0.12  # inches
+_WORDS_SIZE = 6.8
 _LEVEL_ROOM = 0.85
 
 
@@ -103,9 +105,8 @@ def drivers(
     for row, line in enumerate(lines):
         if line.words:
             at, colour = ((x + _PICTURE + _GAP) / WIDTH, row), INK if line.is_clear else MUTED
-            text = _two_lines(line.words)
-            size = SMALL_SIZE if "\n" in text else TEXT_SIZE
-            axes.annotate(text, at, xycoords=place, va="center", c=colour, size=size, linespacing=1)
+            style: dict[str, Any] = {"c": colour, "size": _WORDS_SIZE, "linespacing": 1}
+            axes.annotate(_two_lines(line.words), at, xycoords=place, va="center", **style)
         if line.verdict:
             text, verdict = line.verdict
             weight, colour = "bold" if verdict == "needed" else "normal", VERDICT_COLOURS[verdict]
@@ -116,10 +117,8 @@ def drivers(
 
 
 def _two_lines(text: str) -> str:
-    if len(one := wrapped(text, _WORDS, TEXT_SIZE)) == 1:
-        return one[0]
-    first, *rest = wrapped(text, _WORDS, SMALL_SIZE)
-    return "\n".join([first, shortened(" ".join(rest), _WORDS, SMALL_SIZE)] if rest else [first])
+    first, *rest = wrapped(text, _WORDS, _WORDS_SIZE)
+    return "\n".join([first, shortened(" ".join(rest), _WORDS, _WORDS_SIZE)] if rest else [first])
 
 
 def _shares(

@@ -1,5 +1,7 @@
 """Page one of a review: what the sections do not offer for it, and how much fits."""
 
+from dataclasses import replace
+
 from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import Figure, Front
@@ -62,6 +64,11 @@ def _can_go(view: ReviewView, offered: list[Answer]) -> list[Answer]:
     if not review.selection:
         why = view.why_skipped("selection") or view.why_skipped("drop_column")
         found.insert(0, Answer(view.words.sentences(view.words("front.no_selection"), why)))
+    elif review.selection.confirmed and found:
+        kept = set(review.selection.kept)
+        others = [item.name for item in review.evidence if item.name not in kept]
+        named = view.words("front.can_go", features=others, count=len(others))
+        found[0] = replace(found[0], text=view.words.sentences(found[0].text, named))
     if of_the_refit := of_another_model(view):
         found.append(Answer(of_the_refit, ("verdicts",)))
     return found

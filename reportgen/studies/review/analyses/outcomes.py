@@ -100,7 +100,10 @@ def _agreement(forecast: Forecast, gate: Gate) -> dict[str, Any]:
 
 def _total(label: str | None, forecast: Forecast, gate: Gate) -> Total:
     events = int(forecast.observed.sum()) if forecast.is_chance else None
-    return Total(label=label, events=events, **_agreement(forecast, gate))
+    total = Total(label=label, events=events, **_agreement(forecast, gate))
+    if forecast.is_chance and not np.ptp(forecast.weights):
+        total.observed = forecast.outcome.value  # the count gives it anyway
+    return total
 
 
 def _bin(band: Forecast, gate: Gate) -> Bin:
