@@ -16,7 +16,7 @@ from reportgen.config.schema import Config
 from reportgen.errors import BuildError, ConfigError
 from reportgen.output.folder import check_writable, publish
 from reportgen.output.loading import load_rows
-from reportgen.output.manifest import LOG
+from reportgen.output.manifest import LOG, REASONS
 from reportgen.record.changes import Comparison
 from reportgen.record.common import Input
 from reportgen.recording import (
@@ -118,7 +118,9 @@ def run(
     presentation = presentation_of(config)
     baseline = load(options.baseline) if options.baseline else None
     if folder:
-        check_writable(folder, config.report.formats)
+        check_writable(
+            folder, config.report.formats, [REASONS] * (config.reasons.cutoff is not None)
+        )
 
     with _captured_log() as log_text:
         with (

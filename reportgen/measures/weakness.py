@@ -54,7 +54,9 @@ class _Contrast(NamedTuple):
 def parts_of(found: Predicted, slicing: Slicing) -> list[Predicted]:
     """Each segment's rows, without their features."""
     rows = found.rows.without(range(found.rows.frame.shape[1]))
-    return [Predicted(rows.take(members), found.predictions[members]) for members in slicing.members]
+    return [
+        Predicted(rows.take(members), found.predictions[members]) for members in slicing.members
+    ]
 
 
 def class_rows(rows: Rows) -> list[int]:

@@ -55,6 +55,8 @@ def print_files(record: Bundle) -> None:
     for path in paths:
         if path.exists():
             _say("Wrote ", str(path), "green")
+    if paths and record.reasons_csv is not None:
+        _say("", Words(record.presentation.language)("reasons.private"))
 
 
 def print_comparison(comparison: Comparison, language: Language) -> None:

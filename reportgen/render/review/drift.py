@@ -4,10 +4,9 @@ from reportgen.record.changes import Reviewed
 from reportgen.record.drift import Drift
 from reportgen.render.comparison.drift import drift_table, moved_means, period_of
 from reportgen.render.document import Findings, Paragraph, Section
+from reportgen.render.questions import WRONG
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
-
-_PLACE = 120
 
 
 def section(view: ReviewView) -> Section | None:
@@ -42,7 +41,7 @@ def findings(view: ReviewView) -> Findings:
     if not (drift and any(shift and shift.counts for shift in (drift.prediction, drift.target))):
         return {}
     first, *_ = moved_means(drift, Reviewed.of(view.review), view.words)
-    return {_PLACE: view.words.sentences(view.words("drift.since_training"), first)}
+    return {WRONG + 20: view.words.sentences(view.words("drift.since_training"), first)}
 
 
 def tables(view: ReviewView) -> CsvTables:
