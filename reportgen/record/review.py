@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from reportgen.record.common import Importance, Part
 from reportgen.record.directions import Direction
+from reportgen.record.drift import Drift, Snapshot
 from reportgen.record.outcomes import Outcomes
 from reportgen.record.reasons import Reasons
 from reportgen.record.segments import Protected, Segmented
@@ -428,6 +429,10 @@ class Review(Part):
     scores: list[Score]
     class_scores: list[ClassScore]
     outcomes: Outcomes | None = None
+    snapshot: Snapshot | None = None
+    """Of the held-out rows, unless they are too few."""
+    drift: Drift | None = None
+    """From the training rows to the held-out rows."""
     importance: list[Importance]
     """Every feature under each method; `drop_column` only those that were dropped."""
     class_importance: list[ClassImportance]

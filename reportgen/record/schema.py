@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from reportgen.record.changes import Comparison
 from reportgen.record.common import Check, Exactness, Input, Part, Presentation, Setting
 from reportgen.record.experiment import Experiment
+from reportgen.record.history import Milestone
 from reportgen.record.identity import checksum_of, id_of
 from reportgen.record.migrations import migrated
 from reportgen.record.review import Review
@@ -45,6 +46,8 @@ class Document(Part):
     checks: list[Check]
     study: Annotated[Experiment | Review, Field(discriminator="kind")]
     baseline: Comparison | None = None
+    history: list[Milestone] = []
+    """The earlier records of its output folder and then this one, if there were three or more."""
 
     @property
     def warnings(self) -> list[Check]:

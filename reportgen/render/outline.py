@@ -14,6 +14,7 @@ DEFAULT_SECTIONS = "default"
 OUTLINES = {
     "review": (
         "review.performance",
+        "review.drift",
         "review.importance",
         "review.verdicts",
         "review.selection",

@@ -17,6 +17,7 @@ from reportgen.rows import Rows
 from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.analyses import attribution, cases, effects, performance, summary
 from reportgen.studies.review.analyses.directions import check_names, find_directions
+from reportgen.studies.review.analyses.drift import measure_drift
 from reportgen.studies.review.analyses.fidelity import reproduce
 from reportgen.studies.review.analyses.groups import find_groups, named_groups
 from reportgen.studies.review.analyses.noise import noise_line
@@ -29,6 +30,7 @@ from reportgen.studies.review.analyses.stages import stages
 from reportgen.studies.review.chart_rows import chart_rows
 from reportgen.studies.review.checks.data import data_checks
 from reportgen.studies.review.checks.model import model_checks
+from reportgen.studies.review.kept_predictions import with_predictions
 from reportgen.studies.review.release import Release
 from reportgen.studies.review.settings import LEADING, Settings, resolve, settings_used
 from reportgen.studies.review.skips import Skip, Skips
@@ -87,6 +89,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         people = people_behind(model, explained.sample, sampled.train, gate)
         made = cases.Cases(subject, explained, scored, people, gate)
         told = made.listed(chosen, settings.privacy.show_values)
+    snapshot, drift, drifted = measure_drift(sampled, settings, explained, people, threads)
     outcomes, calibrated = compare_outcomes(subject, scored, sampled.train, gate)
     directions, expected = find_directions(
         subject, explained, shuffles.errors_above_zero, people, config.expect, gate
@@ -102,6 +105,8 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         scores=performance.scores(scored, model.task, settings.metric),
         class_scores=performance.class_scores(scored.held_out, subject.classes, gate),
         outcomes=outcomes,
+        snapshot=snapshot,
+        drift=drift,
         directions=directions,
         importance=_importance(subject, explained, shuffles, verdicts),
         class_importance=attribution.class_importance(subject, explained) if explained else [],
@@ -138,11 +143,14 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
             *subject.checks,
             *exactness_checks(exactness),
             *model_checks(subject, settings, scored, explained, reproduced),
+            *drifted,
             calibrated,
             *expected,
             *data_checks(subject, sampled, settings, order),
         ],
-        rows=chart_rows(subject, explained, leading, paired, people, gate),
+        rows=with_predictions(
+            chart_rows(subject, explained, leading, paired, people, gate), subject, threads
+        ),
         inputs=subject.inputs,
     )
 
