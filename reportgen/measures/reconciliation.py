@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import ModelError, UnsupportedModelError
+from reportgen.errors import ModelError
 from reportgen.inputs.table import Indices, Mask, Origin
 from reportgen.measures.likely_column import Agrees, likely_column
 from reportgen.models.base import Model
@@ -65,10 +65,12 @@ def reconcile(
 def allowance(model: Model, predictions: Floats) -> float:
     """How far the library's own arithmetic may move a prediction."""
     size = float(np.abs(predictions[np.isfinite(predictions)]).max(initial=0))
-    try:  # The predictions of a few rows may all be small differences of large leaves.
+    if model.has(
+        "trees"
+    ):  # The predictions of a few rows may all be small differences of large leaves.
         forest = model.trees
         size = max(size, np.abs(forest.offset).max(), forest.value.max(), -forest.value.min())
-    except UnsupportedModelError:
+    else:
         size = max(size, 1.0)
     if model.task != "regression" or model.link_function.curve != "identity":
         size = min(size, float(np.abs(predictions).max()) + 1e-3 * size)

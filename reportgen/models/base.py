@@ -25,7 +25,8 @@ from reportgen.models.trees import codes_in
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Cover, Mode, Route, Task, Unit
 
-Capability = Literal["forest", "shap", "gain", "refit"]
+# A model has `trees` if it is a sum of them, and a `forest` if they split on its own columns.
+Capability = Literal["trees", "forest", "shap", "gain", "refit"]
 Treatment = Literal["number", "set", "ordered_codes", "one_hot", "unused"]
 
 FLOAT64_TOLERANCE = 1e-9
@@ -70,7 +71,7 @@ class Model(ABC):
     cover: Cover
     columns: tuple[Column, ...]
     has_names: bool  # False if trained on a bare array, so that columns match by position
-    classes: tuple[Any, ...] | None  # None for regression, or if the labels were not stored
+    classes: tuple[Any, ...] | None = None  # None for regression, or if they were not stored
     n_outputs: int  # of the raw output: a binary booster has 1, a binary forest 2
     rounds: int | None  # boosting rounds in use; None if the model is not boosted
     rounds_stored: int | None  # more than `rounds` if trees were kept past the best round
@@ -84,17 +85,14 @@ class Model(ABC):
     has_steps: bool = False  # it is a Pipeline, which gets each column in the user's own type
     untyped: tuple[int, ...] = ()  # the columns that a step reads without saying as what
     likely_categories: tuple[int, ...] = ()  # of those, the ones named as a category of the trees
+    prediction_cost: int | None = None  # in walks of a tree, where its trees do not tell
+    has_probabilities: bool = True  # False for a classifier that gives only scores or labels
     original: Any = None  # the user's own object, if it was read from one; never pickled
 
     def lacks(self, capability: Capability) -> str | None:
         """Why the model cannot do that; None if it can."""
-        if capability == "refit" or (capability == "shap" and self.package == "catboost"):
-            return None
-        try:
-            _ = self.gain() if capability == "gain" else self.forest
-        except UnsupportedModelError as error:
-            return str(error)
-        return None
+        needs_trees = capability in ("trees", "forest", "gain")
+        return f"The {self.estimator} is read by its predictions alone." if needs_trees else None
 
     def has(self, capability: Capability) -> bool:
         return self.lacks(capability) is None
@@ -112,7 +110,7 @@ class Model(ABC):
     @property
     @abstractmethod
     def forest(self) -> Forest:
-        """The trees in use. Raises UnsupportedModelError, with the reason, if there is none."""
+        """The trees in use."""
 
     @property
     def trees(self) -> Forest:
@@ -155,10 +153,7 @@ class Model(ABC):
 
     @abstractmethod
     def gain(self) -> Floats:
-        """The library's own total gain or impurity importance, one value per column.
-
-        Raises UnsupportedModelError for a Pipeline that mixes columns.
-        """
+        """The library's own total gain or impurity importance, one value per column."""
 
     def refit(self, rows: Rows, seed: int | None = None) -> "Model":
         """Train afresh with this model's parameters and `rounds`, on one thread.
@@ -173,10 +168,13 @@ class Model(ABC):
         if frame.columns.empty:
             raise UnsupportedModelError("A model cannot be refitted with no column left.")
         sources = [position[name] for name in frame.columns]
+        if why := self.lacks("refit"):
+            raise UnsupportedModelError(why)
         model = self.retrain(rows, sources, seed)
         if model.n_outputs != self.n_outputs:
             raise UnsupportedModelError("The training rows lack one of the model's classes.")
-        return model.changed(classes=self.classes)
+        model.classes = self.classes
+        return model
 
     @abstractmethod
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> "Model":
@@ -192,14 +190,8 @@ class Model(ABC):
     ) -> Floats | None:
         """shap's values, (rows, columns, outputs); None where shap is not known to be right."""
 
-    def library_shap(
-        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
-    ) -> tuple[Floats, Floats] | None:
-        """The library's own (values, base values), for a model that has no `forest`."""
-        return None
-
     def routes(self, column_index: int) -> ColumnRoutes:
-        """How a column is split. Raises UnsupportedModelError if there is no `forest`."""
+        """How the `forest` splits a column."""
         forest = self.forest
         nodes = np.flatnonzero(forest.column == column_index)
         is_number = self.columns[column_index].kind == "number"
@@ -218,8 +210,8 @@ class Model(ABC):
         """This model with any trees that were kept past the best round."""
         if self.rounds == self.rounds_stored:
             return self
-        model = self.changed(rounds=self.rounds_stored)
-        model.__dict__ = model.__getstate__()
+        model = self.copy()
+        model.__dict__, model.rounds = self.__getstate__(), self.rounds_stored
         return model
 
     def for_columns(self, columns: Sequence[Column]) -> Self:
@@ -232,7 +224,7 @@ class Model(ABC):
             else self.labelled(index, given)
             for index, (own, given) in enumerate(zip(self.columns, columns, strict=True))
         )
-        return self.changed(columns=merged, has_names=True)
+        return self.with_columns(merged)
 
     def labelled(self, column_index: int, given: Column) -> Column:
         """A column that stores no labels, whose codes count through the `given` ones."""
@@ -241,26 +233,37 @@ class Model(ABC):
 
     def trained_codes(self, column_index: int) -> tuple[bool, int]:
         """Whether training surely saw the code 0 in a column, and a code that it surely reached."""
-        try:
-            own = np.flatnonzero(self.groups == column_index)
-            return codes_in(self.forest, own[0]) if len(own) == 1 else (False, 0)
-        except UnsupportedModelError:
-            return False, 0
+        own = np.flatnonzero(self.groups == column_index) if self.has("forest") else []
+        return codes_in(self.forest, own[0]) if len(own) == 1 else (False, 0)
 
     def covers_agree(self, sample: Rows, column_index: int) -> bool | None:
         """Whether the rows fill a column's splits as training did; None if that is unknown."""
         return None
 
+    def with_columns(self, columns: Sequence[Column], *, has_names: bool = True) -> Self:
+        model = self.copy()
+        model.columns, model.has_names = tuple(columns), has_names
+        return model
+
     def with_link(self, link: Link) -> Self:
-        return self.changed(task=link.task, link_function=link, unit=link.unit, classes=None)
+        model = self.copy()
+        model.link_function, model.task, model.unit = link, link.task, link.unit
+        model.classes = None
+        return model
 
     def with_listed_columns(self, indices: Sequence[int]) -> Self:
-        return self.changed(listed_columns=tuple(indices))
+        model = self.copy()
+        model.listed_columns = tuple(indices)
+        return model
 
     def changed(self, **attributes: Any) -> Self:
-        """A shallow copy with other attributes. It shares what has been computed so far."""
+        vars(model := self.copy()).update(attributes)
+        return model
+
+    def copy(self) -> Self:
+        """A shallow copy, which shares what has been computed so far."""
         model = object.__new__(type(self))
-        model.__dict__ = self.__dict__ | attributes
+        vars(model).update(vars(self))
         return model
 
     def __getstate__(self) -> dict[str, Any]:

@@ -32,7 +32,8 @@ def with_codes(column: Column, codes: Sequence[int]) -> Column:
 
 
 def with_column(model: Model, index: int, column: Column) -> Model:
-    return model.changed(columns=(*model.columns[:index], column, *model.columns[index + 1 :]))
+    columns = (*model.columns[:index], column, *model.columns[index + 1 :])
+    return model.with_columns(columns, has_names=model.has_names)
 
 
 def recoded(positions: Floats, column: Column) -> Floats:
@@ -71,7 +72,7 @@ def with_categories(model: Model, categories: Mapping[str, Labels]) -> Model:
         elif not model.columns[index].levels:
             listed.append(index)
     told = model.for_columns(columns)
-    return told.changed(has_names=model.has_names, listed_columns=tuple(listed))
+    return told.with_columns(told.columns, has_names=model.has_names).with_listed_columns(listed)
 
 
 def column_named(model: Model, name: str) -> int:

@@ -40,7 +40,7 @@ def fit_model(
             f"model.params: the objective {model.objective!r} is for {model.task}, "
             f"but the task is {task}. Choose another objective, or leave it out."
         )
-    return model.changed(has_names=True)
+    return model.with_columns(model.columns)
 
 
 def check_params(library: Library, task: Task, params: Mapping[str, Any]) -> None:

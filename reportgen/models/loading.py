@@ -25,6 +25,7 @@ from reportgen.models.file_formats import Format, content_of, format_of
 from reportgen.models.options import Supplement, declined_kind
 from reportgen.models.plumbing import quiet
 from reportgen.models.sandbox import check_in_sandbox, library_complaint, use
+from reportgen.models.saved_objects import check_trees
 from reportgen.models.savers import Saver, other_savers
 from reportgen.models.trees import require
 from reportgen.models.unreadable import (
@@ -40,10 +41,11 @@ READERS = (
     ("lightgbm.", "lightgbm.model"),
     ("xgboost.", "xgboost.model"),
     ("catboost.", "catboost.model"),
-    ("sklearn.pipeline", "pipeline.model"),
     ("sklearn.ensemble", "sklearn.model"),
     ("sklearn.tree", "sklearn.model"),
 )
+# These hold other models, which they read with the function that they are given.
+HOLDERS = (("sklearn.pipeline", "pipeline.model"),)
 # These readers check every index before native code sees the file.
 SELF_CHECKED = ("lightgbm.model", "xgboost.model")
 
@@ -107,9 +109,12 @@ def read_object(obj: Any, options: Supplement) -> Model:
     inner = _unwrapped(obj)
     _check_leaf_shares(inner)
     modules = [kind.__module__ for kind in type(inner).__mro__]
-    for prefix, reader in READERS:
+    for prefix, reader in HOLDERS + READERS:
         if any(module.startswith(prefix) for module in modules):
-            return reader_named(reader).from_object(inner, options).changed(original=obj)
+            read = [read_object] if (prefix, reader) in HOLDERS else []
+            model = reader_named(reader).from_object(inner, options, *read)
+            model.original = obj
+            return model
     raise declined_kind(inner)
 
 
@@ -154,7 +159,9 @@ def _read_file(path: Path, options: Supplement, trust_pickle: bool) -> Model:
         if saver.is_misread:
             raise ModelError(f"The installed XGBoost would misread this model's intercept. {saver}")
     try:
-        model = _read_content(path, content, kind, options)
+        if kind.reader not in SELF_CHECKED:
+            check_in_sandbox(path, kind.reader)
+        model = read_content(content, kind, options)
         if savers and not kind.library:
             _check_attributes(model)
     except UnknownLayoutError as error:
@@ -171,11 +178,13 @@ def _read_file(path: Path, options: Supplement, trust_pickle: bool) -> Model:
     return model
 
 
-def _read_content(path: Path, content: bytes, kind: Format, options: Supplement) -> Model:
-    if kind.reader not in SELF_CHECKED:
-        check_in_sandbox(path, kind.reader)
+def read_content(content: bytes, kind: Format, options: Supplement) -> Model:
     with quiet():
-        model = reader_named(kind.reader).from_bytes(content, options)
+        if kind.library:
+            model = reader_named(kind.reader).from_bytes(content, options)
+        else:
+            check_trees(obj := reader_named(kind.reader).load(content))
+            model = read_loaded(obj, options)
     for column in model.columns:
         require(len(set(column.levels)) == len(column.levels), "a label occurs twice")
     names = {column.name for column in model.columns}
@@ -190,7 +199,7 @@ def _check_attributes(model: Model) -> None:
     for step in (use, lambda copy: copy.forest, lambda copy: copy.params):
         try:
             with quiet():
-                step(model.changed())
+                step(model.copy())
         except Exception as error:  # A Pipeline may well refuse random rows.
             cause = error.__cause__ or error
             if isinstance(cause, AttributeError) or "unexpected keyword argument" in str(cause):

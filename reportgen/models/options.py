@@ -1,13 +1,13 @@
 """What a user may say about a model, and the rules that all libraries share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from reportgen.errors import ConfigError, ModelError, ReportgenError, UnsupportedModelError
+from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
+from reportgen.models.base import Model
 from reportgen.models.codes import Labels
 from reportgen.rows import Floats, Rows
 
@@ -32,6 +32,9 @@ class Supplement:
         return {**self.categoricals, **self.categories}
 
 
+Read = Callable[[Any, Supplement], Model]  # for the models inside another
+
+
 def declined_kind(obj: Any) -> UnsupportedModelError:
     return UnsupportedModelError(
         f"{type(obj).__name__} is not a kind of model that reportgen reads. It reads LightGBM, "
@@ -53,19 +56,6 @@ def declined_targets(library: str) -> UnsupportedModelError:
         f"The {library} model predicts several targets or quantiles at once. "
         "reportgen reviews one at a time: train a model for each."
     )
-
-
-@contextmanager
-def known_layout(package: str) -> Iterator[None]:
-    """Trees that are read late, and fail, cost the measures that need them and not the rest."""
-    try:
-        yield
-    except (ReportgenError, MemoryError):
-        raise
-    except Exception as error:
-        from reportgen.models.unreadable import unknown_layout  # It imports this module.
-
-        raise UnsupportedModelError(str(unknown_layout(package, error))) from error
 
 
 def not_fitted(obj: Any) -> ModelError:
@@ -98,13 +88,13 @@ def class_weights(class_weight: Any, classes: Sequence[Any] | None, sample: Rows
     """The sample's weights, times those of a scikit-learn `class_weight`."""
     if class_weight is None:
         return sample.weights
+    from sklearn.utils.class_weight import compute_sample_weight
+
     target = sample.target.astype(np.intp)
-    counts = np.bincount(target)
-    if class_weight == "balanced":
-        weights = len(target) / (np.count_nonzero(counts) * counts[target])
-    else:
+    if class_weight != "balanced":
         given = numbered_class_weight(by_class_index(class_weight, classes))
-        weights = np.array([given.get(index, 1.0) for index in range(len(counts))])[target]
+        class_weight = {index: given.get(index, 1.0) for index in np.unique(target)}
+    weights = compute_sample_weight(class_weight, target)
     return weights if sample.weights is None else weights * sample.weights
 
 

@@ -49,7 +49,9 @@ def without_wrapper(model: Model) -> Model:
     """LightGBM's own wrappers take longer to hand a few rows to their Booster than it does."""
     if type(model.original).__module__ != "lightgbm.sklearn":
         return model
-    return model.changed(original=model.original.booster_)
+    bare = model.copy()
+    bare.original = model.original.booster_
+    return bare
 
 
 def _of_bare_xgboost(model: Model, rows: Any) -> Any:

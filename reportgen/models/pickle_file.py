@@ -2,18 +2,15 @@
 
 import io
 import re
+from typing import Any
 
 from reportgen.errors import ModelError, import_extra
-from reportgen.models.base import Model
-from reportgen.models.loading import read_loaded
-from reportgen.models.options import Supplement
 from reportgen.models.plumbing import first_line
-from reportgen.models.saved_objects import check_trees
 from reportgen.models.savers import Saver, other_savers
 from reportgen.versions import version_of
 
 
-def from_bytes(content: bytes, options: Supplement) -> Model:
+def load(content: bytes) -> Any:
     import joblib
 
     try:
@@ -31,5 +28,4 @@ def from_bytes(content: bytes, options: Supplement) -> Model:
             f"The pickle needs code that is not here ({first_line(error)}). Install the packages "
             "that saved it, in the same versions, or pass the model to reportgen.review in Python."
         ) from error
-    check_trees(obj)
-    return read_loaded(obj, options)
+    return obj

@@ -68,6 +68,6 @@ def use(model: Model) -> None:
             table[column.name] = random.standard_cauchy(rows)
     frame = pd.DataFrame(table)
     model.raw_predict(frame)
-    model.library_shap(frame[:1], "tree_path_dependent", None)
     model.fingerprint()
-    model.gain()
+    if model.has("gain"):
+        model.gain()

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.errors import import_library
-from reportgen.models.file_formats import content_of
-from reportgen.models.loading import reader_named
+from reportgen.models.file_formats import content_of, format_of
+from reportgen.models.loading import read_content
 from reportgen.models.options import Supplement
 from reportgen.models.plumbing import first_line
 from reportgen.models.sandbox import COMPLAINT, use
@@ -31,7 +31,7 @@ def _try(job: str, path: Path, module: str) -> None:
         if job == "library":
             _load_natively(content, module)
         else:
-            use(reader_named(module).from_bytes(content, Supplement()))
+            use(read_content(content, format_of(content), Supplement()))
     except MemoryError:
         raise
     except Exception as error:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from reportgen.models.plumbing import digest, json_value
+from reportgen.models.sklearn.private import binned_as_labels
+from reportgen.models.sklearn.trees import check_predictor, check_tree
 
 TREE_MODULES = ("sklearn.tree", "sklearn.ensemble")
 
 
 def check_trees(root: Any) -> None:
     """Check the node indices of every scikit-learn tree in an object that came from a file."""
-    from reportgen.models.sklearn.trees import check_predictor, check_tree
-
     seen: set[int] = set()
     pending: list[tuple[Any, int, Any]] = [(root, 0, None)]
     while pending:
@@ -26,7 +26,7 @@ def check_trees(root: Any) -> None:
         if kind == ("sklearn.tree._tree", "Tree"):
             check_tree(obj, n_columns)
         elif kind[1] == "TreePredictor":
-            is_category = owner._bin_mapper.is_categorical_.astype(bool)
+            is_category = binned_as_labels(owner)
             check_predictor(obj, n_columns, is_category)
         elif kind[0].startswith(TREE_MODULES) and (own := getattr(obj, "n_features_in_", 0)):
             # An ensemble hands its own rows to its trees, unchecked.

@@ -2,13 +2,10 @@
 
 import io
 import zipfile
+from typing import Any
 
 from reportgen.errors import ModelError, import_extra
-from reportgen.models.base import Model
 from reportgen.models.file_formats import MAX_FILE_BYTES
-from reportgen.models.loading import read_loaded
-from reportgen.models.options import Supplement
-from reportgen.models.saved_objects import check_trees
 from reportgen.models.trees import require
 
 # Beside scikit-learn's estimators and NumPy's arrays and ufuncs, which skops trusts by itself.
@@ -53,7 +50,7 @@ ALLOWED = (
 )
 
 
-def from_bytes(content: bytes, options: Supplement) -> Model:
+def load(content: bytes) -> Any:
     skops = import_extra("skops.io", "skops")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
@@ -67,6 +64,4 @@ def from_bytes(content: bytes, options: Supplement) -> Model:
         )
     for package in {name.partition(".")[0] for name in types} & {"xgboost"}:
         import_extra(package, package)
-    obj = skops.loads(content, trusted=types)
-    check_trees(obj)
-    return read_loaded(obj, options)
+    return skops.loads(content, trusted=types)

@@ -16,7 +16,8 @@ from reportgen.models import trees
 from reportgen.models.audit import Auditor
 from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model
 from reportgen.models.catboost import training
-from reportgen.models.catboost.trees import declined_categories, forest_of
+from reportgen.models.catboost.private import copied_into
+from reportgen.models.catboost.trees import HAS_CATEGORIES, forest_of
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import (
     columns_of,
@@ -25,13 +26,13 @@ from reportgen.models.columns import (
     plain_labels,
     rounded_to_float32,
 )
+from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
     class_count,
     declined_objective,
     declined_targets,
-    known_layout,
     not_fitted,
     with_every_class,
 )
@@ -44,11 +45,9 @@ REGRESSION_CURVES: Mapping[str, Curve] = {
     **dict.fromkeys(("Huber", "Lq", "LogCosh"), "identity"),
     **dict.fromkeys(("Poisson", "Tweedie", "LogLinQuantile"), "exp"),
 }
-# CatBoost's interventional SHAP holds kilobytes for each pair of a row and a background row.
-ROWS_AT_ONCE = 100
 
 
-class CatBoostModel(Model):
+class CatBoostModel(LibraryModel):
     package = "catboost"
     estimator = "CatBoost"
     cover = "weight"
@@ -91,22 +90,16 @@ class CatBoostModel(Model):
             self._native.save_model(str(path), format="json")
             return json.loads(path.read_bytes())
 
-    @property
-    def forest(self) -> Forest:
-        if self.cat_features:
-            raise declined_categories()
-        return self._forest
-
-    @cached_property
-    def _forest(self) -> Forest:
-        with known_layout(self.package):
-            return forest_of(self._document(), len(self.columns))
+    def read_forest(self) -> Forest | str:
+        return (
+            HAS_CATEGORIES if self.cat_features else forest_of(self._document(), len(self.columns))
+        )
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return rounded_to_float32(matrix_of(frame, self.columns))
 
-    def _pool(self, frame: pd.DataFrame, target: Any = None) -> Any:
-        return training.pool(Rows(frame, target), self.columns, self.cat_features)
+    def _pool(self, frame: pd.DataFrame) -> Any:
+        return training.pool(frame, self.columns, self.cat_features)
 
     def as_given(self, frame: pd.DataFrame) -> list[Any]:
         return [self._pool(frame)] if self.cat_features else super().as_given(frame)
@@ -136,8 +129,7 @@ class CatBoostModel(Model):
         with library_errors(UnsupportedModelError, "CatBoost could not refit the model", ""):
             params = training.for_refit(self._params, sources, seed)
             native = training.train(params, columns, labelled, sample)
-        model = CatBoostModel(native, {}).changed(columns=columns, has_names=True)
-        return model.changed(task=self.task, link_function=self.link_function)
+        return CatBoostModel(native, {}).with_columns(columns).with_link(self.link_function)
 
     def fingerprint(self) -> str:
         return digest(self._trees_digest, self.params, self.columns, self.classes)
@@ -151,8 +143,8 @@ class CatBoostModel(Model):
     @cached_property
     def _auditor(self) -> Auditor:
         # shap reads the trees of a CatBoostRegressor, but not those of a plain CatBoost.
-        blob = self._native._serialize_model()
-        return Auditor(training.library().CatBoostRegressor().load_model(blob=blob), self.forest)
+        native = copied_into(training.library().CatBoostRegressor(), self._native)
+        return Auditor(native, self.forest)
 
     def audit(
         self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
@@ -172,43 +164,14 @@ class CatBoostModel(Model):
     def _is_symmetric(self) -> bool:
         return self._native.get_all_params()["grow_policy"] == "SymmetricTree"
 
-    def library_shap(
-        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
-    ) -> tuple[Floats, Floats] | None:
-        # On other trees its values do not add up, or it runs out of memory.
-        if not self._is_symmetric:
-            return None
-        if mode == "tree_path_dependent" or background is None:
-            values = self._own_shap(self._pool(frame), None)
-        else:
-            rows, others = self._labelled_pools(frame), self._labelled_pools(background)
-            values = np.concatenate(
-                [sum(self._own_shap(r, o) * o.num_row() for o in others) for r in rows]
-            ) / len(background)
-        return values[:, :-1], values[0, -1]
-
-    def _labelled_pools(self, frame: pd.DataFrame) -> list[Any]:
-        """With a background CatBoost insists on targets, though it does not use them."""
-        labels = np.array(self._native.classes_ if self.classes else (0, 1))
-        parts = (
-            frame[start : start + ROWS_AT_ONCE] for start in range(0, len(frame), ROWS_AT_ONCE)
-        )
-        return [self._pool(part, np.resize(labels, len(part))) for part in parts]
-
-    def _own_shap(self, rows: Any, background: Any) -> Floats:
-        with library_errors(UnsupportedModelError, "CatBoost could not explain the model", ""):
-            values = self._native.get_feature_importance(
-                rows, type="ShapValues", reference_data=background, thread_count=1
-            )
-        return values.reshape(len(values), self.n_outputs, -1).transpose(0, 2, 1)
-
 
 def from_object(obj: Any, options: Supplement) -> Model:
     if not obj.is_fitted():
         raise not_fitted(obj)
-    native = training.library().CatBoost().load_model(blob=obj._serialize_model())
+    native = copied_into(training.library().CatBoost(), obj)
     model = CatBoostModel(native, training.checked(options.params))
-    return model.changed(estimator=type(obj).__name__)
+    model.estimator = type(obj).__name__
+    return model
 
 
 def from_bytes(content: bytes, options: Supplement) -> Model:
@@ -230,8 +193,8 @@ def from_bytes(content: bytes, options: Supplement) -> Model:
     model = CatBoostModel(native, training.checked(options.params))
     if native.get_cat_feature_indices():
         model.fingerprint()  # It reads every table, so damage shows now.
-    else:
-        forest = model._forest = forest_of(model._document(), len(model.columns))
+    elif isinstance(forest := model.read_forest(), Forest):
+        model._reading = forest
         trees.check_nodes(
             forest.left, forest.right, forest.column, forest.tree_start, len(model.columns)
         )
@@ -269,7 +232,9 @@ def fit(
         sample = with_every_class(sample, class_count(sample))
     with library_errors(ConfigError, "CatBoost could not fit a model", "Check model.params."):
         native = training.train(settings, columns, labelled, sample, validation)
-    return CatBoostModel(native, {}).changed(columns=columns, classes=None)
+    model = CatBoostModel(native, {}).with_columns(columns)
+    model.classes = None
+    return model
 
 
 def _link(loss: str, n_classes: int) -> Link:

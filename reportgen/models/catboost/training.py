@@ -115,22 +115,18 @@ def for_refit(
     return kept if seed is None else kept | {"random_seed": seed}
 
 
-def pool(sample: Rows, columns: Sequence[Column], labelled: Sequence[int]) -> Any:
+def pool(
+    frame: pd.DataFrame, columns: Sequence[Column], labelled: Sequence[int], **more: Any
+) -> Any:
     """Rows for CatBoost, by position. It hashes the labels of the `labelled` columns as text."""
     table = {}
-    for index, (column, (_, values)) in enumerate(zip(columns, sample.frame.items(), strict=True)):
+    for index, (column, (_, values)) in enumerate(zip(columns, frame.items(), strict=True)):
         if index in labelled:
             table[index] = _texts(values, column)
         else:
             numbers = matrix_of(values.to_frame(), [column])[:, 0]
             table[index] = rounded_to_float32(numbers).astype(np.float32)
-    return library().Pool(
-        pd.DataFrame(table),
-        sample.target,
-        cat_features=list(labelled),
-        weight=sample.weights,
-        thread_count=1,
-    )
+    return library().Pool(pd.DataFrame(table), cat_features=list(labelled), thread_count=1, **more)
 
 
 def _texts(values: pd.Series, column: Column) -> pd.Series:
@@ -138,7 +134,8 @@ def _texts(values: pd.Series, column: Column) -> pd.Series:
     is_coded = isinstance(column, CodedColumn)
     codes = dict(zip(column.levels, codes_of(column), strict=True)) if is_coded else {}
     labels = [_text(codes.get(label, label)) for label in values.array.categories]
-    return pd.Series(np.array([*labels, "nan"], dtype=object)[values.array.codes], dtype=object)
+    places, texts = pd.factorize(np.array([*labels, "nan"], dtype=object))
+    return pd.Series(pd.Categorical.from_codes(places[values.array.codes], texts))
 
 
 def _text(label: Any) -> str:
@@ -154,6 +151,8 @@ def train(
     sample: Rows,
     validation: Rows | None = None,
 ) -> Any:
+    def learned(rows: Rows) -> Any:
+        return pool(rows.frame, columns, labelled, label=rows.target, weight=rows.weights)
+
     native = library().CatBoost({**params, **RUNNING})
-    held_out = validation and pool(validation, columns, labelled)
-    return native.fit(pool(sample, columns, labelled), eval_set=held_out)
+    return native.fit(learned(sample), eval_set=validation and learned(validation))

@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.engine.forest import Forest
-from reportgen.errors import UnsupportedModelError
 from reportgen.models import trees
 from reportgen.models.trees import Ints, require, spans, starts_of
 from reportgen.rows import Floats
+
+HAS_CATEGORIES = (
+    "The CatBoost model splits on statistics of its cat_features and of their combinations, "
+    "so its trees are not trees over the columns."
+)
 
 
 class Nodes(NamedTuple):
@@ -23,15 +27,15 @@ class Nodes(NamedTuple):
     weights: Sequence[float]
 
 
-def forest_of(document: Mapping[str, Any], n_columns: int) -> Forest:
+def forest_of(document: Mapping[str, Any], n_columns: int) -> Forest | str:
     is_symmetric = "oblivious_trees" in document
     nodes = _symmetric(document["oblivious_trees"]) if is_symmetric else _nested(document["trees"])
     if any(split["split_type"] != "FloatFeature" for split in nodes.splits):
-        raise declined_categories()
+        return HAS_CATEGORIES
     scale, bias = document["scale_and_bias"]
     size, is_leaf = len(nodes.left), nodes.left < 0
     if len(nodes.weights) != np.count_nonzero(is_leaf):
-        raise UnsupportedModelError("The CatBoost model was saved without its leaves' weights.")
+        return "The CatBoost model was saved without its leaves' weights."
 
     features = document["features_info"].get("float_features", [])
     feature = np.array([split["float_feature_index"] for split in nodes.splits], dtype=np.int64)
@@ -65,13 +69,6 @@ def forest_of(document: Mapping[str, Any], n_columns: int) -> Forest:
         value=value,
         category_start=np.zeros(size + 1, dtype=np.int32),
         category_bits=np.zeros(0, dtype=np.uint32),
-    )
-
-
-def declined_categories() -> UnsupportedModelError:
-    return UnsupportedModelError(
-        "The CatBoost model splits on statistics of its cat_features and of their combinations, "
-        "so its trees are not trees over the columns."
     )
 
 

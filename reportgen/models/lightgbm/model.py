@@ -1,8 +1,7 @@
 """LightGBM's Booster, its scikit-learn wrappers and its text files."""
 
 import codecs
-import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,10 +12,11 @@ import pandas as pd
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, UnsupportedModelError
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model, Treatment
+from reportgen.models.base import FLOAT64_TOLERANCE, Capability, Column, Model, Treatment
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, matrix_of, numbered_names, plain_labels
-from reportgen.models.lightgbm import training
+from reportgen.models.library import LibraryModel
+from reportgen.models.lightgbm import private, training
 from reportgen.models.lightgbm.columns import read_columns, set_columns, trained_codes
 from reportgen.models.lightgbm.text import ModelText
 from reportgen.models.links import Curve, Link, task_of
@@ -24,7 +24,6 @@ from reportgen.models.options import (
     Supplement,
     class_weights,
     declined_objective,
-    known_layout,
     not_fitted,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
@@ -41,12 +40,11 @@ REGRESSION_CURVES: Mapping[str, Curve] = {
 }
 
 
-class LightGBMModel(Model):
+class LightGBMModel(LibraryModel):
     package = "lightgbm"
     estimator = "Booster"
     cover = "rows"
     tolerance = FLOAT64_TOLERANCE
-    classes = None
 
     def __init__(
         self,
@@ -101,15 +99,15 @@ class LightGBMModel(Model):
     def params(self) -> dict[str, Any]:
         return json_value(training.notable(self._training_params))
 
-    @cached_property
-    def forest(self) -> Forest:
+    def lacks(self, capability: Capability) -> str | None:
+        if capability == "refit":
+            return training.why_no_refit(self._training_params)
+        return super().lacks(capability)
+
+    def read_forest(self) -> Forest | str:
         if self._text.is_linear:
-            raise UnsupportedModelError(
-                "The model was trained with linear_tree, so its leaves hold linear models, "
-                "for which TreeSHAP is not defined."
-            )
-        with known_layout(self.package):
-            return self._text.forest(self._rounds)
+            return "The model was trained with linear_tree, so its leaves hold linear models."
+        return self._text.forest(self._rounds)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return matrix_of(frame, self.columns)
@@ -166,33 +164,30 @@ class LightGBMModel(Model):
         return digest(self._text.trees_text, params, self.columns, self.classes, self.task)
 
     @cached_property
-    def _auditor(self) -> Auditor:
-        lightgbm = training.library()
-        booster = self._booster
-        if self._rounds != self._stored or "objective" not in booster.params:
-            booster = self._loaded(booster.model_to_string(self._rounds))
-        if self.n_outputs == 1:
-            return Auditor(booster, self.forest)
-        # shap takes the number of classes from an LGBMClassifier, but not from a Booster.
-        wrapper: Any = lightgbm.LGBMClassifier()
-        vars(wrapper).update(_Booster=booster, _n_classes=self.n_outputs, fitted_=True)
-        return Auditor(wrapper, self.forest)
+    def _auditors(self) -> list[Auditor]:
+        """One for each output, since shap does not part the classes of a Booster."""
+        texts = (self._text.of_output(output, self._rounds) for output in range(self.n_outputs))
+        return [Auditor(self._loaded(text), self.forest) for text in texts]
 
     def audit(
         self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
     ) -> Floats | None:
         forest, rows = self.forest, self.encode(frame)
-        if self._text.is_averaged or (self.n_outputs == 2 and mode == "interventional"):
+        if self._text.is_averaged:
             return None
         if mode == "tree_path_dependent":
-            return None if is_too_deep(forest) else self._auditor.path_dependent(rows)
+            return None if is_too_deep(forest) else self._audited(Auditor.path_dependent, rows)
         if forest.category_bits.size or forest.zero_missing.any():
             return None
         others = self.encode(background)
         for matrix in (rows, others):  # shap would send these to the default side.
             zeroed = matrix[:, self._nan_as_zero]
             matrix[:, self._nan_as_zero] = np.where(np.isnan(zeroed), 0, zeroed)
-        return self._auditor.interventional(rows, others)
+        return self._audited(Auditor.interventional, rows, others)
+
+    def _audited(self, method: Callable[..., Any], *matrices: Floats) -> Floats | None:
+        values = [method(auditor, *matrices) for auditor in self._auditors]
+        return None if any(part is None for part in values) else np.concatenate(values, axis=2)
 
 
 def from_object(obj: Any, options: Supplement) -> Model:
@@ -214,7 +209,8 @@ def from_object(obj: Any, options: Supplement) -> Model:
     model = LightGBMModel(text, columns, settings, booster, task)
     if classes and model.task == "regression":
         raise declined_objective("LightGBM", model.objective)
-    return model.changed(estimator=type(obj).__name__, classes=classes)
+    model.estimator, model.classes = type(obj).__name__, classes
+    return model
 
 
 def from_bytes(content: bytes, options: Supplement) -> Model:
@@ -240,23 +236,7 @@ def fit(
 
 
 def _text_of(booster: Any) -> ModelText:
-    """`Booster.model_to_string` writes a model of over 1 MB twice, so the C API is called."""
-    from lightgbm.basic import _LIB, _safe_call
-
-    size = ctypes.c_int64(1 << 26)
-    while True:
-        buffer = np.empty(size.value, dtype=np.uint8)  # Untouched pages cost nothing.
-        _safe_call(
-            _LIB.LGBM_BoosterSaveModelToString(
-                booster._handle,
-                *(0, -1, 0),  # From the first round, all rounds, importance by splits.
-                ctypes.c_int64(len(buffer)),
-                ctypes.byref(size),
-                ctypes.c_void_p(buffer.ctypes.data),
-            )
-        )
-        if size.value <= len(buffer):
-            return ModelText(buffer[: size.value - 1].tobytes())
+    return ModelText(private.model_text(booster))
 
 
 def _link(objective: str, options: list[str], n_outputs: int, wrapper_task: Task | None) -> Link:

@@ -66,6 +66,14 @@ class ModelText:
         """All that predictions depend on."""
         return self.text[: self._trees_end + len(END_OF_TREES)]
 
+    def of_output(self, output: int, rounds: int) -> str:
+        """The text of a regression that predicts one raw output."""
+        single = {"num_class": 1, "num_tree_per_iteration": 1, "objective": "regression"}
+        lines = [f"{k}={v}" for k, v in (self.header | single).items() if v and k != "tree_sizes"]
+        blocks = self.text[self._trees_start : self._trees_end].decode().split("\nTree=")[1:]
+        kept = blocks[output :: self.n_outputs][:rounds]
+        return "\nTree=".join(["\n".join(["tree", *lines, ""]), *kept]) + END_OF_TREES.decode()
+
     @property
     def tail(self) -> str:
         return self.text[self._trees_end :].decode()

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import ConfigError, UnsupportedModelError, import_library
+from reportgen.errors import ConfigError, import_library
 from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of
+from reportgen.models.lightgbm import private
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
 from reportgen.models.plumbing import check_known
 from reportgen.rows import Rows
@@ -53,10 +54,8 @@ def library() -> ModuleType:
 
 @cache
 def _main_names() -> dict[str, str]:
-    aliases = library().basic._ConfigAliases._get_all_param_aliases()
-    return {alias: name for name in aliases for alias in aliases[name]} | {
-        "class_weight": "class_weight"
-    }
+    names = {alias: name for name, aliases in private.aliases().items() for alias in aliases}
+    return names | {"class_weight": "class_weight"}
 
 
 def canonical(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,8 +134,7 @@ def _defaults() -> dict[str, Any]:
     lightgbm = library()
     rows = lightgbm.Dataset(np.zeros((1, 1)), np.zeros(1))
     text = lightgbm.train(dict(RUNNING), rows, 1).model_to_string()
-    # `params` holds the same, but only in later releases.
-    return lightgbm.Booster(model_str=text)._get_loaded_param()
+    return private.loaded_params(lightgbm.Booster(model_str=text))
 
 
 def notable(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -165,13 +163,17 @@ def for_fit(
     return settings | checked(params)
 
 
+def why_no_refit(params: Mapping[str, Any]) -> str | None:
+    if params.get("objective") in ("custom", "none") or callable(params.get("objective")):
+        return "The model's custom objective is not stored with it."
+    if any(params.get(name) for name in FILES):
+        return "The model was trained with a file of forced splits or bins."
+    return None
+
+
 def for_refit(
     params: Mapping[str, Any], sources: Sequence[int], seed: int | None
 ) -> dict[str, Any]:
-    if params.get("objective") in ("custom", "none") or callable(params.get("objective")):
-        raise UnsupportedModelError("The model's custom objective is not stored with it.")
-    if any(params.get(name) for name in FILES):
-        raise UnsupportedModelError("The model was trained with a file of forced splits or bins.")
     dropped = STOPPING + (() if seed is None else DERIVED_SEEDS)
     kept = {name: value for name, value in params.items() if name not in dropped}
     if seed is not None:

@@ -12,15 +12,15 @@ from sklearn.pipeline import Pipeline
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, ModelError, UnsupportedModelError
-from reportgen.models.base import Column, ColumnRoutes, Model, SparseRows
+from reportgen.models.base import Capability, Column, ColumnRoutes, Model, SparseRows
 from reportgen.models.columns import known_levels, missing_label, numbered_names
-from reportgen.models.loading import read_object
-from reportgen.models.options import Supplement
+from reportgen.models.options import Read, Supplement
 from reportgen.models.pipeline.branches import Branch, Container, Inlet, final_frame
 from reportgen.models.pipeline.forms import Form, column_for
 from reportgen.models.pipeline.steps import Derived, Tracer, is_sampler, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
+from reportgen.models.sklearn.private import inputs_by_part
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode
 
@@ -58,19 +58,27 @@ class PipelineModel(Model):
         steps = [type(step).__name__ for _, step in self._branches[0].steps.steps]
         return {"steps": steps, **self._final.params}
 
+    def lacks(self, capability: Capability) -> str | None:
+        mixer = next((column.mixed_by for column in self._derived if column.mixed_by), None)
+        if mixer and capability in ("forest", "gain"):
+            return (
+                f"The Pipeline's {mixer} step combines columns, or may do so, so "
+                "the trees' splits cannot be traced to single original columns."
+            )
+        if capability == "refit" and any(is_sampler(s) for _, s in self._branches[0].steps.steps):
+            return "The Pipeline resamples its rows, which refits do not do."
+        return self._final.lacks(capability)
+
     @property
     def groups(self) -> NDArray[np.int32]:
-        for column in self._derived:
-            if column.mixed_by:
-                raise UnsupportedModelError(
-                    f"The Pipeline's {column.mixed_by} step combines columns, or may do so, so "
-                    "the trees' splits cannot be traced to single original columns."
-                )
+        if any(column.mixed_by for column in self._derived):
+            raise UnsupportedModelError(self.lacks("forest"))
         return np.array([min(column.sources) for column in self._derived], dtype=np.int32)
 
     @property
     def forest(self) -> Forest:
-        self.groups  # noqa: B018 - It declines a Pipeline that mixes columns.
+        if why := self.lacks("forest"):
+            raise UnsupportedModelError(why)
         return self._final.forest
 
     @property
@@ -88,7 +96,8 @@ class PipelineModel(Model):
             "frame" if own.container == "array" and isinstance(names[0], str) else own.container
         )
         model = _assembled(own.steps, self._final, list(names), container)
-        return model.changed(records_inputs=False, original=self.original)
+        model.records_inputs, model.original = False, self.original
+        return model
 
     def for_rows(self, fetch: Callable[[int], pd.Series], *, from_file: bool = False) -> Model:
         branch, columns = self._branches[0], list(self.columns)
@@ -109,7 +118,12 @@ class PipelineModel(Model):
             "array" if is_placed and from_file and branch.container == "frame" else branch.container
         )
         branch = replace(branch, inlets=tuple(inlets), container=container)
-        return self.changed(_branches=[branch], columns=tuple(columns))
+        return self._through(branch, columns)
+
+    def _through(self, branch: Branch, columns: Sequence[Column]) -> Model:
+        model = self.with_columns(columns, has_names=self.has_names)
+        model._branches = [branch]
+        return model
 
     def _transformed(self, frame: pd.DataFrame) -> pd.DataFrame:
         remedy = "Give rows like those that it was trained on."
@@ -154,7 +168,7 @@ class PipelineModel(Model):
         )
         column = self.columns[column_index]
         gap = pd.Series([np.nan], dtype=float if column.kind in ("number", "code") else "category")
-        alone = self.changed(_branches=[replace(own, inlets=inlets)], columns=(column,))
+        alone = self._through(replace(own, inlets=inlets), [column])
         try:
             alone.encode(gap.to_frame())
         except DataError:
@@ -162,15 +176,14 @@ class PipelineModel(Model):
         return True
 
     def all_rounds(self) -> Model:
-        return self.changed(_final=self._final.all_rounds(), rounds=self.rounds_stored)
+        model = self.copy()
+        model._final, model.rounds = self._final.all_rounds(), self.rounds_stored
+        return model
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         """The steps are fitted again too. They get a constant in place of a dropped column, and
         what derives from it alone is left out. Copies pass through steps of their own.
         """
-        steps = self._branches[0].steps
-        if len(self._branches) > 1 or any(is_sampler(step) for _, step in steps.steps):
-            raise UnsupportedModelError("The Pipeline resamples its rows, which refits do not do.")
         branches, outputs, derived, like = [], [], [], []
         names = sample.frame.columns
         columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
@@ -187,8 +200,8 @@ class PipelineModel(Model):
             frame, sample.target, sample.weights
         )
         final = self._final.retrain(rows, like, seed)
-        model = PipelineModel(final.changed(classes=self.classes), branches, derived, (*columns,))
-        return model.changed(has_names=True)
+        final.classes = self.classes
+        return PipelineModel(final, branches, derived, (*columns,)).with_columns(columns)
 
     def _refit_branch(
         self, sample: Rows, columns: Sequence[Column], feed: Mapping[int, int], seed: int | None
@@ -225,14 +238,6 @@ class PipelineModel(Model):
         values = self._final.audit(self._transformed(frame), mode, self._background(background))
         return None if values is None else self._by_source(values)
 
-    def library_shap(
-        self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame | None
-    ) -> tuple[Floats, Floats] | None:
-        if not self._is_one_to_one:
-            return None
-        own = self._final.library_shap(self._transformed(frame), mode, self._background(background))
-        return None if own is None else (self._by_source(own[0]), own[1])
-
     @property
     def _is_one_to_one(self) -> bool:
         sources = [source for column in self._derived for source in column.sources]
@@ -247,11 +252,11 @@ class PipelineModel(Model):
         return placed
 
 
-def from_object(obj: Any, options: Supplement) -> Model:
+def from_object(obj: Any, options: Supplement, read: Read) -> Model:
     if not isinstance(obj, Pipeline):
         raise UnsupportedModelError(f"A {type(obj).__name__} is not a model. Give the Pipeline.")
     parts = _flattened(obj)
-    final = read_object(parts[-1], options)
+    final = read(parts[-1], options)
     parts = [part for part in parts[:-1] if part is not None and part != "passthrough"]
     if not parts:
         return final
@@ -261,10 +266,14 @@ def from_object(obj: Any, options: Supplement) -> Model:
     recorded = _input_names(parts[0])
     names = recorded or _names_in(options.rows)
     container = _container(parts[0], names, options.rows)
-    return _assembled(steps, final, names, container).changed(records_inputs=bool(recorded))
+    model = _assembled(steps, final, names, container)
+    model.records_inputs = bool(recorded)
+    return model
 
 
-def _assembled(steps: Pipeline, final: Model, names: list[Any], container: Container) -> Model:
+def _assembled(
+    steps: Pipeline, final: Model, names: list[Any], container: Container
+) -> PipelineModel:
     tracer = Tracer()
     with library_errors(ModelError, "The Pipeline's steps cannot be read", "Fit it again."):
         traced = _trace(tracer, steps, len(names), len(final.columns))
@@ -287,8 +296,9 @@ def _assembled(steps: Pipeline, final: Model, names: list[Any], container: Conta
     branch = Branch(steps, inlets, range(len(traced)), container)
     model = PipelineModel(final, [branch], _renumbered(traced, inlets), columns)
     labelled = {column.name for column in final.columns if column.kind == "category"}
-    likely = tuple(at for at in untyped if columns[at].name in labelled)
-    return model.changed(untyped=untyped, likely_categories=likely)
+    model.likely_categories = tuple(at for at in untyped if columns[at].name in labelled)
+    model.untyped = untyped
+    return model
 
 
 def _inlet(inlet: Inlet, index: int, tracer: Tracer, passed: Column | None) -> Inlet:
@@ -337,10 +347,10 @@ def _required(first: Any, names: list[Any], is_named: bool) -> set[int]:
     """The inputs that the first step reads, though they may not reach the trees."""
     if isinstance(first, Pipeline):
         return _required(first.steps[0][1], names, is_named)
-    if not is_named or not hasattr(first, "_transformer_to_input_indices"):
+    if not is_named or not inputs_by_part(first):
         return set(range(len(names)))
     used = [name for name, part, _ in first.transformers_ if part != "drop"]
-    return {index for name in used for index in first._transformer_to_input_indices[name]}
+    return {index for name in used for index in inputs_by_part(first)[name]}
 
 
 def _column(name: str, labels: Any, passed: Column | None) -> Column:

@@ -12,6 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from reportgen.models.sklearn import private
 from reportgen.terms import Route
 
 # Each output of these depends on the input at the same position, and on no other.
@@ -85,7 +86,7 @@ class Tracer:
         for name, part, _ in step.transformers_:
             place = step.output_indices_[name]
             if place.stop > place.start:
-                chosen = [inputs[index] for index in step._transformer_to_input_indices[name]]
+                chosen = [inputs[index] for index in private.inputs_by_part(step)[name]]
                 outputs += self.trace(part, chosen, place.stop - place.start) or ()
         return outputs
 
@@ -111,7 +112,7 @@ class Tracer:
 
     def _encoded(self, step: Any, inputs: list[Derived]) -> list[Derived]:
         is_one_hot = type(step).__name__ == "OneHotEncoder"
-        counts = step._n_features_outs if is_one_hot else [1] * len(inputs)
+        counts = private.one_hot_widths(step) if is_one_hot else [1] * len(inputs)
         if getattr(step, "target_type_", None) == "multiclass":
             counts = [len(step.classes_)] * len(inputs)
         unseen: Route = "with_rest"

@@ -16,7 +16,14 @@ from sklearn.tree import BaseDecisionTree
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, UnsupportedModelError
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model, SparseRows, Treatment
+from reportgen.models.base import (
+    FLOAT64_TOLERANCE,
+    Capability,
+    Column,
+    Model,
+    SparseRows,
+    Treatment,
+)
 from reportgen.models.columns import (
     columns_of,
     known_levels,
@@ -27,6 +34,7 @@ from reportgen.models.columns import (
     plain_labels,
     rounded_to_float32,
 )
+from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
@@ -37,7 +45,7 @@ from reportgen.models.options import (
     with_every_class,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
-from reportgen.models.sklearn import training
+from reportgen.models.sklearn import private, training
 from reportgen.models.sklearn.trees import classic_forest, hist_forest
 from reportgen.models.trees import check_limits
 from reportgen.rows import Floats, Rows
@@ -59,7 +67,7 @@ LINKS: Mapping[str, tuple[Curve, float]] = {
 }
 
 
-class SklearnModel(Model):
+class SklearnModel(LibraryModel):
     package = "scikit-learn"
     tolerance = FLOAT64_TOLERANCE
 
@@ -67,15 +75,16 @@ class SklearnModel(Model):
         """`fill` replaces missing values, for an estimator of ours that refuses them."""
         self._fitted, self._fill = fitted, fill
         self._is_hist = isinstance(fitted, HIST)
+        self._stages = private.HIST_ROUNDS if self._is_hist else "estimators_"
         self.estimator, self.cover = type(fitted).__name__, "rows" if self._is_hist else "weight"
         self.classes = plain_labels(fitted.classes_) if is_classifier(fitted) else None
         if self.classes is not None and len(self.classes) < 2:
             raise UnsupportedModelError("The model was trained on one class. Train it on more.")
         self.task = task_of(len(self.classes)) if self.classes else "regression"
         if isinstance(fitted, HIST + BOOSTED):
-            self.rounds = len(fitted._predictors if self._is_hist else fitted.estimators_)
+            self.rounds = len(getattr(fitted, self._stages))
             self.n_outputs, self.objective = fitted.n_trees_per_iteration_, json_value(fitted.loss)
-            self.link_function = Link(self.task, *LINKS[type(fitted._loss.link).__name__])
+            self.link_function = Link(self.task, *LINKS[private.link_name(fitted)])
         else:
             self.rounds, self.objective = None, json_value(fitted.criterion)
             self.n_outputs = len(self.classes) if self.classes else 1
@@ -99,10 +108,8 @@ class SklearnModel(Model):
         vars(native).update({k: v for k, v in training.RUNNING.items() if k in vars(native)})
         if not self._labels:
             vars(native).pop("feature_names_in_", None)
-        if self._is_hist:
-            native._predictors = native._predictors[: self.rounds]
-        elif self.rounds:
-            native.estimators_ = native.estimators_[: self.rounds]
+        if self.rounds:
+            setattr(native, self._stages, getattr(native, self._stages)[: self.rounds])
         return native
 
     @property
@@ -115,25 +122,31 @@ class SklearnModel(Model):
             k: v for k, v in json_value(params).items() if k not in hidden and v != "deprecated"
         }
 
-    @cached_property
-    def forest(self) -> Forest:
-        if not training.has_constant_start(self._fitted):
-            raise UnsupportedModelError(
-                f"The model starts from the predictions of a {type(self._fitted.init_).__name__} "
-                "(init=), so its trees explain only a part of its output."
-            )
-        return self._trees
+    def lacks(self, capability: Capability) -> str | None:
+        if capability == "refit" and not training.has_constant_start(self._fitted):
+            return self._other_start
+        return super().lacks(capability)
+
+    @property
+    def _other_start(self) -> str:
+        return f"The model starts from a {type(self._fitted.init_).__name__}'s predictions (init=)."
+
+    def read_forest(self) -> Forest | str:
+        return self._trees if training.has_constant_start(self._fitted) else self._other_start
+
+    @property
+    def _predictors(self) -> list[Any]:
+        return [tree for stage in getattr(self._native, self._stages) for tree in stage]
 
     @cached_property
     def _trees(self) -> Forest:
         native, count = self._native, len(self.columns)
         if self._is_hist:
             order = np.argsort([index not in self._labels for index in range(count)], kind="stable")
-            predictors = [predictor for stage in native._predictors for predictor in stage]
-            return hist_forest(predictors, native._baseline_prediction.ravel().copy(), order)
+            return hist_forest(self._predictors, private.hist_start(native), order)
         n_levels = [len(self._labels.get(index, ())) for index in range(count)]
         if self.rounds:
-            offset = native._raw_predict_init(np.zeros((1, count), dtype=np.float32))[0]
+            offset = private.boosting_start(native)
             fitted = [tree.tree_ for tree in native.estimators_.ravel()]
             return classic_forest(fitted, offset, native.learning_rate, n_levels, boosted=True)
         fitted = [tree.tree_ for tree in getattr(native, "estimators_", [native])]
@@ -142,7 +155,7 @@ class SklearnModel(Model):
 
     @cached_property
     def _takes_missing(self) -> bool:
-        return _allows_nan(self._fitted)
+        return private.allows_nan(self._fitted)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         matrix = _numbers(frame, self.columns, self._fill, exact=self._is_hist)
@@ -168,7 +181,7 @@ class SklearnModel(Model):
         native, rows = self._native, self._input(frame)
         with library_errors(DataError, f"The {self.estimator} refused the rows", "Check the data."):
             if self._is_hist:
-                raw = native._raw_predict(rows, n_threads=1)
+                raw = private.hist_raw(native, rows)
             elif self.task == "regression":
                 raw = native.predict(rows)
             else:
@@ -178,9 +191,7 @@ class SklearnModel(Model):
     def gain(self) -> Floats:
         if not self._is_hist:
             return np.nan_to_num(self._native.feature_importances_)
-        gain = np.concatenate(
-            [p.nodes["gain"] for stage in self._native._predictors for p in stage]
-        )
+        gain = np.concatenate([tree.nodes["gain"] for tree in self._predictors])
         column = self.forest.column
         totals = np.bincount(column[column >= 0], gain[column >= 0], len(self.columns))
         return totals.astype(np.float64)
@@ -225,7 +236,7 @@ class SklearnModel(Model):
 def from_object(obj: Any, options: Supplement) -> Model:
     if not isinstance(obj, (*HIST, *BOOSTED, *BAGGED, BaseDecisionTree)):
         raise declined_kind(obj)
-    if not any(hasattr(obj, name) for name in ("tree_", "estimators_", "_predictors")):
+    if not any(hasattr(obj, name) for name in ("tree_", "estimators_", private.HIST_ROUNDS)):
         raise not_fitted(obj)
     if getattr(obj, "n_outputs_", 1) > 1:
         raise declined_targets("scikit-learn")
@@ -249,7 +260,9 @@ def fit(
     if task != "regression":
         sample = with_every_class(sample, class_count(sample))
     with library_errors(ConfigError, "scikit-learn could not fit a model", "Check model.params."):
-        return _trained(estimator, columns, sample, validation).changed(classes=None)
+        model = _trained(estimator, columns, sample, validation)
+    model.classes = None
+    return model
 
 
 def _trained(
@@ -258,7 +271,7 @@ def _trained(
     """Categories that the estimator does not take as labels become ordered codes."""
     is_set = training.set_columns(estimator, len(columns))
     missing: dict[int, float | None] = {i: np.nan for i in range(len(columns)) if is_set[i]}
-    fill = None if _allows_nan(estimator) else _fill_values(sample.frame, columns)
+    fill = None if private.allows_nan(estimator) else _fill_values(sample.frame, columns)
 
     def native(rows: Rows) -> Rows:
         matrix = _numbers(rows.frame, columns, fill, exact=isinstance(estimator, HIST))
@@ -273,13 +286,8 @@ def _trained(
         replace(column, levels=read.levels) if read.levels else column
         for column, read in zip(columns, model.columns, strict=True)
     ]
-    return model.changed(columns=tuple(own), has_names=True, rounds=best or model.rounds)
-
-
-def _allows_nan(estimator: Any) -> bool:
-    if hasattr(estimator, "__sklearn_tags__"):  # from scikit-learn 1.6
-        return bool(estimator.__sklearn_tags__().input_tags.allow_nan)
-    return bool(estimator._get_tags()["allow_nan"])
+    model.rounds = best or model.rounds
+    return model.with_columns(own)
 
 
 def _fill_values(frame: pd.DataFrame, columns: Sequence[Column]) -> Floats:
@@ -320,5 +328,4 @@ def _encoder_labels(fitted: Any) -> dict[int, np.ndarray]:
     is_set = getattr(fitted, "is_categorical_", None)
     if is_set is None:
         return {}
-    encoder = fitted._preprocessor.transformers_[0][1]
-    return dict(zip(np.flatnonzero(is_set).tolist(), encoder.categories_, strict=True))
+    return dict(zip(np.flatnonzero(is_set).tolist(), private.known_labels(fitted), strict=True))

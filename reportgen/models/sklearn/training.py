@@ -9,11 +9,11 @@ from sklearn import ensemble, tree
 from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
-from reportgen.errors import UnsupportedModelError
 from reportgen.models.base import Column
 from reportgen.models.columns import following
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, by_class_index, numbered_class_weight
 from reportgen.models.plumbing import check_known
+from reportgen.models.sklearn import private
 from reportgen.rows import Rows
 from reportgen.terms import Library, Task
 
@@ -88,8 +88,6 @@ def for_refit(
         # The same rows are held out as before, but their score never stops the training.
         params["n_iter_no_change"] = own["n_iter_no_change"] and rounds + 1
         params["early_stopping"] = bool(getattr(fitted, "do_early_stopping_", False))
-    if hasattr(own.get("init"), "fit") and not has_constant_start(fitted):
-        raise UnsupportedModelError("The model starts from another model's predictions (init=).")
     if (signs := own.get("monotonic_cst")) is not None:
         if isinstance(signs, Mapping):
             signs = [signs.get(name, 0) for name in fitted.feature_names_in_]
@@ -138,12 +136,9 @@ def train(estimator: Any, sample: Rows, validation: Rows | None = None) -> int |
 def _train_until_no_gain(estimator: Any, sample: Rows, validation: Rows) -> int:
     key = rounds_key(estimator)
     most, rounds, best = getattr(estimator, key), 0, 0
-    target = validation.target.astype(np.float64)
     while not rounds or rounds < min(most, best + PATIENCE):
         rounds = min(most, best + 2 * PATIENCE)
         estimator.set_params(**{key: rounds, "warm_start": True})
         estimator.fit(sample.frame, sample.target, sample_weight=sample.weights)
-        stages = estimator._staged_raw_predict(validation.frame)
-        losses = [estimator._loss(target, raw, validation.weights) for raw in stages]
-        best = int(np.argmin(losses)) + 1
+        best = int(np.argmin(private.staged_losses(estimator, validation))) + 1
     return best

@@ -129,11 +129,6 @@ class Document:
         return self.leaf_size == 1 or all(key in self.trees[0] for key in STATISTICS)
 
     def statistic(self, key: str, n_trees: int) -> NDArray[np.float64]:
-        if not self.has_statistics:
-            raise UnsupportedModelError(
-                "The XGBoost version that trained these vector leaves did not store their covers "
-                "and gains."
-            )
         return self.joined(key, np.float32, n_trees).astype(np.float64)
 
     @property

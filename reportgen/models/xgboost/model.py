@@ -12,15 +12,15 @@ import pandas as pd
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, ModelError, UnsupportedModelError
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT32_TOLERANCE, Column, Model
+from reportgen.models.base import FLOAT32_TOLERANCE, Capability, Column, Model
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, numbered_names, plain_labels
+from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
     declined_objective,
     declined_targets,
-    known_layout,
     not_fitted,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors, quiet
@@ -39,14 +39,14 @@ REGRESSION_CURVES: Mapping[str, Curve] = {
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), "exp"),
     "reg:logistic": "sigmoid",
 }
+NO_COVERS = "The XGBoost version that trained these vector leaves stored no covers or gains."
 
 
-class XGBoostModel(Model):
+class XGBoostModel(LibraryModel):
     package = "xgboost"
     estimator = "Booster"
     cover = "hessian"
     tolerance = FLOAT32_TOLERANCE
-    classes = None
     sparse_gap = np.nan
     rounds: int
     # For a category with no stored labels, the order of the user's Categorical; () for plain text.
@@ -116,7 +116,7 @@ class XGBoostModel(Model):
             cut = self._cut_labels(index) if column.name in hints else None
             if cut and cut.fit(list(hints[column.name])):
                 columns[index] = replace(column, levels=plain_labels(hints[column.name]))
-        return self.changed(columns=tuple(columns))
+        return self.with_columns(columns, has_names=self.has_names)
 
     def reading(self, rows: Any, from_categoricals: bool) -> "XGBoostModel":
         """Without stored labels, XGBoost takes a Categorical's codes, and numbers as they are."""
@@ -132,7 +132,9 @@ class XGBoostModel(Model):
                 columns[index] = replace(column, kind="category")
             if dtype is not None:
                 orders[index] = plain_labels(getattr(dtype, "categories", ()))
-        return self.changed(columns=tuple(columns), _given_orders=orders)
+        model = self.with_columns(columns, has_names=self.has_names)
+        model._given_orders = orders
+        return model
 
     def _dtypes_of(self, rows: Any) -> list[Any]:
         """Of each column in the user's rows. A file's types, with no rows, say nothing."""
@@ -197,10 +199,19 @@ class XGBoostModel(Model):
         missing = {} if self._missing is None else {"missing": self._missing}
         return json_value(self._training_params | missing)
 
-    @cached_property
-    def forest(self) -> Forest:
-        with known_layout(self.package):
-            return self._document.forest(self.rounds, self._offset())
+    def lacks(self, capability: Capability) -> str | None:
+        if capability == "refit":
+            is_custom = self.has_custom_loss or (self._may_be_custom and self.task != "regression")
+            return "The model was trained with a custom objective." if is_custom else None
+        if capability == "gain" and not self._document.has_statistics:
+            return NO_COVERS
+        return super().lacks(capability)
+
+    def read_forest(self) -> Forest | str:
+        document = self._document
+        return (
+            document.forest(self.rounds, self._offset()) if document.has_statistics else NO_COVERS
+        )
 
     def _offset(self) -> Floats:
         score = self._document.base_score
@@ -239,8 +250,6 @@ class XGBoostModel(Model):
         return np.bincount(column[column >= 0], gains, len(self.columns)).astype(np.float64)
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
-        if self.has_custom_loss or (self._may_be_custom and self.task != "regression"):
-            raise UnsupportedModelError("The model was trained with a custom objective.")
         like = [self.columns[source] for source in sources]
         columns = keeping_codes(columns_of(sample.frame, like), like)
         types = [self._types[source] for source in sources]
@@ -249,13 +258,15 @@ class XGBoostModel(Model):
             params = legacy.set_defaults(self._document) | training.for_refit(own, sources, seed)
             booster = training.train(params, columns, types, self._missing, sample)
         model = XGBoostModel(_document_of(booster), self._missing, {}, params)
-        return model.changed(columns=columns, has_names=True).for_task(self.task)
+        return model.with_columns(columns).for_task(self.task)
 
     def for_task(self, task: Task) -> "XGBoostModel":
         """A logistic objective serves both a classifier and a regression on rates."""
         if self.link_function.curve != "sigmoid":
             return self
-        return self.changed(task=task, link_function=Link(task, "sigmoid"), task_is_open=False)
+        model = self.with_link(Link(task, "sigmoid"))
+        model.task_is_open = False
+        return model
 
     def fingerprint(self) -> str:
         return digest(self._document.content, self.params, self.columns, self.classes, self.task)
@@ -296,8 +307,9 @@ def _from_wrapper(wrapper: Any, options: Supplement) -> Model:
     model = model.for_task(task_of(len(classes)) if classes else "regression")
     if (model.task == "regression") == bool(classes):
         raise declined_objective("XGBoost", model.objective)
-    is_open = model.task == "regression" and callable(attributes["objective"])
-    return model.changed(estimator=type(wrapper).__name__, classes=classes, task_is_open=is_open)
+    model.task_is_open = model.task == "regression" and callable(attributes["objective"])
+    model.estimator, model.classes = type(wrapper).__name__, classes
+    return model
 
 
 def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Supplement) -> XGBoostModel:
@@ -335,8 +347,9 @@ def from_bytes(content: bytes, options: Supplement) -> Model:
         return model
     model = model.for_task("regression" if kind == "regressor" else "binary")
     classes = tuple(wrapper.get("classes_", ()))
-    is_labelled = model.task != "regression" and len(set(classes)) == max(model.n_outputs, 2)
-    return model.changed(classes=classes) if is_labelled else model
+    if len(set(classes)) == model.n_classes > 0:
+        model.classes = classes
+    return model
 
 
 def fit(
@@ -348,7 +361,7 @@ def fit(
     with library_errors(ConfigError, "XGBoost could not fit a model", "Check model.params."):
         booster = training.train(settings, columns, types, None, sample, validation)
     model = XGBoostModel(_document_of(booster), None, {}, settings)
-    return model.changed(columns=columns).for_task(task)
+    return model.with_columns(columns).for_task(task)
 
 
 def _document_of(booster: Any) -> Document:
