@@ -1,17 +1,16 @@
 """What the child process of `sandbox` does with a model's file."""
 
 import sys
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from reportgen.errors import import_library
 from reportgen.models.file_formats import content_of, format_of
 from reportgen.models.loading import read_content
 from reportgen.models.options import Supplement
 from reportgen.models.plumbing import first_line
+from reportgen.models.predicting.boosters import load_natively
 from reportgen.models.sandbox import COMPLAINT, use
 
 MEMORY, MEMORY_PER_BYTE = 4 * 2**30, 100
@@ -29,7 +28,7 @@ def _try(job: str, path: Path, module: str) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     try:
         if job == "library":
-            _load_natively(content, module)
+            _predict_natively(content, module)
         else:
             use(read_content(content, format_of(content), Supplement()))
     except MemoryError:
@@ -38,18 +37,12 @@ def _try(job: str, path: Path, module: str) -> None:
         sys.stdout.buffer.write(f"{COMPLAINT}{first_line(error)}".encode(errors="replace"))
 
 
-def _load_natively(content: bytes, name: str) -> None:
-    library = import_library(name)
+def _predict_natively(content: bytes, name: str) -> None:
+    booster = load_natively(content, name)
     if name == "lightgbm":
-        booster = library.Booster(model_str=content.replace(b"\r\n", b"\n").decode())
         booster.predict(np.zeros((1, booster.num_feature())))
     elif name == "xgboost":
-        booster = library.Booster(model_file=bytearray(content))
         booster.inplace_predict(np.zeros((1, booster.num_features())), validate_features=False)
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "model")).write_bytes(content)
-            library.CatBoost().load_model(str(path), "json" if content[:1] == b"{" else "cbm")
 
 
 if __name__ == "__main__":

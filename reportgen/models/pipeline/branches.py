@@ -1,7 +1,7 @@
 """From an aligned frame, through a Pipeline's steps, to an aligned frame for its final model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from reportgen.models.base import Column
 from reportgen.models.codes import recoded
 from reportgen.models.columns import densified, labels_of, level_codes
-from reportgen.models.pipeline.forms import Form
+from reportgen.models.pipeline.forms import Form, column_for
 from reportgen.models.pipeline.steps import is_sampler
 
 Container = Literal["frame", "array", "sparse", "series"]
@@ -51,6 +51,31 @@ class Branch:
     inlets: tuple[Inlet, ...]
     kept: Sequence[int]
     container: Container
+
+    def for_rows(
+        self,
+        columns: Sequence[Column],
+        untyped: Sequence[int],
+        fetch: Callable[[int], pd.Series],
+        *,
+        from_file: bool,
+    ) -> tuple["Branch", tuple[Column, ...]]:
+        """The branch and columns for rows whose columns have the types that `fetch` gives."""
+        is_placed, inlets, typed = not isinstance(self.inlets[0].name, str), [], list(columns)
+        for inlet in self.inlets:
+            if (at := inlet.column) is not None:
+                values = fetch(at)
+                form = Form.of(values, inlet.missing)
+                if from_file and inlet.missing is None:  # A file has one way to write a gap.
+                    form = replace(form, dtype=np.dtype(object), missing=None)
+                name = values.name if is_placed and not from_file else inlet.name
+                inlet = replace(inlet, form=form, name=name)
+                if at in untyped and typed[at].kind != "category":
+                    typed[at] = column_for(Column(typed[at].name), values)
+            inlets.append(inlet)
+        is_array = is_placed and from_file and self.container == "frame"
+        container = "array" if is_array else self.container
+        return replace(self, inlets=tuple(inlets), container=container), tuple(typed)
 
     def input(self, frame: pd.DataFrame, columns: Sequence[Column]) -> Any:
         table = pd.DataFrame({inlet.name: inlet.values(frame, columns) for inlet in self.inlets})

@@ -16,7 +16,6 @@ from reportgen.models.base import Capability, Column, ColumnRoutes, Model, Spars
 from reportgen.models.columns import known_levels, missing_label, numbered_names
 from reportgen.models.options import Read, Supplement
 from reportgen.models.pipeline.branches import Branch, Container, Inlet, final_frame
-from reportgen.models.pipeline.forms import Form, column_for
 from reportgen.models.pipeline.steps import Derived, Tracer, is_sampler, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
@@ -100,25 +99,8 @@ class PipelineModel(Model):
         return model
 
     def for_rows(self, fetch: Callable[[int], pd.Series], *, from_file: bool = False) -> Model:
-        branch, columns = self._branches[0], list(self.columns)
-        inlets = list(branch.inlets)
-        is_placed = not isinstance(inlets[0].name, str)
-        for index, inlet in enumerate(inlets):
-            if (at := inlet.column) is None:
-                continue
-            values = fetch(at)
-            form = Form.of(values, inlet.missing)
-            if from_file and inlet.missing is None:  # A file has one way to write a gap.
-                form = replace(form, dtype=np.dtype(object), missing=None)
-            name = values.name if is_placed and not from_file else inlet.name
-            inlets[index] = replace(inlet, form=form, name=name)
-            if at in self.untyped and columns[at].kind != "category":
-                columns[at] = column_for(Column(columns[at].name), values)
-        container = (
-            "array" if is_placed and from_file and branch.container == "frame" else branch.container
-        )
-        branch = replace(branch, inlets=tuple(inlets), container=container)
-        return self._through(branch, columns)
+        bound = self._branches[0].for_rows(self.columns, self.untyped, fetch, from_file=from_file)
+        return self._through(*bound)
 
     def _through(self, branch: Branch, columns: Sequence[Column]) -> Model:
         model = self.with_columns(columns, has_names=self.has_names)
@@ -263,9 +245,9 @@ def from_object(obj: Any, options: Supplement, read: Read) -> Model:
     steps = type(obj)(
         [*((f"step{i}", part) for i, part in enumerate(parts)), ("end", "passthrough")]
     )
-    recorded = _input_names(parts[0])
+    recorded = input_names(parts[0])
     names = recorded or _names_in(options.rows)
-    container = _container(parts[0], names, options.rows)
+    container = container_for(parts[0], names, options.rows)
     model = _assembled(steps, final, names, container)
     model.records_inputs = bool(recorded)
     return model
@@ -279,7 +261,9 @@ def _assembled(
         traced = _trace(tracer, steps, len(names), len(final.columns))
     # What no step reads is not an input, and may hold anything. Without names, positions count.
     is_named = isinstance(names[0], str)
-    read = sorted(set().union(*(c.sources for c in traced)) | _required(steps, names, is_named))
+    read = sorted(
+        set().union(*(c.sources for c in traced)) | required_inputs(steps, names, is_named)
+    )
     position = {source: index for index, source in enumerate(read)}
     passed = {
         min(d.sources): c for d, c in zip(traced, final.columns, strict=True) if d.is_original
@@ -317,7 +301,7 @@ def _flattened(pipeline: Pipeline) -> list[Any]:
     return [*parts, *_flattened(last)] if isinstance(last, Pipeline) else [*parts, last]
 
 
-def _input_names(first: Any) -> list[Any]:
+def input_names(first: Any) -> list[Any]:
     """Texts, or positions for a step that was trained on a bare array; empty if it has neither."""
     with quiet():
         if hasattr(first, "feature_names_in_"):
@@ -332,10 +316,10 @@ def _names_in(rows: Any) -> list[Any]:
     return [rows.name] if isinstance(getattr(rows, "name", None), str) else [0]
 
 
-def _container(first: Any, names: list[Any], rows: Any) -> Container:
+def container_for(first: Any, names: list[Any], rows: Any) -> Container:
     """What holds the rows that the first step takes."""
     if isinstance(first, Pipeline):
-        return _container(first.steps[0][1], names, rows)
+        return container_for(first.steps[0][1], names, rows)
     if isinstance(rows, pd.Series) or hasattr(first, "build_analyzer"):  # a text vectorizer
         return "series"
     if isinstance(names[0], str) or isinstance(rows, pd.DataFrame):
@@ -343,10 +327,10 @@ def _container(first: Any, names: list[Any], rows: Any) -> Container:
     return "sparse" if issparse(rows) else "array"
 
 
-def _required(first: Any, names: list[Any], is_named: bool) -> set[int]:
+def required_inputs(first: Any, names: list[Any], is_named: bool) -> set[int]:
     """The inputs that the first step reads, though they may not reach the trees."""
     if isinstance(first, Pipeline):
-        return _required(first.steps[0][1], names, is_named)
+        return required_inputs(first.steps[0][1], names, is_named)
     if not is_named or not inputs_by_part(first):
         return set(range(len(names)))
     used = [name for name, part, _ in first.transformers_ if part != "drop"]

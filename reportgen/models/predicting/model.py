@@ -77,8 +77,8 @@ class PredictingModel(Model):
         return model
 
     def for_rows(self, fetch: Callable[[int], pd.Series], *, from_file: bool = False) -> Model:
-        branch, columns = inputs.bound(
-            self._branch, self.columns, self.untyped, fetch, from_file=from_file
+        branch, columns = self._branch.for_rows(
+            self.columns, self.untyped, fetch, from_file=from_file
         )
         return self.changed(_branch=branch, columns=columns)
 
