@@ -98,6 +98,11 @@ class Model(ABC):
         return self.lacks(capability) is None
 
     @property
+    def packages(self) -> set[str]:
+        """Those whose versions the record keeps."""
+        return {self.package}
+
+    @property
     def n_classes(self) -> int:
         """0 for a regression."""
         return 0 if self.task == "regression" else max(self.n_outputs, 2)
@@ -233,7 +238,9 @@ class Model(ABC):
 
     def trained_codes(self, column_index: int) -> tuple[bool, int]:
         """Whether training surely saw the code 0 in a column, and a code that it surely reached."""
-        own = np.flatnonzero(self.groups == column_index) if self.has("forest") else []
+        if not self.has("forest"):
+            return False, 0
+        own = np.flatnonzero(self.groups == column_index)
         return codes_in(self.forest, own[0]) if len(own) == 1 else (False, 0)
 
     def covers_agree(self, sample: Rows, column_index: int) -> bool | None:

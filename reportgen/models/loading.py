@@ -22,12 +22,12 @@ from reportgen.errors import (
 from reportgen.models.base import Model
 from reportgen.models.codes import Labels, with_categories
 from reportgen.models.file_formats import Format, content_of, format_of
-from reportgen.models.options import Supplement, declined_kind
+from reportgen.models.options import Supplement, UnknownKindError, declined_kind
 from reportgen.models.plumbing import quiet
 from reportgen.models.sandbox import check_in_sandbox, library_complaint, use
 from reportgen.models.saved_objects import check_trees
 from reportgen.models.savers import Saver, other_savers
-from reportgen.models.trees import require
+from reportgen.models.trees import DamageError, require
 from reportgen.models.unreadable import (
     UnknownLayoutError,
     unknown_layout,
@@ -92,9 +92,13 @@ def read_loaded(obj: Any, options: Supplement) -> Model:
     """`read_object` for a whole model. Its library holds it, so a failure here is no damage."""
     try:
         return read_object(obj, options)
+    except UnknownKindError:
+        return reader_named("predicting.model").from_object(obj, options)
     except (ReportgenError, MemoryError):
         raise
     except Exception as error:
+        if model := reader_named("predicting.model").if_it_predicts(obj, options):
+            return model
         raise unknown_layout(_package_reading(error), error) from error
 
 
@@ -172,6 +176,10 @@ def _read_file(path: Path, options: Supplement, trust_pickle: bool) -> Model:
         check_openmp(error)
         if kind.library:
             complaint = library_complaint(path, kind.library)
+            if complaint is None and not isinstance(error, DamageError):
+                boosters = reader_named("predicting.boosters")
+                if found := boosters.from_bytes(content, kind.library, options):
+                    return found
             raise unreadable_native(error, complaint, kind, savers) from error
         raise unreadable_objects(error, kind, savers) from error
     _warn_of_sklearn(model, savers)

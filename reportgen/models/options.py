@@ -35,11 +35,14 @@ class Supplement:
 Read = Callable[[Any, Supplement], Model]  # for the models inside another
 
 
-def declined_kind(obj: Any) -> UnsupportedModelError:
-    return UnsupportedModelError(
-        f"{type(obj).__name__} is not a kind of model that reportgen reads. It reads LightGBM, "
-        "XGBoost, CatBoost, scikit-learn's DecisionTree, RandomForest, ExtraTrees, "
-        "GradientBoosting and HistGradientBoosting, and Pipelines that end in one of them."
+class UnknownKindError(UnsupportedModelError):
+    """No reader takes the object apart. It may still be read by its predictions."""
+
+
+def declined_kind(obj: Any) -> UnknownKindError:
+    return UnknownKindError(
+        f"{type(obj).__name__} is not a model: it has neither predict nor predict_proba. "
+        "Give a fitted model."
     )
 
 
