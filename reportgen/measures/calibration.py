@@ -69,7 +69,7 @@ class Forecast:
         if len(bands) < 2:
             return False
         gaps, errors, freedom, weights = np.array(
-            [(b.gap, b.gap_error, max(b._freedom, 1), b.weights.sum()) for b in bands]
+            [(b.gap, self._error_of(b), max(b._freedom, 1), b.weights.sum()) for b in bands]
         ).T
         # An error that was estimated from few rows has heavy tails.
         normal = ndtri(stdtr(freedom, -np.abs(gaps) / np.maximum(errors, 1e-9 * self._spread)))
@@ -77,6 +77,18 @@ class Forecast:
             (_GAP_IN_BANDS * self._spread) ** 2
         )
         return bool(is_material and (normal**2).sum() > chdtri(len(bands), _ALPHA))
+
+    def _error_of(self, band: "Forecast") -> float:
+        """A band's few rows or groups can miss the rare large errors, so it has a floor."""
+        if self.is_chance:
+            variance = band._mean(band.predicted * (1 - band.predicted))
+        else:
+            variance = self._residual_variance
+        return max(band.gap_error, (max(variance, 0) / (band._freedom + 1)) ** 0.5)
+
+    @cached_property
+    def _residual_variance(self) -> float:
+        return variance_of(self.observed - self.predicted, self.weights)
 
     @cached_property
     def _spread(self) -> float:

@@ -26,10 +26,11 @@ from reportgen.rows import Floats, Indices
 _LEAST_SIZE = 0.01
 _CLEAR = (
     (_LEAST_SIZE, 0.0, 2.5),
-    (0.05, 0.85, 1.3),
+    (0.05, 0.85, 1.65),
     (0.2, 0.9, -np.inf),
     (0.7, 0.0, -np.inf),
 )
+_CLEAR_WITHOUT_OUTCOMES = ((0.15, 0.85, 0.0), (0.3, 0.6, 0.0), (0.7, 0.0, 0.0))
 _ONE_WAY = 0.4  # the steadiness of a direction
 _REVERSAL = 0.2  # of the curve's height
 _BEYOND_CHANCE = 2.5  # standard errors between two bands
@@ -54,7 +55,7 @@ class Contributions:
     people: Floats
     groups: Indices | None
     spread: float  # of the sum over all features
-    support: float  # the loss from shuffling it, in standard errors; 0 if there is no target
+    support: float | None  # the loss from shuffling it, in standard errors; None with no target
     gate: Gate
 
     @cached_property
@@ -84,8 +85,10 @@ class Contributions:
 
     def is_clear(self, steadiness: float) -> bool:
         return any(
-            self.size >= size and steadiness >= steady and self.support >= support
-            for size, steady, support in _CLEAR
+            self.size >= size and steadiness >= steady and (self.support or 0) >= support
+            for size, steady, support in (
+                _CLEAR_WITHOUT_OUTCOMES if self.support is None else _CLEAR
+            )
         )
 
 

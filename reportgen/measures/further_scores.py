@@ -1,13 +1,17 @@
 """Scores that are reported but never optimised: each gives its value and its rows' influence."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
+from reportgen.measures.intervals import degrees_of_freedom, standard_error
 from reportgen.measures.metrics import centred, metric_for
-from reportgen.rows import Floats
+from reportgen.measures.score_intervals import Interval, of_loss, of_part
+from reportgen.record.outcomes import FurtherName
+from reportgen.rows import Floats, Rows
 
 Scored = tuple[float, Floats]
 Events = NDArray[np.bool_]
@@ -47,6 +51,25 @@ def ks(events: Events, chance: Floats, weights: Floats) -> Scored:
     below = level <= widest
     value = float(abs(first[widest] - second[widest]))
     return min(value, 1.0), centred(below, sides[0]) - centred(below, sides[1])
+
+
+FURTHER_SCORES: dict[FurtherName, Callable[[Events, Floats, Floats], Scored]] = {
+    "pr_auc": pr_auc,
+    "gini": gini,
+    "ks": ks,
+    "brier": brier,
+}
+
+
+def interval_for(name: FurtherName, scored: Scored, rows: Rows) -> Interval:
+    value, error = scored[0], standard_error(scored[1], rows.groups)
+    if name in ("brier", "deviance"):
+        return of_loss(value, error, degrees_of_freedom("rmse", rows))
+    freedom = degrees_of_freedom("auc", rows)
+    if name != "gini":
+        return of_part(value, error, freedom)
+    auc = of_part((value + 1) / 2, error / 2, freedom)
+    return Interval(value, error, 2 * auc.low - 1, 2 * auc.high - 1)
 
 
 def deviance(target: Floats, predictions: Floats, weights: Floats, power: float) -> Scored:

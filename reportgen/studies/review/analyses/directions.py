@@ -63,7 +63,7 @@ def find_directions(
     against: dict[str, Facts | None] = {}
     for index, column in enumerate(subject.model.columns):
         output = int(explained.sizes[LEADING_MODE][index].argmax())
-        support = errors_above_zero.get((index,), 0)
+        support = errors_above_zero.get((index,), 0) if errors_above_zero else None
         shap, cells = np.ascontiguousarray(values[:, index, output]), sample.frame.iloc[:, index]
         of = Contributions(shap, weights, people, sample.groups, spreads[output], support, gate)
         if column.kind == "number":

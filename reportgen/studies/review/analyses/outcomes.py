@@ -1,17 +1,20 @@
 """Predictions against what was observed: further scores, calibration and residuals."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from reportgen.measures import further_scores
 from reportgen.measures.calibration import Forecast
-from reportgen.measures.intervals import degrees_of_freedom, standard_error
+from reportgen.measures.further_scores import (
+    FURTHER_SCORES,
+    Scored,
+    deviance,
+    interval_for,
+    power_of,
+)
 from reportgen.measures.people import people_behind
 from reportgen.measures.predictions import Predicted
-from reportgen.measures.score_intervals import Interval, of_loss, of_part
 from reportgen.record.common import Check
 from reportgen.record.outcomes import Bin, FurtherName, FurtherScore, Outcomes, Total
 from reportgen.record.privacy import Gate, rounded
@@ -142,7 +145,7 @@ def _miscalibrated(
 
 def _deviance_power(subject: Subject, performance: Performance) -> float:
     """The objective's, unless the rows lie outside its family."""
-    power = further_scores.power_of(subject.model.objective, subject.model.params)
+    power = power_of(subject.model.objective, subject.model.params)
     sides = filter(None, (performance.held_out, performance.baseline, performance.training))
     lowest, least = np.min([(s.rows.target.min(), s.predictions.min()) for s in sides], axis=0)
     return power if least > 0 and (lowest > 0 or (lowest == 0 and power < 2)) else 0.0
@@ -151,46 +154,26 @@ def _deviance_power(subject: Subject, performance: Performance) -> float:
 def _further_scores(
     subject: Subject, performance: Performance, power: float | None
 ) -> list[FurtherScore]:
-    def of_class(measure: Callable[..., Any]) -> Callable[[Predicted], Any]:
-        return lambda side: measure(
-            side.rows.target == subject.positive,
-            side.predictions[:, subject.positive],
-            side.rows.full_weights,
+    def measured(name: FurtherName, side: Predicted) -> Scored:
+        target, weights = side.rows.target, side.rows.full_weights
+        if power is not None:
+            return deviance(target, side.predictions, weights, power)
+        chance = side.predictions[:, subject.positive]
+        return FURTHER_SCORES[name](target == subject.positive, chance, weights)
+
+    def score(name: FurtherName) -> FurtherScore:
+        held_out, training = performance.held_out, performance.training
+        found = interval_for(name, measured(name, held_out), held_out.rows)
+        return FurtherScore(
+            metric=name,
+            held_out=found.value,
+            baseline=measured(name, performance.baseline)[0],
+            training=measured(name, training)[0] if training else None,
+            error=found.error,
+            low=found.low,
+            high=found.high,
         )
 
-    def deviance(side: Predicted) -> Any:
-        target, weights = side.rows.target, side.rows.full_weights
-        return further_scores.deviance(target, side.predictions, weights, power or 0.0)
-
     if power is not None:
-        return [_further_score("deviance", deviance, performance)]
-    names: tuple[FurtherName, ...] = ("pr_auc", "gini", "ks", "brier")
-    if subject.positive is None:
-        return []
-    return [_further_score(n, of_class(getattr(further_scores, n)), performance) for n in names]
-
-
-def _further_score(
-    name: FurtherName, measure: Callable[[Predicted], Any], performance: Performance
-) -> FurtherScore:
-    rows, (value, influence) = performance.held_out.rows, measure(performance.held_out)
-    found = _interval(name, value, standard_error(influence, rows.groups), rows)
-    return FurtherScore(
-        metric=name,
-        held_out=value,
-        baseline=measure(performance.baseline)[0],
-        training=measure(performance.training)[0] if performance.training else None,
-        error=found.error,
-        low=found.low,
-        high=found.high,
-    )
-
-
-def _interval(name: FurtherName, value: float, error: float, rows: Rows) -> Interval:
-    if name in ("brier", "deviance"):
-        return of_loss(value, error, degrees_of_freedom("rmse", rows))
-    freedom = degrees_of_freedom("auc", rows)
-    if name != "gini":
-        return of_part(value, error, freedom)
-    auc = of_part((value + 1) / 2, error / 2, freedom)
-    return Interval(value, error, 2 * auc.low - 1, 2 * auc.high - 1)
+        return [score("deviance")]
+    return [] if subject.positive is None else [score(name) for name in FURTHER_SCORES]
