@@ -15,7 +15,7 @@ import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
-from reportgen.errors import ConfigError, DataError, suggestion
+from reportgen.errors import ConfigError, DataError, UnsupportedModelError, suggestion
 from reportgen.inputs.align import align, encode_target, for_table, locate_features
 from reportgen.inputs.own_types.own_rows import untouched
 from reportgen.inputs.table import Indices, Origin, cells_of, table_of
@@ -153,6 +153,11 @@ def shap_interaction_values(
     """
     given = _Given.read(model, X)
     reference = _background(given.model, mode, background)
+    if why := given.model.lacks("forest"):
+        raise UnsupportedModelError(
+            f"{why} So it has no interaction values. shap_values can still estimate its SHAP "
+            "values, in the interventional mode."
+        )
     size = len(given.frame) * len(given.names) ** 2 * given.model.n_outputs
     if size > MAX_INTERACTION_VALUES:
         raise DataError(
