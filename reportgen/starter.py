@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import textwrap
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reportgen.config.file import subtable
+from reportgen.config.file import make_config, subtable
 from reportgen.config.schema import Config, DataConfig
 from reportgen.errors import ConfigError, DataError, suggestion
 from reportgen.shipped import shipped
@@ -16,6 +17,7 @@ from reportgen.shipped import shipped
 if TYPE_CHECKING:
     from reportgen.inputs.table import Table
     from reportgen.models.base import Model
+    from reportgen.studies.experiment.proposal import Proposal
 
 # The settings that a first review may want, each with an example; None stands for its default.
 _OFFERED: dict[str, dict[str, Any]] = {
@@ -79,9 +81,10 @@ def write_example(name: str, path: Path | None) -> Path:
     return _create(path or Path(f"{name}.toml"), examples[name].read_text(encoding="utf-8"))
 
 
-def write_starter(path: Path | None, **sources: Any) -> Path:
+def write_starter(path: Path | None, *, experiment: bool = False, **sources: Any) -> Path:
     path = path or Path("reportgen.toml")
-    return _create(path, starter_config(path.parent, **sources))
+    text_of = experiment_config if experiment else starter_config
+    return _create(path, text_of(path.parent, **sources))
 
 
 def _create(path: Path, text: str) -> Path:
@@ -126,6 +129,90 @@ def starter_config(
         for key in keys:
             lines += _entry(draft, table, key)
     return "\n".join(lines) + "\n"
+
+
+def experiment_config(
+    folder: Path,
+    *,
+    model: Path | None,
+    data: Path | None,
+    target: str | None,
+    train: Path | None,
+    trust_pickle: bool,
+    encoding: str | None = None,
+) -> str:
+    """The text of an experiment that plants a target like the model's on the data's columns."""
+    from reportgen.studies.experiment.proposal import propose
+
+    if data is None or target is None:
+        raise ConfigError(
+            "--experiment needs --data and --target, and usually --model and --train."
+        )
+    given = {"model.path": model, "data.path": data, "data.train": train}
+    given_text = {key: str(path) for key, path in given.items() if path}
+    review = make_config({"data": {"target": target, "encoding": encoding}}, given_text)
+    proposal = propose(review, trust_pickle=trust_pickle)
+    reading = {"target": target, "categorical": proposal.categorical, "encoding": encoding}
+    lines = [
+        "# How far can importance be trusted on these columns? Each trial draws rows from the",
+        "# file, plants a known target and fits a model like yours.",
+        "# Build it with: reportgen build --config THIS_FILE",
+        *("", "[experiment]", f"data = {_toml(_relative(train or data, folder))}"),
+        *_formula_lines(proposal),
+        "seeds = [0, 1, 2, 3, 4]",
+        *_comment(
+            'Add "verdicts" to see what a review would say. It refits each model many times.'
+        ),
+        'methods = ["tree_path_dependent", "interventional", "permutation"]',
+        *("", "[experiment.grid]"),
+        *_comment("Page one says what each axis did, against its first value."),
+        f"{_toml(proposal.axis[0])} = {_toml(proposal.axis[1])}",
+        "# noise_features = [0, 20]",
+        *("", "[data]"),
+        *_comment("The real target is left out of the features."),
+        *(f"{key} = {_toml(value)}" for key, value in reading.items() if value),
+        f"task = {_toml('binary' if proposal.noise is None else 'regression')}",
+        *("", "[model]", f"library = {_toml(proposal.learner.library)}"),
+        *("", "[model.params]", *_parameter_lines(proposal)),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _formula_lines(proposal: "Proposal") -> list[str]:
+    is_binary = proposal.noise is None
+    lines = [
+        *_comment(
+            "The model's leading features, weighed by a regression of the real target. The columns "
+            "that it leaves out are the nulls. "
+            + ("It is a log-odds, whose size is" if is_binary else "The noise is")
+            + f" matched to the model's held-out {'AUC' if is_binary else 'R²'} of "
+            f"{proposal.score:.3f}."
+        ),
+        'formula = """',
+        *(f"  {_toml(line)[1:-1]}" for line in proposal.formula),
+        '"""',
+    ]
+    if not is_binary:
+        lines.append(f"params = {_toml({'noise': proposal.noise})}")
+    if proposal.features:
+        lines += ["features = [", *(f"  {_toml(name)}," for name in proposal.features), "]"]
+    return lines
+
+
+def _parameter_lines(proposal: "Proposal") -> list[str]:
+    model, learner = proposal.subject.model, proposal.learner
+    remarks = [
+        "The model's file lacks some of its parameters: add them here." * model.assumes_defaults,
+        "Trials fit the trees alone, without the Pipeline's steps." * model.has_steps,
+        f"These do not suit the planted target, and are left out: {_some(learner.dropped)}."
+        * bool(learner.dropped),
+    ]
+    pairs = (f"{_key(name)} = {_toml(value)}" for name, value in learner.params.items())
+    return [*_comment(" ".join(filter(None, remarks))), *pairs]
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent="## ", subsequent_indent="## ")
 
 
 def _describe_model(draft: _Draft, path: Path, trust_pickle: bool) -> "Model":
@@ -216,8 +303,7 @@ def _entry(draft: _Draft, table: str, key: str) -> list[str]:
     if dotted in draft.hidden or settings is None:
         return []
     about = settings.model_fields[key]
-    comment = f"{about.description} {draft.remarks.get(dotted, '')}"
-    lines = textwrap.wrap(comment, _WIDTH, initial_indent="## ", subsequent_indent="## ")
+    lines = _comment(f"{about.description} {draft.remarks.get(dotted, '')}")
     if dotted in draft.settled:
         return [*lines, f"{key} = {_toml(draft.settled[dotted])}"]
     example = draft.examples.get(dotted, _OFFERED[table][key])
@@ -226,8 +312,14 @@ def _entry(draft: _Draft, table: str, key: str) -> list[str]:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
+        return (
+            "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+        )
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
 
 
 def _some(names: list[str]) -> str:

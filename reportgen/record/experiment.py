@@ -5,7 +5,10 @@ from typing import Literal
 from pydantic import JsonValue
 
 from reportgen.record.common import Importance, Part
-from reportgen.terms import Method, MetricName, Mode, Role, Unit
+from reportgen.terms import Method, MetricName, Mode, Role, Unit, Verdict
+
+# A real column that the formula leaves out is a proxy from this association with one that it uses.
+RELATED = 0.1
 
 
 class FeatureTruth(Part):
@@ -22,8 +25,8 @@ class TruthScore(Part):
     method: Method
     misattribution: float
     """The share given to features whose true contribution is zero."""
-    share_error: float
-    """Half the sum of |share − true share|: the part of the importance that is misplaced."""
+    share_error: float | None
+    """Half the sum of |share − true share|, which is the part misplaced; null with no effect."""
     rank_errors: int
     """Pairs of features in the wrong order, of the `rank_pairs` that the truth tells apart."""
     rank_pairs: int
@@ -38,6 +41,32 @@ class TrialStage(Part):
     training_score: float
     held_out_score: float
     truth: TruthScore
+
+
+class TrialVerdict(Part):
+    feature: str
+    verdict: Verdict
+    loss: float | None
+    """Of refitting without it, between `low` and `high`; null if it was not dropped alone."""
+    low: float | None
+    high: float | None
+
+
+class TrialVerdicts(Part):
+    """What a review of a trial's model says."""
+
+    margin: float | None
+    """The loss that counts as negligible; null if no refit could be made."""
+    refits: int
+    features: list[TrialVerdict]
+
+
+class PopulationSummary(Part):
+    """The real columns that trials were drawn from. The record's input names their file."""
+
+    rows: int
+    fills_gaps: bool
+    """Whether a column of numbers in the formula has enough gaps to say so."""
 
 
 class Trial(Part):
@@ -62,6 +91,7 @@ class Trial(Part):
     best_round: int | None = None
     """The round with the best held-out score; it is one of the `stages`."""
     stages: list[TrialStage] = []
+    verdicts: TrialVerdicts | None = None
 
 
 class Experiment(Part):
@@ -76,4 +106,5 @@ class Experiment(Part):
     seeds: list[int]
     methods: list[Method]
     stage_mode: Mode | None = None
+    population: PopulationSummary | None = None
     trials: list[Trial]

@@ -95,17 +95,6 @@ def against_truth(study):
     return parts
 
 
-def strongest_axis(study):
-    """By the error that the conditions move by the larger factor."""
-    errors = truth_table(study, "interventional")[["share_error", "row_error"]]
-    telling = (by_condition(errors).max() / by_condition(errors).min()).idxmax()
-    means = {axis: errors.groupby(axis).mean() for axis in trials.axes_of(study)}
-    axis = max(means, key=lambda axis: means[axis][telling].max() - means[axis][telling].min())
-    ends = [means[axis][telling].idxmin(), means[axis][telling].idxmax()]
-    moves = [means[axis].loc[end, error] for error in errors for end in ends]
-    return [axis, *ends, inline("interventional"), *moves]
-
-
 FINDINGS = {
     "came first": leader,
     "best held-out round": stages,
@@ -113,13 +102,14 @@ FINDINGS = {
     "Pure noise": noise,
     "adds nothing": proxy,
     "Against the true shares": against_truth,
-    "mattered most": strongest_axis,
 }
 
 
 @on(*FRONTS)
 def test_the_findings(report, study):
     for finding in report.sections["front"].findings:
+        if finding.startswith("Moving "):  # checked with the effects of the axes
+            continue
         kinds = [kind for phrase, kind in FINDINGS.items() if phrase in finding]
         assert len(kinds) == 1, f"Add this finding to FINDINGS: {finding}"
         assert_says(finding, *kinds[0](study))

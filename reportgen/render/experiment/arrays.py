@@ -70,7 +70,25 @@ class Trials:
 
     def truth_score(self, method: Method, name: str) -> Floats:
         scores = (next(s for s in trial.truth if s.method == method) for trial in self.all)
-        return np.array([getattr(score, name) for score in scores], float)
+        values = np.array([getattr(score, name) for score in scores], float)
+        # Format 1 holds a misplaced share even where there is no true share to miss.
+        is_undefined = (name == "share_error") & (np.nansum(self._truth, axis=1) == 0)
+        return np.where(is_undefined, np.nan, values)
+
+    @property
+    def has_verdicts(self) -> bool:
+        return all(trial.verdicts for trial in self.all)
+
+    def needed(self, *roles: Role) -> Floats:
+        """The part of a trial's features with these roles that its verdicts call needed."""
+        parts = []
+        for trial in self.all:
+            pairs = zip(
+                trial.features, trial.verdicts.features if trial.verdicts else [], strict=False
+            )
+            said = [judged.verdict == "needed" for truth, judged in pairs if truth.role in roles]
+            parts.append(np.mean(said) if said else np.nan)
+        return np.array(parts)
 
     def field(self, name: str) -> Floats:
         return np.array([getattr(trial, name) for trial in self.all], float)

@@ -17,10 +17,19 @@ def front(view: ExperimentView) -> Front:
         seeds=len(experiment.seeds),
         trials=len(experiment.trials),
     )
+    title = words("experiment.title", scenario=experiment.scenario)
+    source = (words("experiment.scenario"), experiment.scenario)
+    caveats = ["caveat.set_up", "caveat.share", "caveat.denominators"]
+    if population := experiment.population:
+        title, caveats[0] = words("population.title", name=view.data_name), "population.caveat"
+        source = (
+            words("role.data"),
+            words("population.fact", name=view.data_name, rows=population.rows),
+        )
     return Front(
-        title=words("experiment.title", scenario=experiment.scenario),
+        title=title,
         facts=[
-            (words("experiment.scenario"), experiment.scenario),
+            source,
             (words("front.model"), written(view.used("model.library"))),
             (words("experiment.trials"), grid),
         ],
@@ -31,7 +40,7 @@ def front(view: ExperimentView) -> Front:
             baseline=view.span(trials.by_condition(trials.field("baseline_score")), "z.4f"),
         ),
         figure=_figure(view),
-        caveats=[words(f"caveat.{key}") for key in ("set_up", "share", "denominators")],
+        caveats=list(map(words, caveats)),
     )
 
 
@@ -39,6 +48,10 @@ def _figure(view: ExperimentView) -> Figure:
     if shows_every_share(view):
         return share_figures(view)[0]
     methods: list[Method] = [*view.modes] or view.methods
-    measure = truth_measure(view, name := telling_error(view), methods)
-    caption, tall = view.words(f"experiment.summary.{name}"), not view.record.baseline
+    name = telling_error(view)
+    if view.experiment.population and view.trials.with_role("proxy", "noise"):
+        name, methods = "misattribution", view.methods
+    measure = truth_measure(view, name, methods)
+    key = "truth.summary" if name == "misattribution" else f"experiment.summary.{name}"
+    caption, tall = view.words(key), not view.record.baseline
     return condition_figures(view, "summary", caption, [measure], methods, tall=tall)[0]

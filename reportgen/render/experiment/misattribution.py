@@ -29,6 +29,10 @@ def section(view: ExperimentView) -> Section | None:
 
 
 def findings(view: ExperimentView) -> Findings:
+    nulls = view.trials.with_role("proxy", "noise")
+    if view.experiment.population and nulls:
+        handed = view.words("population.nulls", count=len(nulls), clauses=_clauses(view, nulls))
+        return {4: handed, 6: _proxy(view)}
     found: Findings = {50: _proxy(view)}
     if features := view.trials.with_role("noise"):
         found[40] = view.words("finding.noise", features=features, clauses=_clauses(view, features))
@@ -38,7 +42,7 @@ def findings(view: ExperimentView) -> Findings:
 def _proxy(view: ExperimentView) -> str | None:
     trials, words, method = view.trials, view.words, view.methods[0]
     proxies = trials.with_role("proxy")
-    if not proxies:
+    if not proxies or not trials.with_role("signal"):
         return None
     name = max(proxies, key=lambda name: np.nanmean(trials.share(method, [name])))
     sentence = words("finding.proxy", feature=name, clauses=_clauses(view, [name]))

@@ -88,7 +88,7 @@ def _peaks(view: ExperimentView) -> TableBlock:
         four_decimals(interventional, [gap.interventional_share for gap in gaps], single),
         NumberColumn(words("modes.higher"), higher),
     ]
-    return TableBlock(words("modes.peaks"), columns)
+    return TableBlock(words("modes.peaks"), columns, totals=int(view.noise is not None))
 
 
 def _gaps_by_condition(view: ExperimentView) -> TableBlock:

@@ -1,5 +1,6 @@
 """An experiment's set-up, and how well its models predict."""
 
+from reportgen.record.experiment import RELATED
 from reportgen.render.document import Block, Code, Paragraph, Section
 from reportgen.render.experiment.arrays import ROLES
 from reportgen.render.experiment.conditions import condition_table, four_decimals
@@ -8,8 +9,13 @@ from reportgen.render.experiment.view import ExperimentView
 
 def section(view: ExperimentView) -> Section:
     words, trials = view.words, view.trials
+    phrases = "population" if view.experiment.population else "set_up"
     roles = [
-        words(f"set_up.{role}", features=features)
+        words(
+            f"{'set_up' if role == 'signal' else phrases}.{role}",
+            features=features,
+            related=RELATED,
+        )
         for role in ROLES
         if (features := trials.with_role(role))
     ]
@@ -22,5 +28,15 @@ def section(view: ExperimentView) -> Section:
     ]
     table = condition_table(view, words("set_up.table", metric=view.metric), columns)
     formula: list[Block] = [Code(view.experiment.formula)] if view.experiment.formula else []
-    blocks = [*formula, Paragraph(words.sentences(*roles, rows)), table]
-    return Section(blocks, words("set_up.guide"), words("set_up.title"))
+    blocks = [*formula, Paragraph(words.sentences(*roles, rows, *_of_the_data(view))), table]
+    return Section(blocks, words(f"{phrases}.guide"), words("set_up.title"))
+
+
+def _of_the_data(view: ExperimentView) -> list[str | None]:
+    if not (population := view.experiment.population):
+        return []
+    most = max(trial.training_rows + trial.held_out_rows for trial in view.trials.all)
+    return [
+        view.words("population.repeated", rows=population.rows) if most > population.rows else None,
+        view.words("population.gaps") if population.fills_gaps else None,
+    ]

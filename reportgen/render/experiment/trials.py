@@ -25,7 +25,7 @@ def section(view: ExperimentView) -> Section:
 
 
 def tables(view: ExperimentView) -> CsvTables:
-    lists = {"condition", "features", "importance", "truth", "stages"}
+    lists = {"condition", "features", "importance", "truth", "stages", "verdicts"}
     conditions = view.experiment.conditions
     lines = (
         conditions[t.condition] | {"seed": t.seed} | t.model_dump(exclude=lists)

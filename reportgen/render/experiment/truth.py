@@ -6,17 +6,19 @@ from reportgen.record.privacy import Floats
 from reportgen.render.document import Findings, NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.experiment.conditions import condition_figures, trial_lines, truth_measure
 from reportgen.render.experiment.view import ExperimentView
-from reportgen.render.numbers import percent, written
+from reportgen.render.numbers import percent
 from reportgen.render.tables import CsvTables
 from reportgen.terms import Method
 
-# Below this, a share of the importance rounds to nothing in the sentence that would state it.
+# An error below this is as good as none, and is no base for a ratio.
 VISIBLE_SHARE = 0.005
 
 
 def section(view: ExperimentView) -> Section:
     words, methods, trials = view.words, view.methods, view.trials
-    measures = [truth_measure(view, name, methods) for name in ("misattribution", "share_error")]
+    measures = [truth_measure(view, "misattribution", methods)]
+    if trials.with_role("signal"):
+        measures.append(truth_measure(view, "share_error", methods))
     if np.isfinite(trials.truth_score(view.lead_method, "row_error")).any():
         measures.append(truth_measure(view, "row_error", view.modes))
     figures = condition_figures(view, "truth", words("truth.figure"), measures, methods)
@@ -31,9 +33,14 @@ def tables(view: ExperimentView) -> CsvTables:
 
 
 def findings(view: ExperimentView) -> Findings:
-    # With no proxy to follow along one axis, the effect of the axes is the news.
-    is_news = not view.noise or not view.trials.with_role("proxy") or len(view.experiment.axes) > 1
-    return {60: _against_truth(view), 25 if is_news else 70: _strongest_axis(view)}
+    if not view.trials.with_role("signal"):
+        return {5: view.words("finding.no_truth")}
+    return {8 if view.experiment.population else 60: _against_truth(view)}
+
+
+def _mean(values: Floats) -> float | None:
+    """Over the trials that have one."""
+    return float(np.nanmean(values)) if np.isfinite(values).any() else None
 
 
 def _table(view: ExperimentView) -> TableBlock:
@@ -41,7 +48,7 @@ def _table(view: ExperimentView) -> TableBlock:
 
     def cell(method: Method, name: str) -> str:
         if name != "rank_errors":
-            return percent(score(method, name).mean(), 2)
+            return percent(_mean(score(method, name)), 2)
         wrong, pairs = (int(score(method, n).sum()) for n in ("rank_errors", "rank_pairs"))
         return words("of", count=wrong, total=pairs)
 
@@ -64,13 +71,13 @@ def _against_truth(view: ExperimentView) -> str:
         ]
 
     misplaced: dict[Method, str] = {
-        mode: percent(trials.truth_score(mode, "share_error").mean()) for mode in view.modes
+        mode: percent(_mean(trials.truth_score(mode, "share_error"))) for mode in view.modes
     }
     counts = clauses({method: f"{count:,}" for method, count in wrong.items()})
     key = "finding.rank_errors" if any(wrong.values()) else "finding.no_rank_errors"
     return words.sentences(
         words("finding.share_error", clauses=clauses(misplaced)) if misplaced else None,
-        words(key, pairs=pairs, clauses=counts),
+        words(key, pairs=pairs, clauses=counts) if pairs else None,
     )
 
 
@@ -81,42 +88,4 @@ def telling_error(view: ExperimentView) -> str:
         means = view.trials.by_condition(view.trials.truth_score(view.lead_method, name))
         return float(means.max() / max(means.min(), VISIBLE_SHARE))
 
-    return max(view.error_names, key=factor)
-
-
-def _strongest_axis(view: ExperimentView) -> str | None:
-    """The axis along which the distance from the truth moves most."""
-    words, trials, method = view.words, view.trials, view.lead_method
-
-    def by_level(axis: str, name: str) -> Floats:
-        positions = trials.levels(axis)[1]
-        return np.bincount(positions, trials.truth_score(method, name)) / np.bincount(positions)
-
-    if not (axes := view.varied_axes):
-        return None
-    moving = [
-        name
-        for name in (telling_error(view), *view.error_names)
-        if any(np.ptp(by_level(axis, name)) >= VISIBLE_SHARE for axis in axes)
-    ]
-    if not moving:
-        return words("finding.no_axis", axes=list(map(view.axis, axes)))
-    axis = max(axes, key=lambda axis: np.ptp(by_level(axis, moving[0])))
-    means, levels = by_level(axis, moving[0]), trials.levels(axis)[0]
-    best, worst = int(means.argmin()), int(means.argmax())
-    moves = [
-        words(
-            f"finding.moves.{name}",
-            start=by_level(axis, name)[best],
-            end=by_level(axis, name)[worst],
-        )
-        for name in view.error_names
-    ]
-    return words(
-        "finding.axis" if len(axes) > 1 else "finding.only_axis",
-        axis=view.axis(axis),
-        method=view.inline_method(method),
-        best=written(levels[best]),
-        worst=written(levels[worst]),
-        moves=moves,
-    )
+    return max(view.error_names, key=factor, default="misattribution")

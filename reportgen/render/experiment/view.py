@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.record.experiment import Experiment
 from reportgen.record.privacy import Floats
 from reportgen.render.experiment.arrays import Trials
+from reportgen.render.experiment.effects import AxisEffect, axis_effects
 from reportgen.render.numbers import written
 from reportgen.render.shared.view import View
 from reportgen.terms import MODES, Method, Mode
@@ -31,6 +32,15 @@ class ExperimentView(View):
     def trials(self) -> Trials:
         return Trials(self.experiment)
 
+    @cached_property
+    def effects(self) -> list[AxisEffect]:
+        return axis_effects(self.trials, self.varied_axes)
+
+    @property
+    def data_name(self) -> str:
+        """Of the real columns, if trials were drawn from such."""
+        return "".join(i.path or str(i.reading.get("bundled", "")) for i in self.record.inputs)
+
     @property
     def methods(self) -> list[Method]:
         return self.experiment.methods
@@ -46,12 +56,14 @@ class ExperimentView(View):
     @property
     def error_names(self) -> list[str]:
         """The distances from the truth that the lead method has in every trial."""
-        by_row = np.isfinite(self.trials.truth_score(self.lead_method, "row_error")).all()
-        return ["share_error", "row_error"] if by_row else ["share_error"]
+        names, score = ("share_error", "row_error"), self.trials.truth_score
+        return [name for name in names if np.isfinite(score(self.lead_method, name)).all()]
 
     @cached_property
     def noise(self) -> Tracked | None:
         features = self.trials.with_role("noise")
+        if self.experiment.population and len(features) > 1:
+            return Tracked(self.words("population.unrelated"), features)
         if len(features) > 3:
             return Tracked(self.words("experiment.all_noise"), features)
         return Tracked("+".join(features), features) if features else None
@@ -60,14 +72,23 @@ class ExperimentView(View):
     def tracked(self) -> list[Tracked]:
         """Signals and proxies one by one, as far as a table has room, then the noise as one."""
         named = self.trials.with_role("signal", "proxy")
+        tracked = [Tracked(name, [name]) for name in named]
         if len(named) > MOST_TRACKED:
-            method = self.methods[0]
-            named.sort(key=lambda name: -np.nanmean(self.trials.share(method, [name])))
-        cut = len(named) if len(named) <= MOST_TRACKED else MOST_TRACKED - 1
-        tracked = [Tracked(name, [name]) for name in named[:cut]]
-        if rest := named[cut:]:
-            tracked.append(Tracked(self.words("others", count=len(rest)), rest))
+            # Signals and proxies are never added up, since only one kind deserves its share.
+            proxies = self.trials.with_role("proxy")
+            room = MOST_TRACKED - min(len(proxies), 2)
+            tracked = self._largest(self.trials.with_role("signal"), room, "others")
+            tracked += self._largest(
+                proxies, MOST_TRACKED - len(tracked), "population.other_proxies"
+            )
         return tracked + ([self.noise] if self.noise else [])
+
+    def _largest(self, names: list[str], room: int, others: str) -> list[Tracked]:
+        method = self.methods[0]
+        names = sorted(names, key=lambda name: -np.nanmean(self.trials.share(method, [name])))
+        cut = len(names) if len(names) <= room else room - 1
+        rest = [Tracked(self.words(others, count=len(names) - cut), names[cut:])]
+        return [Tracked(name, [name]) for name in names[:cut]] + rest * (cut < len(names))
 
     @cached_property
     def columns(self) -> list[Tracked]:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.studies.experiment.gaussian import NOISE, Gaussian, noise_columns
+from reportgen.studies.experiment.gaussian import Gaussian
+from reportgen.studies.experiment.planting import NOISE, noise_columns
 from reportgen.studies.experiment.scenario import Parameter, Sample, Scenario
 from reportgen.terms import Task
 

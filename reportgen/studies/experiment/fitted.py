@@ -1,7 +1,6 @@
 """A trial's model, and the rows that it trains on, holds out, explains and takes as background."""
 
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -17,11 +16,9 @@ from reportgen.models.fitting import fit_model
 from reportgen.record.common import Exactness
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.experiment.sample import CheckedSample
-from reportgen.studies.experiment.settings import Settings
+from reportgen.studies.experiment.settings import Settings, held_out_count
 from reportgen.studies.experiment.truth import REFERENCE_ROWS, true_contributions
 from reportgen.terms import Mode
-
-MIN_SPLIT_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -50,21 +47,10 @@ class Fitted:
         return values[..., 0] if values is not None and self.model.unit == true_unit else None
 
 
-def held_out_count(rows: int, test_size: float) -> int:
-    """Refuses a split that leaves either side too small."""
-    held_out = ceil(test_size * rows)
-    if min(held_out, rows - held_out) < MIN_SPLIT_ROWS:
-        raise ConfigError(
-            f"experiment.test_size = {test_size} holds out {held_out} of {rows} rows, "
-            f"but each side needs {MIN_SPLIT_ROWS}. Change it or add rows."
-        )
-    return held_out
-
-
 def fit_trial(sample: CheckedSample, settings: Settings, seed: int) -> Fitted:
     task, count = settings.source.task, len(sample.target)
     target = sample.target if task == "regression" else sample.target.astype(np.intp)
-    learned, scored = train_test_split(
+    learned, scored = sample.split or train_test_split(
         np.arange(count), test_size=held_out_count(count, settings.test_size), random_state=seed
     )
     if np.ptp(target[learned]) == 0 or np.ptp(target[scored]) == 0:
@@ -83,7 +69,9 @@ def fit_trial(sample: CheckedSample, settings: Settings, seed: int) -> Fitted:
     )
 
     def aligned(features: pd.DataFrame, rows: Indices) -> Rows:
-        return Rows(align(features.take(rows), model), target[rows])
+        # Copies of one row of a file are a group, so that no fold of the verdicts parts them.
+        groups = None if sample.origins is None else sample.origins[rows]
+        return Rows(align(features.take(rows), model), target[rows], groups=groups)
 
     training, held_out = aligned(sample.features, learned), aligned(sample.scored, scored)
     offered, explained = (

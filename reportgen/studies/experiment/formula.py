@@ -1,6 +1,8 @@
 """Arithmetic on features, read from text. It is parsed and walked, never run as code."""
 
 import ast
+import keyword
+import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +10,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.errors import ConfigError, suggestion
 
@@ -15,6 +18,26 @@ MAX_LENGTH = 4000
 MAX_DEPTH = 200
 
 CONSTANTS = {"pi": np.pi}
+# A label in quotes, which is passed over, or a name in backticks.
+_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`((?:``|[^`])+)`""")
+
+
+def standard(values: Any) -> Any:
+    """Less the mean, over the standard deviation. A binding fixes both, as those of the file."""
+    return (values - np.mean(values)) / np.std(values)
+
+
+@dataclass(frozen=True)
+class HasLabel:
+    """Whether a column holds one of some labels. A gap holds none."""
+
+    labels: tuple[str | float, ...]
+    negated: bool
+
+    def __call__(self, values: Any) -> Any:
+        return np.logical_or.reduce([values == label for label in self.labels]) != self.negated
+
+
 # Each function, with the number of its arguments.
 FUNCTIONS: Mapping[str, tuple[Callable[..., Any], int]] = {
     "abs": (np.abs, 1),
@@ -30,6 +53,9 @@ FUNCTIONS: Mapping[str, tuple[Callable[..., Any], int]] = {
     "max": (np.maximum, 2),
     "xor": (np.logical_xor, 2),
     "where": (np.where, 3),
+    "clip": (np.clip, 3),
+    "missing": (pd.isna, 1),
+    "standard": (standard, 1),
 }
 _OPERATORS: Mapping[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
@@ -61,6 +87,12 @@ class Formula:
         if isinstance(self.head, str):
             return [self.head]
         return list(dict.fromkeys(name for operand in self.operands for name in operand.names))
+
+    @property
+    def needs_data(self) -> bool:
+        """Whether it asks about labels, gaps or scales, which only a file has."""
+        is_own = isinstance(self.head, HasLabel) or self.head in (pd.isna, standard)
+        return is_own or any(operand.needs_data for operand in self.operands)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """Its value as floats, broadcast over `values`; NaN where it is undefined."""
@@ -107,9 +139,25 @@ def _add(
     return sum(part.evaluate(values) for part in parts)
 
 
-@lru_cache(maxsize=256)
-def parse_formula(text: str) -> Formula:
+def quoted(name: str) -> str:
+    """A column's name as a formula writes it."""
+    is_plain = name.isidentifier() and not keyword.iskeyword(name) and name not in CONSTANTS
+    return name if is_plain else f"`{name.replace('`', '``')}`"
+
+
+def parse_formula(text: str, *, on_data: bool = False) -> Formula:
     """The formula in `text`, or a ConfigError that quotes the part at fault."""
+    formula = _parsed(text)
+    if not on_data and formula.needs_data:
+        raise ConfigError(
+            f"The formula {text!r} uses labels, `in`, missing() or standard(), which need real "
+            "columns. Name their file in experiment.data."
+        )
+    return formula
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Formula:
     if len(text) > MAX_LENGTH:
         raise ConfigError(
             f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. "
@@ -117,20 +165,25 @@ def parse_formula(text: str) -> Formula:
         )
     try:
         with warnings.catch_warnings(action="ignore"):  # of Python's syntax, which this is not
-            tree = ast.parse(" ".join(text.split()), mode="eval")
+            tree = ast.parse(_QUOTED.sub(_as_python, " ".join(text.split())), mode="eval")
         return _convert(tree.body, depth=0)
     except ConfigError:
         raise
     except (SyntaxError, ValueError, OverflowError) as error:
         raise ConfigError(
             f"The formula {text!r} cannot be read: {error.args[0]}. "
-            "Write only the right-hand side, with every operator, as in '3*x1 + x2**2'."
+            "Write only the right-hand side, with every operator, as in '3*x1 + x2**2'. "
+            "Put a name with spaces or signs between backticks."
         ) from None
     except (RecursionError, MemoryError):
         raise ConfigError(
             f"The formula nests more than {MAX_DEPTH} operations. "
             "Simplify it, or write the scenario as a Python function."
         ) from None
+
+
+def _as_python(found: re.Match[str]) -> str:
+    return found[1] or f"(column({found[2].replace('``', '`')!r}))"
 
 
 def _convert(node: ast.expr, depth: int) -> Formula:
@@ -140,6 +193,9 @@ def _convert(node: ast.expr, depth: int) -> Formula:
         return Formula(CONSTANTS.get(node.id, node.id))
     if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
         return Formula(float(node.value))
+    match node:
+        case ast.Call(ast.Name("column"), [ast.Constant(str(name))], []):
+            return Formula(name)
     function, operands = _operation(node)
     return Formula(function, tuple(_convert(operand, depth + 1) for operand in operands))
 
@@ -150,6 +206,12 @@ def _operation(node: ast.expr) -> tuple[Callable[..., Any], list[ast.expr]]:
             return _OPERATORS[type(op)], [left, right]
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
             return _OPERATORS[type(sign)], [operand]
+        case ast.Compare(
+            left, [ast.Eq() | ast.NotEq() as relation], [ast.Constant(str(label))]
+        ) | ast.Compare(ast.Constant(str(label)), [ast.Eq() | ast.NotEq() as relation], [left]):
+            return HasLabel((label,), negated=isinstance(relation, ast.NotEq)), [left]
+        case ast.Compare(left, [ast.In() | ast.NotIn() as among], [right]) if _labels(right):
+            return HasLabel(_labels(right), negated=isinstance(among, ast.NotIn)), [left]
         case ast.Compare(left, [relation], [right]) if type(relation) in _OPERATORS:
             return _OPERATORS[type(relation)], [left, right]
         case ast.Call(ast.Name(name), arguments, []):
@@ -158,6 +220,14 @@ def _operation(node: ast.expr) -> tuple[Callable[..., Any], list[ast.expr]]:
         f"The formula cannot hold {ast.unparse(node)!r}. Use numbers, names, + - * /, "
         f"** for a power, one comparison at a time, and {', '.join(FUNCTIONS)}."
     )
+
+
+def _labels(node: ast.expr) -> tuple[str | float, ...]:
+    """Those that a list holds; none if it holds anything else."""
+    items = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+    values = [item.value if isinstance(item, ast.Constant) else None for item in items]
+    labels = tuple(value for value in values if isinstance(value, str | int | float))
+    return labels if len(labels) == len(values) else ()
 
 
 def _function(name: str, given: int) -> Callable[..., Any]:

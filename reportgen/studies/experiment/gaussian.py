@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,17 @@ import numpy as np
 from reportgen.errors import ConfigError, suggestion
 from reportgen.rows import Floats
 from reportgen.studies.experiment.formula import CONSTANTS, parse_formula
+from reportgen.studies.experiment.planting import (
+    UNSORTED,
+    common_parameters,
+    equation_of,
+    noise_columns,
+    target_of,
+)
 from reportgen.studies.experiment.scenario import Parameter, Sample, Scenario
 from reportgen.terms import Task
 
-MAX_NOISE_FEATURES = 10_000
 MAX_NAMED_FEATURES = 200
-UNSORTED = "none"
-NOISE = Parameter(1.0, 0, 1e6)
 _CORRELATION = Parameter(0.0, -1, 1)
 # Keeps a correlation of 1 drawable.
 _MIN_VARIANCE = 1e-12
@@ -35,13 +38,9 @@ class Gaussian:
         parameters = {
             **{name: Parameter(self.defaults.get(name, 0.0)) for name in self.coefficients},
             **{value: _CORRELATION for value in self._pairs().values() if isinstance(value, str)},
-            **({"noise": NOISE} if task == "regression" else {}),
-            "noise_features": Parameter(self.noise_features, 0, MAX_NOISE_FEATURES),
-            "sorted_by": Parameter(UNSORTED, choices=(UNSORTED, *self.features)),
+            **common_parameters(task, self.features, self.noise_features),
         }
-        text = " ".join(self.formula.split())
-        equation = f"y = {text} + ε" if task == "regression" else f"logit P(y = 1) = {text}"
-        return Scenario(partial(self._draw, task), parameters, equation)
+        return Scenario(self._draw, parameters, equation_of(self.formula, task))
 
     @property
     def coefficients(self) -> list[str]:
@@ -116,15 +115,11 @@ class Gaussian:
             factor[j + 1 :, j] = rest[1:] / factor[j, j]
         return factor
 
-    def _draw(self, task: Task, rng: np.random.Generator, rows: int, /, **given: Any) -> Sample:
+    def _draw(self, rng: np.random.Generator, rows: int, /, **given: Any) -> Sample:
         """Draws in a fixed order: each named feature, the block of noise features, the noise."""
         noise, sorted_by = given.pop("noise", None), given.pop("sorted_by")
         draws = rng.standard_normal((len(self.features), rows))
-        idle = noise_columns(rng, rows, given.pop("noise_features"))
-        if clash := sorted(idle.keys() & set(self.features)):
-            raise ConfigError(
-                f"experiment.features: noise_features adds a column {clash[0]!r} too. Rename yours."
-            )
+        idle = noise_columns(rng, rows, given.pop("noise_features"), self.features)
         columns = {
             name: sum(weights[j] * draws[j] for j in np.flatnonzero(weights))
             for name, weights in zip(self.features, self._mixing(given), strict=True)
@@ -136,13 +131,9 @@ class Gaussian:
                 f"The formula {self.formula!r} is not a finite number in every row. "
                 "Features take any sign, so write log(abs(x)) or sqrt(abs(x))."
             )
-        if task == "regression":
-            target = signal + noise * rng.standard_normal(rows)
-        else:
-            target = signal + rng.logistic(size=rows) > 0
         return Sample(
             columns | idle,
-            target,
+            target_of(signal, rng, noise),
             truth=formula.terms(self.features, given),
             proxies=self._linked_to(formula.names),
             sorted_by=None if sorted_by == UNSORTED else sorted_by,
@@ -152,8 +143,3 @@ class Gaussian:
         """By declaration, so that a proxy keeps its role where the grid sets a correlation to 0."""
         linked = {name for pair in self._pairs() if not pair.isdisjoint(names) for name in pair}
         return [name for name in self.features if name in linked]
-
-
-def noise_columns(rng: np.random.Generator, rows: int, count: int) -> dict[str, Floats]:
-    block = rng.standard_normal((rows, count))
-    return {f"z{index + 1}": block[:, index] for index in range(count)}

@@ -13,13 +13,23 @@ from reportgen.config.file import flatten, make_config
 from reportgen.config.schema import Config, ExperimentConfig
 from reportgen.errors import ConfigError, suggestion
 from reportgen.record.common import Importance
-from reportgen.terms import MODES, Method
+from reportgen.studies.experiment.population import READING_KEYS
+from reportgen.terms import MODES
 
 MAX_TRIALS = 10_000
 PARAMETER = "experiment.params."
 
+VERDICT_KEYS = (
+    "verdicts.alpha",
+    "verdicts.margin",
+    "refit.max_features",
+    "refit.rows",
+    "groups.threshold",
+)
+_DATA_KEYS = [f"data.{key}" for key in READING_KEYS]
+
 # Keys that can be axes, and the methods of which one must be measured for the key to matter.
-AXES: Mapping[str, tuple[Method, ...]] = {
+AXES: Mapping[str, tuple[str, ...]] = {
     "experiment.scenario": (),
     "experiment.formula": (),
     "experiment.features": (),
@@ -30,8 +40,9 @@ AXES: Mapping[str, tuple[Method, ...]] = {
     "shap.background_pool": ("interventional",),
     "shap.background_rows": ("interventional",),
     "shap.background_choice": ("interventional",),
-    "permutation.repeats": ("permutation",),
-    "permutation.rows": ("permutation",),
+    "permutation.repeats": ("permutation", "verdicts"),
+    "permutation.rows": ("permutation", "verdicts"),
+    **dict.fromkeys(VERDICT_KEYS, ("verdicts",)),
 }
 _AXIS_TABLES = (PARAMETER, "experiment.correlations.", "model.params.")
 # Keys that apply to an experiment but cannot vary, and what to do instead.
@@ -39,6 +50,9 @@ _FIXED = {
     "seed": "List the seeds in experiment.seeds",
     "experiment.seeds": "Every condition already runs once for each of experiment.seeds",
     "experiment.methods": "Every trial already takes each of experiment.methods",
+    **dict.fromkeys(
+        ["experiment.data", *_DATA_KEYS], "Conditions share one file; run an experiment for each"
+    ),
     "experiment.stages": "Set it once, under [experiment]",
     "shap.audit_rows": "It changes no result; set it once, under [shap]",
     "data.task": "Conditions must share one metric; run an experiment for each task",
@@ -93,12 +107,21 @@ def _check_settings(tables: dict[str, Any], experiment: ExperimentConfig) -> Non
     for key, value in flatten(tables).items():
         if key == "seed":
             raise ConfigError(f"seed applies only to a review. {_FIXED[key]}.")
+        if key in _DATA_KEYS and experiment.data is None:
+            raise ConfigError(
+                f"{key} applies only to a review, or with experiment.data. Remove it."
+            )
+        if key in VERDICT_KEYS and "verdicts" not in experiment.methods:
+            raise ConfigError(
+                f'{key} applies only to a review, or with "verdicts" in experiment.methods. '
+                "Remove it."
+            )
         applies = key in AXES or key in _FIXED or key.startswith(_GIVEN_TABLES)
         if not applies and value != {}:
             raise ConfigError(f"{key} applies only to a review. Remove it from this experiment.")
 
 
-def _key_of(axis: str, methods: Sequence[Method]) -> str:
+def _key_of(axis: str, methods: Sequence[str]) -> str:
     """The config key that an axis sets."""
     problem = f"experiment.grid: {axis!r} cannot be an axis."
     if axis in _FIXED:

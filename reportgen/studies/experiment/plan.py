@@ -8,8 +8,9 @@ from pydantic import JsonValue
 from reportgen.config.schema import Config, ExperimentConfig
 from reportgen.errors import ConfigError, suggestion
 from reportgen.models.fitting import check_params
-from reportgen.studies.experiment.fitted import held_out_count
+from reportgen.studies.experiment.formula import parse_formula
 from reportgen.studies.experiment.grid import AXES, conditions_of
+from reportgen.studies.experiment.population import Population, read_population
 from reportgen.studies.experiment.sample import CheckedSample
 from reportgen.studies.experiment.settings import (
     LIBRARIES,
@@ -17,6 +18,7 @@ from reportgen.studies.experiment.settings import (
     ScenarioFunction,
     Settings,
     experiment_of,
+    held_out_count,
     settings_of,
 )
 from reportgen.studies.experiment.truth import cost_of
@@ -35,18 +37,49 @@ class Condition:
     settings: Settings
 
 
-def plan_experiment(config: Config, function: ScenarioFunction | None) -> list[Condition]:
+def plan_experiment(
+    config: Config, function: ScenarioFunction | None
+) -> tuple[list[Condition], Population | None]:
     experiment = experiment_of(config)
     grid = conditions_of(config, experiment)
-    plan = [Condition(values, varied, settings_of(varied, function)) for values, varied in grid]
+    population = _population(config, [experiment_of(varied) for _, varied in grid], function)
+    plan = [
+        Condition(values, varied, settings_of(varied, function, population))
+        for values, varied in grid
+    ]
     settings = [condition.settings for condition in plan]
     # Every condition sets the same keys, so one config tells which were given.
     given = plan[0].config
     _check_scenario_keys(experiment_of(given), settings, function)
     _check_models(given, settings, experiment.grid)
     if function is None:
-        _check_work(settings, len(experiment.seeds))
-    return plan
+        _check_work(settings, len(experiment.seeds), population)
+    return plan, population
+
+
+def _population(
+    config: Config, conditions: list[ExperimentConfig], function: ScenarioFunction | None
+) -> Population | None:
+    if (given := conditions[0].data) is None:
+        return None
+    if function is not None:
+        raise ConfigError("The scenario is given as a function. Remove experiment.data.")
+    known: list[str] = []
+    for one in conditions:
+        if one.formula is None or one.scenario not in ("auto", "formula"):
+            raise ConfigError(
+                "experiment.data needs experiment.formula, and no other scenario. Write the target "
+                "in terms of the file's columns, or let `reportgen init --experiment` do so."
+            )
+        if one.correlations:
+            raise ConfigError(
+                "The columns of experiment.data keep their own correlations. "
+                "Remove experiment.correlations."
+            )
+        known += [*parse_formula(one.formula, on_data=True).names, *one.features]
+    known = list(dict.fromkeys(known))
+    wanted = known if all(one.features for one in conditions) else None
+    return read_population(config, given, known, wanted)
 
 
 def _check_scenario_keys(
@@ -64,8 +97,9 @@ def _check_scenario_keys(
             )
     if function is not None and experiment.scenario != "auto":
         raise ConfigError("The scenario is given as a function. Remove experiment.scenario.")
+    has_formula = any(one.source.gaussian or one.source.planted for one in settings)
     for key in ("formula", "features", "correlations"):
-        if getattr(experiment, key) and not any(one.source.gaussian for one in settings):
+        if getattr(experiment, key) and not has_formula:
             raise ConfigError(
                 f"experiment.{key} does not apply to the scenario {scenarios}. "
                 'Remove it, or set experiment.scenario = "formula".'
@@ -99,21 +133,23 @@ def _check_models(config: Config, settings: list[Settings], axes: Collection[str
         check_params(one.library, one.source.task, one.params)
 
 
-def _check_work(settings: list[Settings], seeds: int) -> None:
+def _check_work(settings: list[Settings], seeds: int, population: Population | None) -> None:
     """A small draw from each source shows its faults, and how large its trials will be."""
     by_source: dict[str, list[Settings]] = {}
     for one in settings:
         by_source.setdefault(repr(one.source), []).append(one)
     methods, features = settings[0].methods, 0
     for alike in by_source.values():
-        probe = alike[0].source.draw(None, 0, _PROBE_ROWS)
+        probe = alike[0].source.draw(population and population.frame, 0, _PROBE_ROWS, 0.5)
         for one in alike:
             _check_trial(one, probe)
+            if population:
+                _check_privacy(one, population)
         features += seeds * len(alike) * probe.features.shape[1]
         remedy = "conditions, seeds or features"
         _refuse_above(MAX_IMPORTANCES, features * len(methods), "importance values", remedy)
-        if "drop_column" in methods:
-            _refuse_above(MAX_REFITS, features, "refits for drop_column", remedy)
+        if "drop_column" in methods or settings[0].review:
+            _refuse_above(MAX_REFITS, features, "refits for drop_column or verdicts", remedy)
 
 
 def _check_trial(settings: Settings, probe: CheckedSample) -> None:
@@ -127,6 +163,26 @@ def _check_trial(settings: Settings, probe: CheckedSample) -> None:
         "evaluations for one trial's true contributions",
         "shap.rows, or fewer features in a term",
     )
+
+
+def _check_privacy(settings: Settings, population: Population) -> None:
+    """A trial's figures are means over rows of the file, so each needs enough of those."""
+    held_out = held_out_count(settings.rows, settings.test_size)
+    part = min(len(population.frame) / settings.rows, 1)
+    counts = {
+        "experiment.rows and experiment.test_size": round(
+            part * min(held_out, settings.rows - held_out)
+        ),
+        "shap.rows": settings.explained_rows,
+        "permutation.rows": settings.permutation_rows,
+    }
+    for keys, count in counts.items():
+        if count is not None and not population.gate.allows(count):
+            raise ConfigError(
+                f"With this {keys}, a trial's figures would rest on {count} rows of "
+                f"{population.table.origin.name}, and privacy.min_level_rows is "
+                f"{population.gate.minimum}. Use more rows, or lower that."
+            )
 
 
 def _refuse_above(limit: int, count: int, what: str, remedy: str) -> None:

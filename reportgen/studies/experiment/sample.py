@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.rows import Floats
+from reportgen.measures.splitting import Fold
+from reportgen.rows import Floats, Indices
 from reportgen.studies.experiment.formula import parse_formula
 from reportgen.studies.experiment.scenario import Sample
 from reportgen.studies.experiment.truth import MAX_TERM_FEATURES, Terms
@@ -26,6 +27,8 @@ class CheckedSample:
     terms: Terms
     proxies: frozenset[str]
     sorted_by: str | None
+    split: Fold | None = None  # if the draw has made it already
+    origins: Indices | None = None  # each row's place in the file, if rows repeat
 
 
 def check_sample(sample: object, task: Task) -> CheckedSample:

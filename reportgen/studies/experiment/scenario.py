@@ -75,12 +75,15 @@ class Scenario:
     parameters: Mapping[str, Parameter]
     equation: str  # how the target is made, in symbols
 
-    def resolve(self, given: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-        """A value for each of its parameters, and for no other."""
-        return {
-            name: parameter.checked(name, given.get(name, parameter.default))
-            for name, parameter in self.parameters.items()
-        }
+
+def resolved(
+    parameters: Mapping[str, Parameter], given: Mapping[str, JsonValue]
+) -> dict[str, JsonValue]:
+    """A value for each of the parameters, and for no other."""
+    return {
+        name: parameter.checked(name, given.get(name, parameter.default))
+        for name, parameter in parameters.items()
+    }
 
 
 def function_arguments(

@@ -17,7 +17,7 @@ from reportgen.record.experiment import Trial, TrialStage
 from reportgen.rows import Floats
 from reportgen.studies.experiment.fitted import Fitted, fit_trial
 from reportgen.studies.experiment.sample import CheckedSample
-from reportgen.studies.experiment.settings import ScenarioFunction, Settings
+from reportgen.studies.experiment.settings import Settings, Supply
 from reportgen.studies.experiment.truth import feature_truths, score_against_truth
 from reportgen.tasks.runner import Result
 from reportgen.terms import MODES, Method, Mode
@@ -35,9 +35,9 @@ def item_for(settings: Settings, seed: int, audit_rows: int = 0) -> JsonValue:
     return {"settings": settings.model_dump(mode="json"), "seed": seed, "audit_rows": audit_rows}
 
 
-def run_item(function: ScenarioFunction | None, item: Any) -> Result:
+def run_item(supply: Supply, item: Any) -> Result:
     settings, audit_rows = Settings.model_validate(item["settings"]), item["audit_rows"]
-    sample = settings.source.draw(function, item["seed"], settings.rows)
+    sample = settings.source.draw(supply, item["seed"], settings.rows, settings.test_size)
     fitted = fit_trial(sample, settings, item["seed"])
     if not audit_rows:
         return _measure(fitted, sample)
@@ -104,6 +104,11 @@ def _measure(fitted: Fitted, sample: CheckedSample) -> Result:
     )
     if settings.stage_mode and model.rounds:
         trial.best_round, trial.stages = _stages(fitted, settings.stage_mode, model.rounds)
+    if settings.review:
+        from reportgen.studies.experiment.verdicts import trial_verdicts  # imports all of a review
+
+        leading = values[(settings.modes or settings.methods)[-1]]
+        trial.verdicts = trial_verdicts(fitted, np.argsort(-leading, kind="stable").tolist())
     return {
         "trial": trial.model_dump(mode="json", exclude={"condition"}),
         "exactness": [exactness.model_dump() for _, exactness in checked.values()],

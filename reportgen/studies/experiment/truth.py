@@ -109,6 +109,13 @@ def feature_truths(
     ]
 
 
+def _misplaced(given: Floats, deserved: Floats) -> float | None:
+    """With no true effect there are no true shares. A method that hands out nothing misses all."""
+    if not deserved.any():
+        return None
+    return float(np.abs(given - deserved).sum() / 2) if given.any() else 1.0
+
+
 def score_against_truth(
     method: Method, values: Floats, contributions: Floats, per_row: Floats | None
 ) -> TruthScore:
@@ -122,7 +129,7 @@ def score_against_truth(
     return TruthScore(
         method=method,
         misattribution=given[true_values == 0].sum(),
-        share_error=np.abs(given - deserved).sum() / 2,
+        share_error=_misplaced(given, deserved),
         rank_errors=int((is_above & (values[:, None] <= values)).sum()),
         rank_pairs=int(is_above.sum()),
         row_error=row_error,

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from pydantic import JsonValue
 
+from reportgen.config.file import flatten
 from reportgen.record.experiment import Trial
-from reportgen.studies.experiment.grid import PARAMETER
+from reportgen.studies.experiment.grid import PARAMETER, VERDICT_KEYS
 from reportgen.studies.experiment.plan import Condition
 
 
@@ -19,7 +20,7 @@ def used_in_trial(
         **_prefixed(PARAMETER, source.parameters),
         "experiment.rows": trial.training_rows + trial.held_out_rows,
         "experiment.test_size": settings.test_size,
-        "experiment.methods": list(settings.methods),
+        "experiment.methods": [*settings.methods, *(["verdicts"] if settings.review else [])],
         "experiment.stages": settings.stage_mode is not None,
         "data.task": source.task,
         "data.metric": settings.metric,
@@ -31,11 +32,16 @@ def used_in_trial(
         used["experiment.formula"] = source.gaussian.formula
         used["experiment.features"] = list(source.gaussian.features)
         used |= _prefixed("experiment.correlations.", source.gaussian.correlations)
+    if source.planted:
+        used["experiment.formula"] = source.planted.formula
+        used["experiment.features"] = list(source.planted.features)
+    if settings.review:
+        used |= {key: flatten(settings.review)[key] for key in VERDICT_KEYS}
     if "interventional" in settings.methods:
         used["shap.background_pool"] = trial.background_offered
         used["shap.background_rows"] = trial.background_used
         used["shap.background_choice"] = settings.background_choice
-    if "permutation" in settings.methods:
+    if "permutation" in settings.methods or settings.review:
         used["permutation.repeats"] = settings.permutation_repeats
         used["permutation.rows"] = min(
             settings.permutation_rows or trial.held_out_rows, trial.held_out_rows

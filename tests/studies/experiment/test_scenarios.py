@@ -5,14 +5,14 @@ import pytest
 from reportgen.errors import ConfigError
 from reportgen.studies.experiment.catalog import built_in
 from reportgen.studies.experiment.gaussian import Gaussian
-from reportgen.studies.experiment.scenario import Sample
+from reportgen.studies.experiment.scenario import Sample, resolved
 from reportgen.tasks.cache import Cache
 from reportgen.tasks.runner import Runner
 from tests.studies.experiment.running import run, shares_of, truth_of
 
 
 def draw(scenario, rows=40_000, **given):
-    return scenario.draw(np.random.default_rng(0), rows, **scenario.resolve(given))
+    return scenario.draw(np.random.default_rng(0), rows, **resolved(scenario.parameters, given))
 
 
 def roles_of(outcome):
