@@ -163,6 +163,7 @@ def build(config: Path | None, output: Path | None, quiet: bool, **given: Any) -
 @main.command()
 @click.argument("file", type=PATH, required=False)
 @click.option("--example", metavar="NAME", help="Write a shipped example, such as `article`.")
+@click.option("--experiment", is_flag=True, help="Test the methods on the data's columns instead.")
 @click.option("--model", type=PATH, help="The model to review.")
 @click.option("--data", type=PATH, help="The held-out rows.")
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
@@ -176,6 +177,7 @@ def init(file: Path | None, example: str | None, quiet: bool, **given: Any) -> N
     \b
     Examples:
       reportgen init --model model.txt --data test.csv --target Churn
+      reportgen init --experiment --model model.txt --data test.csv --target Churn
       reportgen init --example article
     """
     from reportgen.starter import write_example, write_starter

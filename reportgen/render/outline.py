@@ -34,10 +34,12 @@ OUTLINES = {
     ),
     "experiment": (
         "experiment.performance",
+        "experiment.axes",
         "experiment.shares",
         "experiment.modes",
         "experiment.misattribution",
         "experiment.truth",
+        "experiment.verdicts",
         "experiment.stages",
         "shared.checks",
         "shared.limits",
