@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from reportgen.config.schema import Config
-from reportgen.errors import DataError, UnsupportedModelError
+from reportgen.errors import DataError
 from reportgen.inputs import limits
 from reportgen.inputs.completion import recognised
 from reportgen.inputs.names import fold, name_key
@@ -45,12 +44,11 @@ def require_plausible(config: Config, model: Model, frame: pd.DataFrame, origin:
 
 def _require_finite_gain(model: Model, origin: Origin, target: str) -> None:
     """Gain grows with the target's square, and boosters keep it in float32."""
-    with suppress(UnsupportedModelError):
-        if not np.isfinite(model.gain()).all():
-            raise DataError(
-                f"{origin.name}, column {target!r}: the target is so large that the model's gain "
-                "overflowed in training. Rescale the target, and train on that."
-            )
+    if model.has("gain") and not np.isfinite(model.gain()).all():
+        raise DataError(
+            f"{origin.name}, column {target!r}: the target is so large that the model's gain "
+            "overflowed in training. Rescale the target, and train on that."
+        )
 
 
 def _require_known(column: Column, values: pd.Series, origin: Origin) -> None:
