@@ -1,7 +1,7 @@
 """The reasons for adverse decisions: the Shapley values that push a row furthest the wrong way."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,15 +38,11 @@ class Decision:
             values[near] = self._of(model.link(model.raw_predict(close.frame) + offset))
         return values >= self.cutoff if self.adverse == "high" else values < self.cutoff
 
-    def outputs(self, model: Model) -> Outputs:
-        return Outputs.for_model(model, self.positive)
-
     def _of(self, predictions: Floats) -> Floats:
         return predictions if self.positive is None else predictions[:, self.positive]
 
 
-@dataclass(frozen=True)
-class Ranked:
+class Ranked(NamedTuple):
     """(rows, places), the most adverse first. A row's unused places hold `NO_REASON`."""
 
     players: Indices
@@ -55,10 +51,10 @@ class Ranked:
 
 def rank_reasons(
     model: Model,
-    frame: pd.DataFrame,
-    background: pd.DataFrame | None,
     players: NDArray[np.int32],
     decision: Decision,
+    frame: pd.DataFrame,
+    background: pd.DataFrame | None,
     top: int,
     *,
     rows: Indices | None = None,
@@ -70,7 +66,7 @@ def rank_reasons(
     own values, which would give a group more of an interaction for having more columns.
     """
     rows = np.arange(len(frame)) if rows is None else rows
-    count, outputs = int(players.max()) + 1, decision.outputs(model)
+    count, outputs = int(players.max()) + 1, Outputs.for_model(model, decision.positive)
     encoded = None if background is None else model.encode(background)
     engine = TreeShap(model.forest, players[model.groups], count, encoded, threads)
     shape = len(rows), min(top, count)

@@ -28,7 +28,6 @@ _LEAST_BAND = 2  # in minimums, since blurring moves the edges
 class Slicing:
     codes: Indices  # of each row's segment
     names: list[tuple[Kind, str]]  # of each segment, in the order to show them
-    is_ordered: bool  # as numbers and dates are; labels go by size
 
     @cached_property
     def members(self) -> list[Indices]:
@@ -45,9 +44,8 @@ def slice_by(
     bands: int = 5,
     period: Period = "auto",
 ) -> Slicing:
-    """Labels as they are, numbers in bands and dates in periods. Every row must carry weight."""
-    is_ordered = not isinstance(values.dtype, pd.CategoricalDtype)
-    if not is_ordered:
+    """Labels by size, numbers in bands and dates in periods. Every row must carry weight."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
         levels = _by_size(values)
     elif values.dtype.kind == "M":
         levels = _periods(values, period)
@@ -63,7 +61,7 @@ def slice_by(
     codes, names = places[codes], [names[level] for level in kept]
     if codes.max() == len(kept):
         names.append(("pooled", ""))
-    return Slicing(codes, names, is_ordered)
+    return Slicing(codes, names)
 
 
 def differ_by_few(first: Slicing, second: Slicing, gate: Gate) -> bool:

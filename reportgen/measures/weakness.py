@@ -66,14 +66,18 @@ def class_rows(rows: Rows) -> list[int]:
 
 def weak_segments(
     found: Predicted, slicings: Sequence[Slicing], task: Task, metric: MetricName, alpha: float
-) -> list[dict[int, Weakness]]:
-    """For each column, its weak segments by index. `alpha` holds for all of them at once."""
+) -> list[dict[int, Weakness] | None]:
+    """For each column, its weak segments by index; None if it has no two that can be compared.
+
+    `alpha` holds for all of them at once.
+    """
     tests = sum(len(each.names) for each in slicings) * (1 if task == "regression" else 2)
     loss = metric_for(task, "log_loss" if task != "regression" else _error_for(metric))
-    results = []
+    results: list[dict[int, Weakness] | None] = []
     for slicing in slicings:
         column = _Column(found, slicing, parts_of(found, slicing), alpha / tests)
-        results.append(column.by_loss(loss) | ({} if task == "regression" else column.by_auc()))
+        weak = column.by_loss(loss) | ({} if task == "regression" else column.by_auc())
+        results.append(weak if column.is_tested else None)
     return results
 
 
@@ -81,12 +85,13 @@ def _error_for(metric: MetricName) -> MetricName:
     return "mae" if metric == "mae" else "rmse"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Column:
     whole: Predicted
     slicing: Slicing
     parts: list[Predicted]
     alpha: float  # of one test
+    is_tested: bool = False
 
     def by_auc(self) -> dict[int, Weakness]:
         auc, readings = metric_for("binary", "auc"), {}
@@ -140,6 +145,7 @@ class _Column:
             critical = critical_value(min(reading.freedom, rest.sum()), 1 - 2 * self.alpha)
             gap = np.log(own / others) if as_ratio else own - others
             contrasts[index] = _Contrast(own, others, bool(gap > critical * error))
+        self.is_tested |= bool(contrasts)
         return contrasts
 
 
