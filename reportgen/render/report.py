@@ -11,7 +11,7 @@ from reportgen.render.charts.style import chart_style
 from reportgen.render.comparison.changes import comparison_front, comparison_section
 from reportgen.render.document import Figure, Report, Section, TableBlock
 from reportgen.render.entries import entries_of
-from reportgen.render.outline import OPENING, OUTLINES, name_of
+from reportgen.render.outline import DEFAULT_SECTIONS, OPENING, OUTLINES, name_of
 from reportgen.render.review.view import ReviewView
 from reportgen.render.sections import leading_findings, module_of
 from reportgen.render.shared.front import completed
@@ -20,7 +20,6 @@ from reportgen.render.short_form import settle
 from reportgen.render.wording import Words
 
 COMPARISON_GENERATOR = "reportgen diff"
-DEFAULT_SECTIONS = "default"
 SUPPLEMENT = "S"
 
 

@@ -1,7 +1,9 @@
 """Fitting text into the room that a chart has for it. Lengths are in inches."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from reportgen.render.fonts import text_width
 from reportgen.render.wording import plain
@@ -38,11 +40,16 @@ def _first_difference(text: str, other: str) -> int:
 def _cut(text: str, kept: int, difference: int) -> str:
     head, tail = kept - kept // 3, len(text) - kept // 3
     if not head <= difference <= tail:
-        return text[:head] + _ELLIPSIS + text[tail:]
+        return text[:head] + _ELLIPSIS + _from_a_letter(text[tail:])
     head = kept // 3
     start = max(min(difference - (kept - head) // 2, len(text) - (kept - head)), head + 1)
     end = start + kept - head
-    return text[:head] + _ELLIPSIS + text[start:end] + _ELLIPSIS * (end < len(text))
+    return text[:head] + _ELLIPSIS + _from_a_letter(text[start:end]) + _ELLIPSIS * (end < len(text))
+
+
+def _from_a_letter(text: str) -> str:
+    """Without the vowel signs and accents of a letter that was cut off."""
+    return "".join(dropwhile(lambda sign: unicodedata.category(sign).startswith("M"), text))
 
 
 def wrapped(text: str, room: float, points: float, weight: int = 400) -> list[str]:

@@ -1,0 +1,67 @@
+"""Where the PDF's pages break, and scripts other than Latin and Japanese."""
+
+import io
+import unicodedata
+from html import unescape
+
+import pytest
+from pypdf import PdfReader
+
+from reportgen.render import charts
+from reportgen.render.charts.labels import shortened
+from reportgen.render.charts.style import INK, Look
+from reportgen.render.document import FactList, Figure, Heading, Paragraph, Section
+from reportgen.render.files import files_of
+from reportgen.render.pdf import pdf_of
+from tests.render.made_up import blank_figure, pages_of
+from tests.small import pdf_text, presented
+
+HEBREW, ARABIC = "הכנסה חודשית", "الدخل الشهري"
+# Unassigned, so that no system has a font for them.
+UNKNOWN = "\u0e5c\u0e5d\u0e5e"
+
+
+def printed(sections):
+    return pdf_of(pages_of(sections).printed(), "2020-01-01", None)
+
+
+@pytest.mark.parametrize("filled", range(420, 660, 60))
+def test_a_heading_stays_with_its_chart_and_the_last_page_is_not_nearly_empty(filled):
+    ending = [FactList([(f"Fact {n}", "value") for n in range(4)]) for _ in range(3)]
+    sections = [
+        Section([blank_figure("Filler", filled)]),
+        Section([Paragraph("Summary"), blank_figure("Caption", 150)], "Guide", "Heading"),
+        Section([blank_figure("Filler", 70), Heading("Last"), *ending, Paragraph("End")]),
+    ]
+    pages = pdf_text(printed(sections[:2]).pdf)
+    assert "Heading Guide Summary Caption" in pages[-1]
+    pages = pdf_text(printed(sections[::2]).pdf)
+    assert pages[-1].count("Fact") == 12
+
+
+def test_labels_that_read_from_the_right_are_drawn_from_the_right():
+    names = [HEBREW, ARABIC]
+    panel = charts.bars.Panel("", "", [charts.bars.Series([1, 2], Look(INK))])
+    figure = charts.bars.feature_rows(Figure("bars", "", "", ""), names, [panel])
+    pages = pages_of([Section([figure])])
+    assert all(name in unescape(pages.screen()) for name in names)
+    pdf, lacking = printed([Section([figure])])
+    assert lacking == ""
+    # pypdf turns letters that are drawn from the right back into the order of reading.
+    words = unicodedata.normalize("NFKC", PdfReader(io.BytesIO(pdf)).pages[0].extract_text())
+    assert all(word in words for name in names for word in name.split())
+
+
+def test_letters_that_no_font_has_become_boxes_with_a_warning(small_experiment):
+    record = presented(small_experiment, sections=[], title=f"Before {UNKNOWN} after")
+    with pytest.warns(UserWarning, match=f"{UNKNOWN}.*fonts-noto-core"):
+        files, _ = files_of(record, ["html", "pdf"])
+    first = pdf_text(files["report.pdf"])[0]
+    assert "Before □□□ after" in first
+    assert "no installed font" in first
+    assert UNKNOWN in files["report.html"].decode()
+
+
+@pytest.mark.parametrize("room", [0.8, 0.9, 1.0, 1.1])
+def test_a_shortened_label_leaves_no_vowel_sign_without_its_letter(room):
+    assert shortened("कि" * 30, room, 7).split("...")[1].startswith("क")
