@@ -47,7 +47,7 @@ def report_of(view: View) -> Report:
         settle(section, is_asked_for=section.name in asked_for)
     _numbered(report, words)
     if isinstance(view, ReviewView):
-        columns = {item.name: item.name for item in view.review.evidence}
+        columns = {item.name: view.column_name(item.name) for item in view.review.evidence}
         report.entries = entries_of([s for s in report.sections if _is_shown(s, report)], columns)
     return report
 
