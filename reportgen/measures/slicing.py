@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from scipy.sparse import block_array, csr_array
-from scipy.sparse.csgraph import maximum_flow
+from scipy.sparse.csgraph import connected_components, maximum_flow
 
 from reportgen.record.privacy import Gate
 from reportgen.rows import Floats, Indices
@@ -72,9 +72,12 @@ def differ_by_few(first: Slicing, second: Slicing, gate: Gate) -> bool:
     """
     shared = csr_array((np.ones(len(first.codes), np.int32), (first.codes, second.codes)))
     graph = block_array([[None, shared], [shared.T, None]], format="csr")
-    cells = shared.tocoo()
-    few = cells.data < gate.minimum
-    ends = zip(cells.row[few], cells.col[few] + len(first.names), strict=True)
+    if gate.allows(shared.data.min()):
+        return False
+    # Any cut of a component parts its first segment from some other.
+    components = connected_components(graph, directed=False)[1]
+    roots = np.unique(components, return_index=True)[1][components]
+    ends = [(root, node) for node, root in enumerate(roots.tolist()) if root != node]
     return any(maximum_flow(graph, *pair).flow_value < gate.minimum for pair in ends)
 
 

@@ -38,5 +38,9 @@ class Reasons(Part):
     refits: int
     refit_differs: float | None
     """The same for a refit on a part of the training rows, averaged over the refits."""
+    is_estimated: bool = False
+    """The contributions are estimated from the model's predictions, and have standard errors."""
+    first_is_close: float | None = None
+    """The part of the adverse rows whose estimated first reason cannot be told from the second."""
     sha256: str
     """Of the lines' content, so that other reasons make another record."""

@@ -14,7 +14,7 @@ _APOSTROPHE = r"^'(?= *[-=+@\t\r])"
 
 
 def reasons_csv(lines: pd.DataFrame, labels: Mapping[str, str]) -> bytes:
-    """`lines` has the columns row, rank, feature, contribution and maybe id; text as categories."""
+    """The text of `lines` is in categories. It may lack the columns id and standard_error."""
     features = lines["feature"].cat
     columns = {name: pa.array(lines[name]) for name in ("row", "rank")}
     columns["feature"] = _text(features.codes, features.categories)
@@ -22,6 +22,8 @@ def reasons_csv(lines: pd.DataFrame, labels: Mapping[str, str]) -> bytes:
     columns["label"] = _text(features.codes, [labels.get(f, f) for f in features.categories])
     if "id" in lines:
         columns["id"] = _text(lines["id"].cat.codes, lines["id"].cat.categories)
+    if "standard_error" in lines:
+        columns["standard_error"] = pa.array(lines["standard_error"])
     file = io.BytesIO()
     file.write(",".join(columns).encode() + b"\n")  # Arrow would quote each name
     csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=False))

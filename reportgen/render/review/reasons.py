@@ -56,7 +56,11 @@ def _summary(view: ReviewView, result: Reasons) -> str:
     if result.mode_differs is not None:
         sentences.append(words("reasons.mode", part=result.mode_differs, rows=result.compared_rows))
     if result.refit_differs is not None:
-        sentences.append(words("reasons.refit", part=result.refit_differs, refits=result.refits))
+        key = "refit_alone" if result.mode_differs is None else "refit"
+        facts = {"refits": result.refits, "rows": result.compared_rows}
+        sentences.append(words(f"reasons.{key}", part=result.refit_differs, **facts))
+    if result.first_is_close is not None:
+        sentences.append(words("reasons.estimated", part=result.first_is_close))
     if result.has_unexplained:
         sentences.append(words(f"reasons.unexplained_{result.background}"))
     return words.sentences(*sentences)

@@ -1,6 +1,7 @@
 """The reasons for every adverse row of the data file, and what the record may say of them."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from reportgen.config.schema import ReasonsConfig
 from reportgen.errors import ConfigError
 from reportgen.inputs.digest import content_sha256
+from reportgen.measures.estimates import Effort
 from reportgen.measures.predictions import predict_raw
-from reportgen.measures.reasons import NO_REASON, Decision, Ranked, rank_reasons
+from reportgen.measures.reasons import NO_REASON, Decision, Ranked, Ranker
 from reportgen.measures.sampling import generator
 from reportgen.measures.shap import choose_background
 from reportgen.measures.splitting import cut_folds
@@ -23,10 +25,13 @@ from reportgen.studies.review.refits import Job, may_decline, training_rows
 from reportgen.studies.review.settings import Settings
 from reportgen.studies.review.skips import Skip
 from reportgen.studies.review.subject import Subject
+from reportgen.studies.review.workload import Workload
 from reportgen.tasks.runner import Result, Runner
 
 _REFITS = 3
 _PROBED_ROWS = 500
+_COMPARED_ESTIMATES = 100
+_SLOW = 10  # times the rows that a review estimates by default
 
 
 @dataclass(frozen=True)
@@ -82,21 +87,25 @@ def give_reasons(
     adverse = [
         np.flatnonzero(plan.decision.adverse_rows(subject.model, s, runner.jobs)) for s in sides
     ]
-    game = subject.model, plan.players, plan.decision
+    model, gate, workload = subject.model, settings.gate, Workload.of(subject.model)
+    if not model.has("forest"):
+        _warn_if_slow(sum(map(len, adverse)), workload.explained_rows())
+    effort = Effort(workload.most_pairs(), settings.seed)
+    ranker = Ranker(model, plan.players, plan.decision, background, effort, runner.jobs)
     parts = [
-        rank_reasons(*game, side.frame, background, plan.asked.top, rows=rows, threads=runner.jobs)
+        ranker.rank(side.frame, plan.asked.top, rows)
         for side, rows in zip(sides, adverse, strict=True)
     ]
     ranked = Ranked(*map(np.concatenate, zip(*parts, strict=True)))
-    lines, first, gate = _lines(plan, sides, adverse, ranked), ranked.players[:, 0], settings.gate
+    lines, first = _lines(plan, sides, adverse, ranked), ranked.players[:, 0]
 
     by_mode, by_refit = [], []
-    drawn = np.sort(
-        generator(settings.seed, "reasons").permutation(len(first))[: settings.shap.rows]
-    )
+    count = settings.shap.rows if model.has("forest") else _COMPARED_ESTIMATES
+    drawn = np.sort(generator(settings.seed, "reasons").permutation(len(first))[:count])
     if is_described := gate.allows(len(drawn)):
         frame = _frame_of(sides, adverse, drawn)
-        by_mode = [rank_reasons(*game, frame, None, 1, threads=runner.jobs).players[:, 0]]
+        if model.has("forest"):
+            by_mode = [replace(ranker, background=None).rank(frame, 1).players[:, 0]]
         by_refit = _refits(sampled, plan, frame, background, settings, runner)
 
     def differs(others: list[Indices]) -> float | None:
@@ -115,9 +124,21 @@ def give_reasons(
         mode_differs=differs(by_mode),
         refits=len(by_refit),
         refit_differs=differs(by_refit),
+        is_estimated=bool(ranked.errors.any()),
+        first_is_close=gate.mean(1.0 * ranked.is_close[:, 0]) if ranked.errors.any() else None,
         sha256=content_sha256(lines, {}),
     )
     return Given(summary, lines)
+
+
+def _warn_if_slow(adverse: int, usual: int) -> None:
+    if adverse > _SLOW * usual:
+        warnings.warn(
+            f"This model's SHAP values are estimated from its predictions, so the reasons of "
+            f"{adverse:,} rows will take far longer than the rest of the review, which explains "
+            f"at most {usual:,}. Lower shap.background_rows to shorten the wait.",
+            stacklevel=1,
+        )
 
 
 def _obstacle(subject: Subject, cutoff: float) -> str | None:
@@ -129,10 +150,10 @@ def _obstacle(subject: Subject, cutoff: float) -> str | None:
         )
     if model.task == "binary" and not 0 <= cutoff <= 1:
         return "the model predicts a probability. Give a cutoff from 0 to 1."
-    if why := model.lacks("forest"):
+    if not model.has_probabilities:
         return (
-            "this model's SHAP values can only be estimated, and an estimate can give a person the "
-            f"wrong reason. {why} Remove the cutoff to review it without reasons."
+            "the model gives no probabilities to cut. Calibrate it, as CalibratedClassifierCV "
+            "does, or remove the cutoff."
         )
     raw = predict_raw(model, subject.held_out.thinned(_PROBED_ROWS).frame)
     predictions = model.link(raw).reshape(len(raw), -1)[:, subject.positive or 0]
@@ -194,6 +215,8 @@ def _lines(plan: Plan, sides: list[Rows], adverse: list[Indices], ranked: Ranked
         "feature": pd.Categorical.from_codes(ranked.players[rows, places], pd.Index(plan.names)),
         "contribution": ranked.contributions[rows, places],
     }
+    if ranked.errors.any():
+        lines["standard_error"] = ranked.errors[rows, places]
     if ids := [side.ids[chosen] for side, chosen in pairs if side.ids is not None]:
         codes, distinct = pd.factorize(np.concatenate(ids))
         lines["id"] = pd.Categorical.from_codes(codes[rows], pd.Index(distinct, object))
@@ -252,5 +275,5 @@ def _refits(
 def _refit(job: _RefitJob, index: int) -> Result:
     seed = int(generator(job.seed, "reasons", 2, index).integers(2**31))
     model = job.model.refit(job.training.take(job.learned[index]), seed)
-    ranked = rank_reasons(model, job.players, job.decision, job.compared, job.background, 1)
+    ranked = Ranker(model, job.players, job.decision, job.background).rank(job.compared, 1)
     return {"first": ranked.players[:, 0]}

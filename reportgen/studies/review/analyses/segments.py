@@ -31,6 +31,7 @@ from reportgen.studies.review.subject import Subject
 _CODE = "weak_segment"
 _LEADING = 3
 _EXPLAINED_ROWS = 200  # of each segment, at least
+_ESTIMATED_ROWS = 50  # the same, where each takes thousands of predictions
 _SHARE_DECIMALS = 2
 _FACT_DIGITS = 3
 
@@ -91,7 +92,9 @@ class Sliced:
         """
         subject, values = self.subject, self.explained.values()
         rows = np.searchsorted(subject.held_out.counted, self.explained.rows[: len(values)])
-        if subject.model.has("forest") and len(more := self._short_of(wanted, slicing, rows)):
+        if not subject.model.has("forest"):
+            wanted = min(wanted, max(_ESTIMATED_ROWS, self.settings.gate.minimum))
+        if len(more := self._short_of(wanted, slicing, rows)):
             frame, background = self.found.rows.frame.iloc[more], self.explained.background
             found = explain(subject.model, frame, LEADING_MODE, background, threads=self.threads)
             rows = np.concatenate([rows, more])
