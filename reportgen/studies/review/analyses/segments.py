@@ -12,7 +12,7 @@ from reportgen.config.schema import SegmentsConfig
 from reportgen.inputs.named import Named
 from reportgen.measures.intervals import degrees_of_freedom
 from reportgen.measures.people import people_behind
-from reportgen.measures.predictions import Predicted
+from reportgen.measures.predictions import Predicted, predicted
 from reportgen.measures.sampling import generator
 from reportgen.measures.score_intervals import interval_of
 from reportgen.measures.shap import LEADING_MODE, explain, importance
@@ -41,7 +41,6 @@ class Sliced:
     """The held-out rows that carry weight, ready to be cut by any named column."""
 
     subject: Subject
-    predictions: Floats  # of every held-out row
     explained: Explained
     asked: SegmentsConfig
     settings: Settings
@@ -50,9 +49,8 @@ class Sliced:
     @cached_property
     def found(self) -> Predicted:
         rows, counted = self.subject.held_out, self.subject.held_out.counted
-        if len(counted) == len(rows):
-            return Predicted(rows, self.predictions)
-        return Predicted(rows.take(counted), self.predictions[counted])
+        rows = rows if len(counted) == len(rows) else rows.take(counted)
+        return predicted(self.subject.model, rows, threads=self.threads)
 
     @cached_property
     def people(self) -> Floats:
@@ -72,8 +70,8 @@ class Sliced:
 
     def described(self, slicing: Slicing, index: int) -> Slice:
         (kind, label), members = slicing.names[index], slicing.members[index]
-        predicted = self.mean(self._called(self.found.predictions[members])[1], members)
-        return Slice(kind=kind, label=label, rows=len(members), predicted=predicted)
+        mean = self.mean(self._called(self.found.predictions[members])[1], members)
+        return Slice(kind=kind, label=label, rows=len(members), predicted=mean)
 
     def observed(self, members: Indices) -> float | None:
         called, target = self._called(self.found.predictions[members])[0], self.found.rows.target
