@@ -15,6 +15,7 @@ from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, suggestion
 from reportgen.record.common import Input, Presentation, Setting
 from reportgen.record.review import Review
+from reportgen.render.labelling import labels_of
 from reportgen.render.outline import DEFAULT_SECTIONS, SECTION_NAMES, TEMPLATE_NAMES
 from reportgen.result import Record
 from reportgen.studies.outcome import Outcome
@@ -52,6 +53,10 @@ def record_of(
         rows=outcome.rows,
         trust_templates=True,
     )
+    if outcome.reasons is not None:
+        from reportgen.render.reasons_file import reasons_csv
+
+        record.reasons_csv = reasons_csv(outcome.reasons, labels_of(record))
     record.id = record.content_id()
     return record
 

@@ -14,6 +14,7 @@ DEFAULT_SECTIONS = "default"
 OUTLINES = {
     "review": (
         "review.performance",
+        "review.segments",
         "review.drift",
         "review.importance",
         "review.verdicts",
@@ -23,6 +24,7 @@ OUTLINES = {
         "review.effects",
         "review.interactions",
         "review.cases",
+        "review.reasons",
         "review.splits",
         "review.stages",
         "shared.checks",

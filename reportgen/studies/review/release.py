@@ -30,6 +30,8 @@ _PATH = re.compile(
 )
 _SHORTEST_UNQUOTED = 4  # a shorter label in a sentence is more likely one of its words
 _FEW_DIGITS = 2
+# These passed the gate where they were found, and may equal a rare label of another column.
+_GATED_FACTS = ("segment", "reference")
 _NOT_WEIGHTED = {"model", "data", "alpha", "primer"}
 
 
@@ -151,6 +153,7 @@ class Release:
 
     def _check(self, check: Check) -> Check:
         own = {check.facts.get("metric"), *(column.name for column in self.given.model.columns)}
+        own |= {check.facts.get(key) for key in _GATED_FACTS}
         facts = {
             key: self._text(value) if isinstance(value, str) and value not in own else value
             for key, value in check.facts.items()

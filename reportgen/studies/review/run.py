@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import JsonValue
 
+from reportgen.config.file import flatten
 from reportgen.config.schema import Config
 from reportgen.measures.exactness import exactness_checks
 from reportgen.measures.game import PRIMER_PAYOFFS, solve_game
@@ -22,6 +23,9 @@ from reportgen.studies.review.analyses.fidelity import reproduce
 from reportgen.studies.review.analyses.groups import find_groups, named_groups
 from reportgen.studies.review.analyses.noise import noise_line
 from reportgen.studies.review.analyses.outcomes import compare_outcomes
+from reportgen.studies.review.analyses.proxies import find_proxies
+from reportgen.studies.review.analyses.reasons import give_reasons, plan_reasons
+from reportgen.studies.review.analyses.segments import Sliced, break_down
 from reportgen.studies.review.analyses.selection import sufficient_set
 from reportgen.studies.review.analyses.shuffles import Shuffles, shuffle
 from reportgen.studies.review.analyses.splits import column_splits
@@ -52,6 +56,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         named_groups(settings.groups.named, features),
         cases.chosen_rows(subject.held_out, settings.cases),
     )
+    plan = plan_reasons(subject, config.reasons, named, settings)
     sampled, skips, threads, gate = (
         sampled_rows(subject, settings),
         Skips(),
@@ -94,6 +99,9 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     directions, expected = find_directions(
         subject, explained, shuffles.errors_above_zero, people, config.expect, gate
     )
+    sliced = Sliced(subject, shap, config.segments, settings, threads)
+    (segments, weak), (protected, proxies) = break_down(sliced), find_proxies(sliced)
+    given = plan and give_reasons(subject, sampled, plan, shap.background, settings, runner)
 
     review = Review(
         model=summary.model_summary(subject),
@@ -108,6 +116,9 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         snapshot=snapshot,
         drift=drift,
         directions=directions,
+        segments=segments,
+        protected=protected,
+        reasons=given and given.summary,
         importance=_importance(subject, explained, shuffles, verdicts),
         class_importance=attribution.class_importance(subject, explained) if explained else [],
         permutation_rows=len(sampled.held_out),
@@ -133,10 +144,14 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         skipped=skips.listed,
     )
     exactness = explained.exactness if explained else []
-    expecting: dict[str, JsonValue] = {"expect": {**config.expect}} if config.expect else {}
+    asked: dict[str, JsonValue] = {"expect": {**config.expect}} if config.expect else {}
+    if segments or protected:
+        asked |= flatten({"segments": config.segments.model_dump()})
+    if given:
+        asked |= flatten({"reasons": config.reasons.model_dump()})
     return Outcome(
         study=review,
-        used=subject.used | expecting | settings_used(settings, sampled, review, exactness),
+        used=subject.used | asked | settings_used(settings, sampled, review, exactness),
         packages={model.package},
         exactness=exactness,
         checks=[
@@ -146,12 +161,15 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
             *drifted,
             calibrated,
             *expected,
+            *weak,
+            *proxies,
             *data_checks(subject, sampled, settings, order),
         ],
         rows=with_predictions(
             chart_rows(subject, explained, leading, paired, people, gate), subject, threads
         ),
         inputs=subject.inputs,
+        reasons=given and given.lines,
     )
 
 
