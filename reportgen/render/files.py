@@ -6,8 +6,8 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
-from reportgen.output.loading import load_rows
-from reportgen.output.manifest import HTML, PDF, RECORD, ROWS
+from reportgen.output.loading import load_reasons, load_rows
+from reportgen.output.manifest import HTML, PDF, REASONS, RECORD, ROWS
 from reportgen.record.changes import Comparison
 from reportgen.record.schema import Bundle
 from reportgen.render.charts.later import draw
@@ -37,6 +37,8 @@ def files_of(
     printing = _start_pdf(pages, files[RECORD], press) if "pdf" in formats else None
     if record.rows is not None:
         files[ROWS] = record.rows.to_parquet(index=False)
+    if (reasons := load_reasons(record)) is not None:
+        files[REASONS] = reasons
     for name, table in tables_of(record).items():
         files[f"tables/{name}.csv"] = csv_of(table)
     draw(pages.report.figures)

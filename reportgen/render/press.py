@@ -5,7 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -36,11 +36,11 @@ class Press:
 
 
 @contextmanager
-def open_press(*, for_pdf: bool, jobs: int | None = None) -> Iterator[Press]:
+def open_press(formats: Sequence[str], jobs: int | None = None) -> Iterator[Press]:
     """Open it early: its process imports WeasyPrint meanwhile."""
     is_idle_core = jobs != 1 and (os.cpu_count() or 1) > 1
     # Once WeasyPrint is imported here, a new process costs about as much as it saves.
-    if not (for_pdf and is_idle_core) or "weasyprint" in sys.modules:
+    if not ("pdf" in formats and is_idle_core) or "weasyprint" in sys.modules:
         yield Press()
         return
     with subprocess.Popen(

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reportgen.output.folder import check_writable, publish
-from reportgen.output.loading import load_rows
-from reportgen.output.manifest import LOG
+from reportgen.output.loading import load_reasons, load_rows
+from reportgen.output.manifest import LOG, REASONS
 from reportgen.record.schema import Bundle
 from reportgen.render.press import Press, open_press
 from reportgen.terms import Format
@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 
 def save(record: Bundle, folder: Path, formats: Sequence[Format]) -> None:
     """Write the report of a finished record."""
-    with open_press(for_pdf="pdf" in formats) as press:
+    with open_press(formats) as press:
         load_rows(record)
-        check_writable(folder, formats)
+        check_writable(folder, formats, [REASONS] * (load_reasons(record) is not None))
         write(record, folder, formats, press)
 
 

@@ -96,7 +96,7 @@ def test_a_second_process_lays_out_the_same_pdf(saved, wide_review, monkeypatch)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     here = files_of(record := presented(wide_review, sections=["modes"]), ["pdf"])[0]
     monkeypatch.delitem(sys.modules, "weasyprint")
-    with open_press(for_pdf=True) as press:
+    with open_press(["pdf"]) as press:
         assert files_of(record, ["pdf"], press)[0] == here
         assert press.process.returncode == 0
     assert PdfReader(io.BytesIO(here["report.pdf"])).attachments
