@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.config.schema import CasesConfig
 from reportgen.errors import ConfigError
+from reportgen.measures.predictions import predict_raw
 from reportgen.measures.shap import LEADING_MODE
 from reportgen.models.base import Column
 from reportgen.record.privacy import Gate
@@ -19,7 +20,7 @@ from reportgen.studies.review.analyses.performance import Performance
 from reportgen.studies.review.profile import Profile, text_of
 from reportgen.studies.review.settings import LEADING
 from reportgen.studies.review.subject import Subject
-from reportgen.terms import MODES, Mode
+from reportgen.terms import Mode
 
 _PART = 0.1
 _MOST_CLASSES = 4
@@ -48,7 +49,7 @@ def chosen_rows(held_out: Rows, settings: CasesConfig) -> list[int]:
 class Cases:
     subject: Subject
     explained: Explained
-    performance: Performance
+    performance: Performance | None  # None without a target
     people: Floats  # behind each row of the explained sample
     gate: Gate
 
@@ -74,9 +75,11 @@ class Cases:
     def _single(self, row: int, shows_values: bool) -> Case:
         """`row` is an index among the held-out rows."""
         held_out, is_multiclass = self.subject.held_out, self.subject.model.task == "multiclass"
-        output = int(self.performance.held_out.predictions[row].argmax()) if is_multiclass else 0
+        output = int(self._predicted[1][row].argmax()) if is_multiclass else 0
         place = int(np.argmax(self.explained.rows == row))
-        values = {m: self.explained.explanations[m].values[place, :, output] for m in MODES}
+        values = {
+            m: self.explained.explanations[m].values[place, :, output] for m in self.explained.modes
+        }
         listed, rest = _largest_first(values[LEADING_MODE])
         contributions = []
         for index in listed:
@@ -88,7 +91,7 @@ class Cases:
                     feature=column.name,
                     band=profile.band(cell),
                     shown_value=_shown(cell) if shows_values else None,
-                    values={mode: values[mode][index] for mode in MODES},
+                    values={mode: values[mode][index] for mode in self.explained.modes},
                 )
             )
         ids = held_out.ids if shows_values else None
@@ -100,14 +103,16 @@ class Cases:
             raw=self._raw[row, output],
             prediction=self._predictions(output)[row],
             contributions=contributions,
-            rest={mode: values[mode][rest].sum() for mode in MODES},
+            rest={mode: values[mode][rest].sum() for mode in self.explained.modes},
             rest_features=len(rest),
         )
 
     def _average(self, reason: CaseReason, band: Indices, output: int) -> Case:
         """`band` holds places in the explained sample."""
         rows, held_out = self.explained.sample.take(band), self.explained.rows[band]
-        values: dict[Mode, Floats] = {m: self.explained.values(m)[band, :, output] for m in MODES}
+        values: dict[Mode, Floats] = {
+            m: self.explained.values(m)[band, :, output] for m in self.explained.modes
+        }
         weights = self.gate.tempered(self._weights[band])
 
         def mean(numbers: Floats) -> Any:
@@ -128,17 +133,26 @@ class Cases:
                 _typical(
                     columns[index],
                     Profile.of(rows, columns[index], self.gate),
-                    {mode: mean(values[mode][:, index]) for mode in MODES},
+                    {mode: mean(values[mode][:, index]) for mode in self.explained.modes},
                 )
                 for index in listed
             ],
-            rest={mode: mean(values[mode][:, rest].sum(axis=1)) for mode in MODES},
+            rest={mode: mean(values[mode][:, rest].sum(axis=1)) for mode in self.explained.modes},
             rest_features=len(rest),
         )
 
     @cached_property
+    def _predicted(self) -> tuple[Floats, Floats]:
+        """The raw output and the predictions of every held-out row."""
+        if self.performance:
+            return self.performance.raw, self.performance.held_out.predictions
+        model, rows = self.subject.model, self.subject.held_out
+        raw = predict_raw(model, rows.frame)
+        return raw, model.link(raw)
+
+    @cached_property
     def _raw(self) -> Floats:
-        return self.subject.outputs.of(self.performance.raw)
+        return self.subject.outputs.of(self._predicted[0])
 
     @cached_property
     def _weights(self) -> Floats:
@@ -160,13 +174,15 @@ class Cases:
         return self._predictions(output)[self.explained.rows[: len(self.people)]]
 
     def _predictions(self, output: int) -> Floats:
-        predictions, positive = self.performance.held_out.predictions, self.subject.positive
+        predictions, positive = self._predicted[1], self.subject.positive
         if predictions.ndim == 1:
             return predictions
         return predictions[:, output if positive is None else positive]
 
     def _largest_classes(self) -> list[int]:
-        return sorted(self.gate.common(pd.Series(self.subject.held_out.target))[:_MOST_CLASSES])
+        rows = self.subject.held_out
+        classes = rows.target if rows.has_target else self._predicted[1].argmax(axis=1)
+        return sorted(self.gate.common(pd.Series(classes))[:_MOST_CLASSES])
 
 
 def _largest_first(values: Floats) -> list[Indices]:
