@@ -57,9 +57,9 @@ def build(
 def review(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
-    train: tuple[Any, ...] | None = None,
+    train: Any = None,
     sample_weight: Any = None,
     output: str | Path | None = None,
     config: Settings | None = None,
@@ -71,11 +71,11 @@ def review(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Record:
-    """Review a fitted model on the held-out rows `X` and `y`.
+    """Review a fitted model on the held-out rows `X` and `y`. Without `y`, nothing is scored.
 
-    `train` is `(X, y)` or `(X, y, sample_weight)`; refits need it. With `model=None`, LightGBM is
-    fitted first. `config` is a TOML file or its tables as a dict. Files are written only if there
-    is an `output`; in a notebook, the record shows its report either way.
+    `train` is `X`, `(X, y)` or `(X, y, sample_weight)`; refits need its `y`. With `model=None`,
+    LightGBM is fitted first. `config` is a TOML file or its tables as a dict. Files are written
+    only if there is an `output`; in a notebook, the record shows its report either way.
     """
     from reportgen.studies.review.run import run_review
     from reportgen.studies.review.subject.building import subject_from_objects

@@ -22,6 +22,7 @@ from reportgen.engine.forest import Forest
 from reportgen.errors import ModelError, UnsupportedModelError
 from reportgen.models.links import Link
 from reportgen.models.trees import codes_in
+from reportgen.record.orderings import ordering_of
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Cover, Mode, Route, Task, Unit
 
@@ -101,6 +102,11 @@ class Model(ABC):
     def packages(self) -> set[str]:
         """Those whose versions the record keeps."""
         return {self.package}
+
+    @property
+    def is_scorable(self) -> bool:
+        """False if its output only orders rows, as a ranker's or a survival model's does."""
+        return ordering_of(self.objective) is None
 
     @property
     def n_classes(self) -> int:

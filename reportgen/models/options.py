@@ -49,8 +49,8 @@ def declined_kind(obj: Any) -> UnknownKindError:
 def declined_objective(library: str, objective: str) -> UnsupportedModelError:
     return UnsupportedModelError(
         f"The {library} model has the objective {objective!r}, whose output is neither one "
-        "predicted number nor class probabilities. reportgen reviews regression and "
-        "classification with one target; ranking, survival and custom objectives are not supported."
+        "predicted number nor class probabilities. To have it explained by its predictions, "
+        "give an object of your own class whose predict or predict_proba returns those."
     )
 
 

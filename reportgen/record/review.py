@@ -23,6 +23,7 @@ from reportgen.terms import (
 )
 
 Analysis = Literal[
+    "scores",
     "shap",
     "drop_column",
     "selection",
@@ -34,6 +35,8 @@ Analysis = Literal[
 ]
 SkipReason = Literal[
     "no_target",
+    "no_training_target",
+    "not_scorable",
     "no_training_data",
     "disabled",
     "unsupported",
@@ -181,8 +184,9 @@ class Evidence(Part):
     name: str
     members: list[str] = []
     """Empty for a single feature."""
-    verdict: Verdict
-    shuffle: Effect
+    verdict: Verdict | Literal["untested"]
+    shuffle: Effect | None
+    """Null, and the verdict `untested`, in a review that scores nothing."""
     refit: Effect | None
     together: JointDrop | None = None
     stand_ins: list[str] = []
@@ -467,3 +471,8 @@ class Review(Part):
     """The significant digits that results were cut to, if one row decides them."""
     withheld_settings: list[str] = []
     """The config's keys that are recorded without the rare labels or the folders they named."""
+
+    @property
+    def has_target(self) -> bool:
+        """False for a review of attribution alone."""
+        return bool(self.scores)

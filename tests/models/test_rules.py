@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from catboost import CatBoostClassifier, CatBoostRanker
+from catboost import CatBoostClassifier
 from packaging.version import Version
 from sklearn import ensemble as ens
 from sklearn.inspection import permutation_importance
@@ -339,13 +339,9 @@ def test_treeshap_is_declined_with_the_reason_and_permutation_still_applies(esti
 
 def unsupported():
     X, y = table("plain")
-    grade, pair, group = (y > 0).astype(int), np.column_stack([y, -y]), [len(y)]
-    query = np.zeros(len(y), dtype=int)
+    pair = np.column_stack([y, -y])
     return {
-        "lambdarank": lambda: lgb(lightgbm.LGBMRanker).fit(X, grade, group=group),
-        "rank:ndcg": lambda: xgb(xgboost.XGBRanker).fit(X, grade, group=group),
-        "YetiRank": lambda: cat(CatBoostRanker).fit(X, grade, group_id=query),
-        "survival:cox": lambda: xgb(objective="survival:cox").fit(X, np.exp(y)),
+        "binary:hinge": lambda: xgb(objective="binary:hinge").fit(X, y > 0),
         "XGBoost model predicts several": lambda: xgb().fit(X, pair),
         "CatBoost model predicts several": lambda: cat(loss_function="MultiRMSE").fit(X, pair),
         "scikit-learn model predicts several": lambda: skl(ens.ExtraTreesRegressor).fit(X, pair),

@@ -28,6 +28,7 @@ from reportgen.models.options import (
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
 from reportgen.models.trees import require
+from reportgen.record.orderings import ordering_of
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode, Route, Task
 
@@ -69,7 +70,8 @@ class LightGBMModel(LibraryModel):
         self.has_names = [column.name for column in columns] != numbered_names(len(columns))
         self.objective, *options = text.header.get("objective", "custom").split(" ")
         self.link_function = _link(self.objective, options, text.n_outputs, wrapper_task)
-        self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.task = self.link_function.task
+        self.unit = self.link_function.unit if self.is_scorable else "score"
         self.has_custom_loss = self.objective == "custom"
         is_logistic = self.objective == "cross_entropy" and wrapper_task is None
         self.task_is_open = is_logistic or self.has_custom_loss
@@ -255,6 +257,6 @@ def _link(objective: str, options: list[str], n_outputs: int, wrapper_task: Task
         return Link("binary", "sigmoid")
     if objective in REGRESSION_CURVES:
         return Link("regression", "square" if "sqrt" in stated else REGRESSION_CURVES[objective])
-    if objective == "custom" and wrapper_task == "regression":
+    if ordering_of(objective) or (objective == "custom" and wrapper_task == "regression"):
         return Link("regression", "identity")
     raise declined_objective("LightGBM", objective)

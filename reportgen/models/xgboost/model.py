@@ -29,6 +29,7 @@ from reportgen.models.xgboost import covers as xgboost_covers
 from reportgen.models.xgboost import legacy, training
 from reportgen.models.xgboost.document import CutLabels, Document
 from reportgen.models.xgboost.inference import contradict, has_drifting_covers, inferred_params
+from reportgen.record.orderings import ordering_of
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode, Task
 
@@ -66,7 +67,8 @@ class XGBoostModel(LibraryModel):
         self.link_function = _link(self.objective, self.n_outputs)
         if int(document.shape.get("num_target", 1)) > 1:
             raise declined_targets("XGBoost")
-        self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.task = self.link_function.task
+        self.unit = self.link_function.unit if self.is_scorable else "score"
         self.rounds_stored = len(document.round_start) - 1
         self.task_is_open = self.link_function.curve == "sigmoid" or self._may_be_custom
         best = document.attributes.get("best_iteration")
@@ -376,6 +378,8 @@ def _link(objective: str, n_outputs: int) -> Link:
         link = Link("binary", "sigmoid")
     elif objective in REGRESSION_CURVES:
         link = Link("regression", REGRESSION_CURVES[objective])
+    elif ordering := ordering_of(objective):
+        link = Link("regression", "identity" if ordering == "ranking" else "exp")
     else:
         raise declined_objective("XGBoost", objective)
     if n_outputs > 1 and objective == "reg:squarederror":

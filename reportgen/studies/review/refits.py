@@ -22,10 +22,14 @@ Task = TypeVar("Task", bound=Callable[[Any, Any], Result])
 
 def training_rows(subject: Subject, settings: Settings) -> Rows | Skip:
     """What refits learn from, or why there can be none."""
+    if subject.unscored:
+        return Skip(subject.unscored)
     if not settings.refit.enabled:
         return Skip("disabled")
     if subject.train is None:
         return Skip("no_training_data")
+    if not subject.train.has_target:
+        return Skip("no_training_target")
     if not subject.train.varies:
         return Skip("too_few_rows")
     return unless_able(subject.model, "refit") or subject.train

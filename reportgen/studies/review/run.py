@@ -32,6 +32,7 @@ from reportgen.studies.review.analyses.splits import column_splits
 from reportgen.studies.review.analyses.stability import stability
 from reportgen.studies.review.analyses.stages import stages
 from reportgen.studies.review.chart_rows import chart_rows
+from reportgen.studies.review.checks import skipped
 from reportgen.studies.review.checks.data import data_checks
 from reportgen.studies.review.checks.model import model_checks
 from reportgen.studies.review.kept_predictions import with_predictions
@@ -39,6 +40,7 @@ from reportgen.studies.review.release import Release
 from reportgen.studies.review.settings import LEADING, Settings, resolve, settings_used
 from reportgen.studies.review.skips import Skip, Skips
 from reportgen.studies.review.subject import Subject
+from reportgen.studies.review.untested import NO_SHUFFLES, untested
 from reportgen.studies.review.verdicts import Verdicts, decide
 from reportgen.tasks.runner import Runner
 
@@ -64,25 +66,26 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         settings.gate,
     )
 
-    scored = performance.measure_performance(subject, sampled.train, threads)
+    unscored = Skip(subject.unscored) if subject.unscored else None
+    scored = skips.unless(
+        "scores", unscored or performance.measure_performance(subject, sampled.train, threads)
+    )
     shap = attribution.explain_held_out(subject, settings, chosen, threads)
     explained = skips.unless("shap", shap)
     order = _by_size(explained.importance()) if explained else list(range(len(features)))
     grouping = find_groups(sampled, settings, named, order)
-    shuffles = shuffle(model, sampled.held_out, grouping, settings, threads)
+    shuffles = NO_SHUFFLES
+    if scored:
+        shuffles = shuffle(model, sampled.held_out, grouping, settings, threads)
     order = order if explained else _by_size(shuffles.importance)
     leading = order[:LEADING]
     refit = reproduce(sampled, settings, runner)
     reproduced = None if isinstance(refit, Skip) else refit
-    verdicts = decide(
-        sampled,
-        settings,
-        order,
-        grouping,
-        shuffles,
-        runner,
-        reproduced.seconds if reproduced else None,
-    )
+    if unscored:
+        verdicts = untested(features, order, unscored)
+    else:
+        seconds = reproduced.seconds if reproduced else None
+        verdicts = decide(sampled, settings, order, grouping, shuffles, runner, seconds)
     design = skips.unless("drop_column", verdicts.design)
     selection = skips.unless("selection", sufficient_set(sampled, settings, runner))
     noise = skips.unless("noise_line", noise_line(sampled, settings, shap, order, runner))
@@ -95,7 +98,9 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         made = cases.Cases(subject, explained, scored, people, gate)
         told = made.listed(chosen, settings.privacy.show_values)
     snapshot, drift, drifted = measure_drift(sampled, settings, explained, people, threads)
-    outcomes, calibrated = compare_outcomes(subject, scored, sampled.train, gate)
+    outcomes, calibrated = None, skipped("miscalibrated", subject.unscored or "no_target")
+    if scored:
+        outcomes, calibrated = compare_outcomes(subject, scored, sampled.train, gate)
     directions, expected = find_directions(
         subject, explained, shuffles.errors_above_zero, people, config.expect, gate
     )
@@ -110,8 +115,10 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         verdict_metric=settings.verdict_metric.name,
         alpha=settings.verdicts.alpha,
         verdict_rule="margin",
-        scores=performance.scores(scored, model.task, settings.metric),
-        class_scores=performance.class_scores(scored.held_out, subject.classes, gate),
+        scores=performance.scores(scored, model.task, settings.metric) if scored else [],
+        class_scores=performance.class_scores(scored.held_out, subject.classes, gate)
+        if scored
+        else [],
         outcomes=outcomes,
         snapshot=snapshot,
         drift=drift,
@@ -121,8 +128,8 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         reasons=given and given.summary,
         importance=_importance(subject, explained, shuffles, verdicts),
         class_importance=attribution.class_importance(subject, explained) if explained else [],
-        permutation_rows=len(sampled.held_out),
-        permutation_repeats=settings.permutation.repeats,
+        permutation_rows=len(sampled.held_out) if scored else 0,
+        permutation_repeats=settings.permutation.repeats if scored else 0,
         evidence=verdicts.features,
         groups=verdicts.groups,
         no_evidence=verdicts.no_evidence,
@@ -152,7 +159,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     return Outcome(
         study=review,
         used=subject.used | asked | settings_used(settings, sampled, review, exactness),
-        packages={model.package},
+        packages=model.packages,
         exactness=exactness,
         checks=[
             *subject.checks,
@@ -200,7 +207,8 @@ def _importance(
     if explained:
         for mode in explained.modes:
             rows += importance_rows(mode, features, explained.importance(mode))
-    rows += importance_rows("permutation", features, shuffles.importance)
+    if not subject.unscored:
+        rows += importance_rows("permutation", features, shuffles.importance)
     if losses := verdicts.score_losses:
         rows += importance_rows("drop_column", [features[c] for c in losses], [*losses.values()])
     if subject.model.has("gain"):

@@ -164,11 +164,12 @@ def settings_used(
     settings: Settings, sampled: Subject, review: Review, exactness: list[Exactness]
 ) -> dict[str, JsonValue]:
     """By dotted key. Settings of analyses that were skipped did not apply, and are left out."""
-    tables: dict[str, JsonValue] = {
-        "permutation": {"repeats": settings.permutation.repeats, "rows": len(sampled.held_out)},
-        "verdicts": settings.verdicts.model_dump(),
-        "privacy": settings.privacy.model_dump(),
-    }
+    tables: dict[str, JsonValue] = {"privacy": settings.privacy.model_dump()}
+    if review.has_target:
+        tables |= {
+            "permutation": {"repeats": settings.permutation.repeats, "rows": len(sampled.held_out)},
+            "verdicts": settings.verdicts.model_dump(),
+        }
     used: dict[str, Any] = {
         "seed": settings.seed,
         "groups.threshold": settings.groups.threshold,

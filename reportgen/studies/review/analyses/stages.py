@@ -21,6 +21,8 @@ def stages(
     leading: list[int],
     threads: int,
 ) -> Stages | Skip:
+    if subject.unscored:
+        return Skip(subject.unscored)
     if not (in_use := subject.model.rounds):
         return Skip("not_boosted")
     if isinstance(explained, Skip):

@@ -59,6 +59,8 @@ class Subject:
     @property
     def unscored(self) -> Literal["no_target", "not_scorable"] | None:
         """Why the review is of attribution alone."""
+        if not self.model.is_scorable:
+            return "not_scorable"
         return None if self.held_out.has_target else "no_target"
 
     @property
