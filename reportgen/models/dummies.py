@@ -98,6 +98,10 @@ class DummiesModel(Model):
         return self._inner.lacks(capability)
 
     @property
+    def packages(self) -> set[str]:
+        return self._inner.packages
+
+    @property
     def params(self) -> dict[str, Any]:
         return self._inner.params
 

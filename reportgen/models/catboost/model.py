@@ -37,6 +37,7 @@ from reportgen.models.options import (
     with_every_class,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
+from reportgen.record.orderings import ordering_of
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode, Task
 
@@ -66,7 +67,8 @@ class CatBoostModel(LibraryModel):
         self.objective = native.get_all_params()["loss_function"]
         classes = plain_labels(native.classes_ if native.classes_ is not None else ())
         self.link_function = _link(self.objective.partition(":")[0], len(classes))
-        self.task, self.unit = self.link_function.task, self.link_function.unit
+        self.task = self.link_function.task
+        self.unit = self.link_function.unit if self.is_scorable else "score"
         self.task_is_open = self.objective == "CrossEntropy"
         self.classes = classes or None if self.task != "regression" else None
         self.n_outputs = len(classes) if self.objective.startswith("MultiClass") else 1
@@ -244,6 +246,8 @@ def _link(loss: str, n_classes: int) -> Link:
         return Link("binary", "sigmoid")
     if loss in ("MultiClass", "MultiClassOneVsAll"):
         return Link(task_of(n_classes), "softmax" if loss == "MultiClass" else "sigmoid")
+    if ordering_of(loss):
+        return Link("regression", "identity")
     if loss.startswith("Multi"):
         raise declined_targets("CatBoost")
     raise declined_objective("CatBoost", loss)

@@ -9,6 +9,7 @@ from reportgen.errors import import_library
 from reportgen.models.base import Model
 from reportgen.models.options import Supplement
 from reportgen.models.predicting.parts import library_of
+from reportgen.record.orderings import ordering_of
 
 _CLASSIFYING = ("binary", "multi", "cross_entropy", "Logloss", "CrossEntropy", "MultiClass")
 
@@ -49,8 +50,8 @@ def adapted(obj: Any) -> Any:
             names, count = obj.feature_names_, len(obj.feature_names_)
         case _:
             return obj
-    # These two give a class or a margin, and no probability.
-    if objective in ("multi:softmax", "binary:logitraw") or "rank" in objective.lower():
+    # These give a class, a margin or an order: no probability, and no estimate of a target.
+    if objective in ("multi:softmax", "binary:logitraw") or ordering_of(objective):
         raise ValueError(objective)
     return (Classifier if objective.startswith(_CLASSIFYING) else Regressor)(obj, names, count)
 

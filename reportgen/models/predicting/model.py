@@ -50,6 +50,10 @@ class PredictingModel(Model):
         self.untyped = () if is_typed else tuple(range(len(self.columns)))
 
     @property
+    def packages(self) -> set[str]:
+        return set(map(parts.package_of, parts.parts_of(self._fitted))) - {parts.NO_PACKAGE}
+
+    @property
     def params(self) -> dict[str, Any]:
         return json_value(parts.parameters_of(self._fitted))
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import Pipeline
@@ -22,7 +22,7 @@ from reportgen.models.predicting.parts import is_from_a_library
 from reportgen.rows import Floats
 from reportgen.terms import Unit
 
-Method = Literal["predict", "predict_proba", "decision_function"]
+Method = Literal["predict", "predict_proba", "decision_function", "score_samples"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Output:
         if self.method == "predict" and self.classes:
             return self._votes(fitted, given.ravel())
         raw = given.astype(np.float64).reshape(count, -1)
+        if self.method == "score_samples":  # scikit-learn gives minus the anomaly score.
+            raw = -raw
         if self.method == "predict_proba" and raw.shape[1] == 1:
             raw = np.hstack([1 - raw, raw])
         if raw.shape[1] == self.count:
@@ -67,6 +69,8 @@ class Output:
 def output_of(obj: Any, *, by_labels: bool = False) -> Output:
     """`by_labels` asks for a classifier's `predict`, even if it has probabilities."""
     _require_predicting(obj)
+    if _marks_outliers(obj):
+        return Output("score_samples", Link("regression", "identity"), has_probabilities=False)
     classes = _classes_of(obj)
     count = len(classes) if classes else 2
     task = task_of(count)
@@ -105,11 +109,15 @@ def _require_predicting(obj: Any) -> None:
             raise not_fitted(obj) from None
     if isinstance(obj, type) or not (hasattr(obj, "predict") or hasattr(obj, "predict_proba")):
         raise declined_kind(obj)
-    if hasattr(_last_step(obj), "fit_predict"):
+    if hasattr(_last_step(obj), "fit_predict") and not _marks_outliers(obj):
         raise UnsupportedModelError(
-            f"The {type(obj).__name__} assigns rows to clusters or marks outliers, and predicts "
-            "no target. Give a regressor or a classifier."
+            f"The {type(obj).__name__} assigns rows to clusters, and predicts no target. "
+            "Give a regressor or a classifier."
         )
+
+
+def _marks_outliers(obj: Any) -> bool:
+    return isinstance(_last_step(obj), OutlierMixin) and hasattr(obj, "score_samples")
 
 
 def _classes_of(obj: Any) -> tuple[Any, ...] | None:

@@ -11,6 +11,7 @@ from reportgen.models.own_predictions import overriding_class
 from reportgen.models.plumbing import digest
 from reportgen.models.saved_objects import state_digest
 
+NO_PACKAGE = "Python"
 _PLAIN = (str, bytes, int, float, complex, np.generic, type(None))
 _CODE = (type, ModuleType, FunctionType, np.ufunc)
 # Arrays that a prediction goes through: kernels, neighbours and a network's layers.
@@ -61,10 +62,9 @@ def name_of(obj: Any) -> str:
 def package_of(obj: Any) -> str:
     """The package of the nearest class that one of the model libraries defines."""
     packages = {"sklearn": "scikit-learn"} | {n: n for n in ("lightgbm", "xgboost", "catboost")}
-    libraries = [
-        kind.__module__.partition(".")[0] for kind in type(getattr(obj, "booster", obj)).__mro__
-    ]
-    return next((packages[name] for name in libraries if name in packages), "Python")
+    native = obj.booster if hasattr(obj, "shown_name") else obj  # of an adapted booster
+    libraries = [kind.__module__.partition(".")[0] for kind in type(native).__mro__]
+    return next((packages[name] for name in libraries if name in packages), NO_PACKAGE)
 
 
 def parameters_of(obj: Any) -> dict[str, Any]:

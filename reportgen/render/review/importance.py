@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reportgen.record.orderings import ordering_of
 from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS, REFERENCE
 from reportgen.render.document import (
@@ -16,7 +17,7 @@ from reportgen.render.document import (
     TableColumn,
 )
 from reportgen.render.numbers import ABSENT, percent
-from reportgen.render.questions import DRIVES
+from reportgen.render.questions import DRIVES, GOOD
 from reportgen.render.review.estimates import estimate_error, with_estimate_error
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
@@ -44,7 +45,7 @@ def section(view: ReviewView) -> Section:
     blocks.append(_table(view, methods))
     if review.class_importance:
         blocks.append(_by_class(view))
-    return Section(blocks)
+    return Section(blocks) if review.has_target else Section(blocks, words("no_target.guide"))
 
 
 def tables(view: ReviewView) -> CsvTables:
@@ -55,16 +56,25 @@ def tables(view: ReviewView) -> CsvTables:
 
 
 def findings(view: ReviewView) -> Findings:
+    return {GOOD: _unscored(view), DRIVES + 10: _leaders(view)}
+
+
+def _unscored(view: ReviewView) -> str | None:
+    if view.review.has_target:
+        return None
+    words, ordering = view.words, ordering_of(view.review.model.objective)
+    return words.sentences(words("no_target.alone"), ordering and words(f"no_target.{ordering}"))
+
+
+def _leaders(view: ReviewView) -> str:
     leaders = [item.name for item in view.review.evidence[:3] if view.share(item.name) > 0]
     if not leaders:
-        return {DRIVES + 10: view.words("finding.nothing_used")}
+        return view.words("finding.nothing_used")
     shares = [
         view.words("finding.with_share", feature=name, share=view.share(name)) for name in leaders
     ]
     key = "finding.attributed" if view.modes else "finding.shuffled"
-    return {
-        DRIVES + 10: view.words(key, shares=shares, method=view.inline_method(view.lead_method))
-    }
+    return view.words(key, shares=shares, method=view.inline_method(view.lead_method))
 
 
 def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
@@ -74,8 +84,8 @@ def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
     for method in methods:
         look, title = METHOD_LOOKS[method], view.short_method(method)
         if method == "permutation":
-            losses = np.array([item.shuffle.value for item in items])
-            spread = np.array([item.shuffle.spread or 0 for item in items])
+            losses = np.array([item.shuffle.value for item in items if item.shuffle])
+            spread = np.array([item.shuffle.spread or 0 for item in items if item.shuffle])
             series = charts.bars.Series(losses, look, losses - spread, losses + spread)
             panels.append(
                 charts.bars.Panel(title, words("loss_of", metric=view.verdict_metric), [series])
@@ -87,9 +97,11 @@ def _side_by_side(view: ReviewView, methods: list[Method]) -> Figure:
                 charts.bars.Panel(title, words("share"), [series], percent=True, reference=line)
             )
     key = [(words("importance.noise_line", share=noise.share), REFERENCE)] if noise else []
-    stamp = view.stamp(*view.shap_facts(view.modes), view.shuffle_facts)
+    shuffled = [view.shuffle_facts] if view.review.has_target else []
+    stamp = view.stamp(*view.shap_facts(view.modes), *shuffled)
     estimated = words("estimates.caption") if estimate_error(view) else None
-    caption = words.sentences(words("importance.figure"), estimated)
+    about = words("importance.figure" if view.review.has_target else "no_target.importance")
+    caption = words.sentences(about, estimated)
     figure = view.pointing_to_table("importance", caption, stamp)
     return charts.bars.feature_rows(figure, names, panels, key=key)
 
