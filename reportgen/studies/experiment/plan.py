@@ -176,6 +176,9 @@ def _check_privacy(settings: Settings, population: Population) -> None:
         "shap.rows": settings.explained_rows,
         "permutation.rows": settings.permutation_rows,
     }
+    if "interventional" in settings.methods:
+        counts["shap.background_pool"] = settings.background_pool
+        counts["shap.background_rows"] = settings.background_rows
     for keys, count in counts.items():
         if count is not None and not population.gate.allows(count):
             raise ConfigError(

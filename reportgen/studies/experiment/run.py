@@ -23,6 +23,7 @@ from reportgen.studies.experiment.settings import (
 from reportgen.studies.experiment.trial import item_for, run_item
 from reportgen.studies.experiment.used import merge_used, used_in_trial
 from reportgen.studies.outcome import Outcome
+from reportgen.studies.tolerances import coarse_check, coarse_exactness
 from reportgen.tasks.runner import Result, Runner
 
 
@@ -44,6 +45,8 @@ def run_experiment(
         for (index, _), result in zip(cells, results, strict=True)
     ]
     exactness, checks = merge_exactness(results, audits)
+    if population:
+        exactness, checks = [*map(coarse_exactness, exactness)], [*map(coarse_check, checks)]
     return Outcome(
         study=_study(plan, seeds, trials, population, is_function=scenario is not None),
         used=_used(config, plan, trials, results) | (population.used if population else {}),
