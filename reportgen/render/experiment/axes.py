@@ -30,9 +30,10 @@ def section(view: ExperimentView) -> Section | None:
     words = view.words
     of_methods = [effect for effect in view.effects if effect.measure in DISTANCES]
     of_models = [effect for effect in view.effects if effect.measure not in DISTANCES]
+    unit = words("axes.rates") if view.trials.has_verdicts else None
     blocks: list[Block] = [
         _table(view, words("axes.methods"), of_methods, by_method=True),
-        _table(view, words("axes.models"), of_models, by_method=False),
+        _table(view, words.sentences(words("axes.models"), unit), of_models, by_method=False),
     ]
     seeds = len(view.experiment.seeds)
     guide = words.sentences(

@@ -16,7 +16,9 @@ def section(view: ExperimentView) -> Section:
     items = view.columns[:-1] if len(view.columns) > len(view.tracked) else view.columns
     labels = (view.condition(index) for index in range(len(view.experiment.conditions)))
     room = CHARACTERS_ACROSS - max(map(len, labels))
-    together = max(room // (len("0.0000 ") * len(items)), 1)
+    # A heading wraps between its words, but not inside one.
+    widths = (max(map(len, ["0.0000", *item.label.split()])) + 1 for item in items)
+    together = max(room // sum(widths), 1)
     blocks: list[Block] = [
         _trial_table(view, methods[start : start + together], items)
         for start in range(0, len(methods), together)

@@ -77,7 +77,9 @@ class ExperimentView(View):
             # Signals and proxies are never added up, since only one kind deserves its share.
             proxies = self.trials.with_role("proxy")
             room = MOST_TRACKED - min(len(proxies), 2)
-            tracked = self._largest(self.trials.with_role("signal"), room, "others")
+            tracked = self._largest(
+                self.trials.with_role("signal"), room, "population.other_signals"
+            )
             tracked += self._largest(
                 proxies, MOST_TRACKED - len(tracked), "population.other_proxies"
             )
