@@ -19,7 +19,8 @@ STATEMENTS = [
     "0.0019 3 of 30",
     "0.0005 0.0016 0.0887",
     "0.8858 to 0.8867 by condition",
-    "shap.background_pool 200 200 shap.background_rows 100 100",
+    "shap.background_pool 200 200",
+    "shap.background_rows 100 100",
     "No check raised a warning. 2 passed.",
 ]
 

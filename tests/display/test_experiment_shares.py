@@ -90,5 +90,5 @@ def test_the_file_of_importance(csv, study):
 
 @covers(EXPERIMENTS, csv="^trials.csv")
 def test_the_file_of_trials(csv, study):
-    elsewhere = ("condition", "features", "importance", "truth", "stages")
+    elsewhere = ("condition", "features", "importance", "truth", "stages", "verdicts")
     csv.assert_rows(trials.file_rows(study, lambda trial: [without(trial, *elsewhere)]))
