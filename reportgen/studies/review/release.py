@@ -14,13 +14,14 @@ from reportgen.inputs.names import name_key
 from reportgen.inputs.table import spell
 from reportgen.inputs.target import is_no_and_yes
 from reportgen.measures.predictions import predicted
-from reportgen.record.common import Check, Exactness
+from reportgen.record.common import Check
 from reportgen.record.privacy import Gate, power_of_ten, rounded
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL, rare_class
 from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.subject import Subject
+from reportgen.studies.tolerances import coarse_check, coarse_exactness
 
 # A path from a root, a drive, a host, a home folder or above the current folder.
 _PATH_START = r"(?:\w+:|~[\w.-]*|\.\.)?[\\/]\S"
@@ -59,7 +60,7 @@ class Release:
             found,
             study=self._review(found.study, withheld),
             used=used,
-            exactness=[_exactness(each) for each in found.exactness],
+            exactness=[coarse_exactness(each) for each in found.exactness],
             checks=[self._check(check) for check in found.checks],
         )
 
@@ -160,11 +161,7 @@ class Release:
         }
         if self._rests_on_one_row:
             facts = _coarse(facts)
-        if {"error", "tolerance"} <= facts.keys():
-            error, tolerance = float(facts["error"]), float(facts["tolerance"])
-            facts["error"] = rounded(error, _FEW_DIGITS)
-            facts["tolerance"] = power_of_ten(tolerance, above=error <= tolerance)
-        return check.model_copy(update={"facts": facts})
+        return coarse_check(check.model_copy(update={"facts": facts}))
 
     def _text(self, text: str) -> str:
         """Words that a library or a check wrote, which may quote the data."""
@@ -185,15 +182,3 @@ def _coarse(value: Any) -> Any:
     if isinstance(value, list):
         return [_coarse(item) for item in value]
     return rounded(value, _FEW_DIGITS) if isinstance(value, float) else value
-
-
-def _exactness(found: Exactness) -> Exactness:
-    """The tolerance is a multiple of the largest prediction; an error stays on its side of it."""
-    audit = found.audit_error
-    return found.model_copy(
-        update={
-            "additivity_error": rounded(found.additivity_error, _FEW_DIGITS),
-            "audit_error": audit and rounded(audit, _FEW_DIGITS),
-            "tolerance": power_of_ten(found.tolerance, above=(audit or 0) <= found.tolerance),
-        }
-    )
