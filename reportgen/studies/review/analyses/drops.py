@@ -58,7 +58,7 @@ def _refit(job: _FoldJob, item: tuple[int, list[int]]) -> Result:
         "losses": row_losses(found, job.refit_metric),
         "score": found.score(metric_for(job.model.task, job.metric)) if scored.varies else None,
     }
-    if index == 0 and refitted:
+    if index == 0 and refitted and len(job.traced):
         result["traces"] = traces(refitted, job.training.take(job.traced), dropped, job.outputs)
     return result
 
