@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from reportgen.terms import Task, Unit
 
-Curve = Literal["identity", "exp", "square", "softplus", "sigmoid", "softmax", "probability"]
+# `custom` is a wrapper's, such as a calibrator: only the model's own `link` can apply it.
+Curve = Literal[
+    "identity", "exp", "square", "softplus", "sigmoid", "softmax", "probability", "custom"
+]
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,30 @@ class Link:
             case "softmax":
                 odds = np.exp(raw - raw.max(axis=-1, keepdims=True))
                 return odds / odds.sum(axis=-1, keepdims=True)
+            case "custom":
+                raise TypeError("a wrapper's curve is applied by Model.link")
         return raw
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Of two classes, the one at `index` is chosen where its probability reaches `value`."""
+
+    index: int
+    value: float
+
+
+def decided(probabilities: NDArray[np.float64], threshold: Threshold | None) -> NDArray[np.intp]:
+    """The class of each row: the likeliest, unless the model has a threshold."""
+    if threshold is None:
+        return probabilities.argmax(axis=1)
+    index = threshold.index
+    return np.where(probabilities[:, index] >= threshold.value, index, 1 - index)
+
+
+def shifted(raw: NDArray[np.float64], offset: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    """A raw output (rows, outputs) with an offset for each row, or for each row and output."""
+    return raw if offset is None else raw + offset.reshape(len(raw), -1)
 
 
 def task_of(n_classes: int) -> Task:
