@@ -22,7 +22,12 @@ Library = Literal[
     "decision_tree",
 ]
 # What the raw output, and so a SHAP value, is measured in. `score` is any other margin.
-Unit = Literal["target", "log_odds", "probability", "log_target", "sqrt_target", "score"]
+Unit = Literal[
+    "target", "log_odds", "probability", "score",
+    "log_target", "log1p_target", "sqrt_target", "transformed_target",
+]  # fmt: skip
+# What stands between the trees' own prediction and the model's.
+Wrapping = Literal["sigmoid", "isotonic", "temperature", "target_transform"]
 # What weighs the branches in the path-dependent mode.
 Cover = Literal["rows", "hessian", "weight"]
 # Where a missing value, or a label that training never saw, goes.

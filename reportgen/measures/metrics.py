@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.errors import ConfigError, DataError
+from reportgen.models.links import Threshold, decided
 from reportgen.rows import Floats
 from reportgen.terms import LOSSES, MetricName, Task
 
@@ -42,6 +43,10 @@ class Metric(Score):
     @property
     def is_loss(self) -> bool:
         return self.name in LOSSES
+
+    def at(self, threshold: Threshold | None) -> "Metric":
+        """For a model that chooses its class by a threshold."""
+        return self
 
     @abstractmethod
     def influence(
@@ -104,8 +109,14 @@ class _LogLoss(_RowMean):
 class _Accuracy(_RowMean):
     name = "accuracy"
 
+    def __init__(self, threshold: Threshold | None = None) -> None:
+        self._threshold = threshold
+
+    def at(self, threshold: Threshold | None) -> Metric:
+        return self if threshold is None else _Accuracy(threshold)
+
     def _terms(self, target: Target, predictions: Floats) -> NDArray[np.bool_]:
-        return predictions.argmax(axis=1) == target
+        return decided(predictions, self._threshold) == target
 
 
 class _Rmse(Metric):

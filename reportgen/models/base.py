@@ -20,11 +20,11 @@ from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import ModelError, UnsupportedModelError
-from reportgen.models.links import Link
+from reportgen.models.links import Link, Threshold, shifted
 from reportgen.models.trees import codes_in
 from reportgen.record.orderings import ordering_of
 from reportgen.rows import Floats, Rows
-from reportgen.terms import Cover, Mode, Route, Task, Unit
+from reportgen.terms import Cover, Mode, Route, Task, Unit, Wrapping
 
 # A model has `trees` if it is a sum of them, and a `forest` if they split on its own columns.
 Capability = Literal["trees", "forest", "shap", "gain", "refit"]
@@ -82,6 +82,10 @@ class Model(ABC):
     has_custom_loss: bool = False
     listed_columns: tuple[int, ...] = ()  # a list gave their labels, and not their first code
     link_function: Link
+    is_linked: bool = True  # False if members are averaged after their links: `link` is then rough
+    wrappers: tuple[Wrapping, ...] = ()  # that `link` applies, the innermost first
+    threshold: Threshold | None = None  # None if it chooses the likeliest class
+    starts_at_offset: bool = False  # XGBoost puts an offset in the place of its intercept
     sparse_gap: float = 0.0  # what the library reads where a sparse matrix has no entry
     has_steps: bool = False  # it is a Pipeline, which gets each column in the user's own type
     untyped: tuple[int, ...] = ()  # the columns that a step reads without saying as what
@@ -154,13 +158,17 @@ class Model(ABC):
         """A Pipeline whose steps get each column in the type that `fetch` gives it in."""
         return self
 
+    def for_offset(self) -> "Model":
+        """As it predicts when given an offset. A model with others inside passes this on."""
+        return self
+
     def link(self, raw: Floats) -> Floats:
         """From raw (..., outputs) to predictions (...) or class probabilities (..., classes)."""
         return self.link_function(raw)
 
-    def predict(self, frame: pd.DataFrame) -> Floats:
+    def predict(self, frame: pd.DataFrame, offset: Floats | None = None) -> Floats:
         """Predictions (rows,), or class probabilities (rows, classes)."""
-        return self.link(self.raw_predict(frame))
+        return self.link(shifted(self.raw_predict(frame), offset))
 
     @abstractmethod
     def gain(self) -> Floats:
