@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.errors import ConfigError, suggestion
 from reportgen.measures.metrics import Floats, Score, Target, metric_for, metrics_for
 from reportgen.models.base import Model
+from reportgen.models.links import decided
 from reportgen.terms import MetricName
 
 # These are computed here, many times faster than through a scorer.
@@ -22,11 +23,13 @@ _OWN: dict[str, MetricName] = {
 def scorer_for(model: Model, scoring: Any) -> Score:
     """One of our metrics where it is the same score, and otherwise scikit-learn's own scorer."""
     if scoring is None:
-        return metric_for(model.task, "r2" if model.task == "regression" else "accuracy")
+        return metric_for(model.task, "r2" if model.task == "regression" else "accuracy").at(
+            model.threshold
+        )
     if isinstance(scoring, str):
         for metric in metrics_for(model.task):
             if metric.name == _OWN.get(scoring, scoring):
-                return metric
+                return metric.at(model.threshold)
 
     from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -54,7 +57,7 @@ class _Scorer(Score):
             classes_ = np.array(model.classes or range(max(2, model.n_outputs)))
 
             def predict(self, probabilities: Floats) -> Target:
-                return self.classes_[probabilities.argmax(axis=1)]
+                return self.classes_[decided(probabilities, model.threshold)]
 
             def predict_proba(self, probabilities: Floats) -> Floats:
                 return probabilities

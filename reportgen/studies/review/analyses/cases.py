@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.config.schema import CasesConfig
 from reportgen.errors import ConfigError
-from reportgen.measures.predictions import predict_raw
+from reportgen.measures.predictions import predict_raw, predicted_from
 from reportgen.measures.shap import LEADING_MODE
 from reportgen.models.base import Column
 from reportgen.record.privacy import Gate
@@ -148,7 +148,7 @@ class Cases:
             return self.performance.raw, self.performance.held_out.predictions
         model, rows = self.subject.model, self.subject.held_out
         raw = predict_raw(model, rows.frame)
-        return raw, model.link(raw)
+        return raw, predicted_from(model, rows, raw).predictions
 
     @cached_property
     def _raw(self) -> Floats:
