@@ -105,6 +105,8 @@ class ModelConfig(Table):
     """What to fit, in an experiment or a review with no model."""
     params: dict[str, JsonValue] = {}
     """Training parameters. With `path`, those that the file does not store, for refits."""
+    target_transform: Literal["log", "log1p"] | None = None
+    """The model predicts this of the target. Its predictions are turned back before scoring."""
     missing: float | None = None
     """The number that an XGBoost model reads as missing; its files do not store it."""
     categories: dict[str, list[str | int] | dict[str, int]] = {}
@@ -120,6 +122,8 @@ class DataConfig(Table):
     """The training rows. Refits, the noise line and stability need them."""
     weight: str | None = None
     """A column of sample weights."""
+    offset: str | None = None
+    """A column that is added to the model's raw output, such as the log of exposure."""
     id: str | None = None
     """A column that identifies rows, for `cases.ids`. It is never a feature."""
     group: str | None = None

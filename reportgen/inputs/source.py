@@ -18,6 +18,7 @@ from reportgen.inputs.names import find_column, match_names, name_key
 from reportgen.inputs.table import Cells, Indices, Mask, Table, cells_of, listed, table_of
 from reportgen.output.parts import hash_input
 from reportgen.record.common import Input
+from reportgen.rows import Rows
 
 Role = Literal["data", "train"]
 
@@ -82,8 +83,9 @@ class Source:
         cells = len(self.table) * columns
         limits.require_within(self.table.origin.name, cells, limits.CELLS, "cells in use", remedy)
 
-    def described(self, frame: pd.DataFrame, target: Any, weights: np.ndarray | None) -> Input:
-        content = content_sha256(frame, {"target": target, "weights": weights})
+    def described(self, rows: Rows, target: Any) -> Input:
+        others = {"target": target, "weights": rows.weights, "offset": rows.offset}
+        content = content_sha256(rows.frame, others)
         return Input(
             role=self.role,
             path=self.path,
@@ -99,6 +101,7 @@ def file_source(
     settings, path = config.data, config.locate(given)
     others = [
         settings.weight,
+        settings.offset,
         settings.id,
         settings.group,
         settings.prediction,
@@ -203,6 +206,8 @@ def require_named_columns(config: Config, sources: Sequence[Source]) -> None:
             find_column(sources[0].table, name, setting)
     for source in sources if settings.group is not None else ():
         find_column(source.table, str(settings.group), "data.group")
+    for source in sources if settings.offset is not None else ():
+        find_column(source.table, str(settings.offset), "data.offset")
     held_out = [("data.id", settings.id), ("data.prediction", settings.prediction)]
     for setting, name in [*held_out, *_for_analyses(config)]:
         if name is not None:

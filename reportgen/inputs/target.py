@@ -55,6 +55,18 @@ def sample_weights(cells: Cells) -> Floats:
     return weights
 
 
+def offsets(cells: Cells) -> Floats:
+    values = numbers_of(cells)
+    if (bad := ~np.isfinite(values)).any():
+        row = int(bad.argmax())
+        raise cells.fault(
+            row,
+            f"{cells.shown(row)} is not an offset. Give every row a finite number, and leave out "
+            "rows with no exposure.",
+        )
+    return values
+
+
 def target_labels(cells: Cells, missing_words: Collection[str] = ()) -> pd.Categorical:
     """The target as text labels, in which 1, 1.0 and 1,0 are one."""
     labels = own_labels(cells, missing_words)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.engine.blocks import even_slices, in_order
@@ -14,6 +13,7 @@ from reportgen.engine.shuffles import SHUFFLES
 from reportgen.measures.intervals import standard_error
 from reportgen.measures.metrics import Metric, Score
 from reportgen.models.base import Model
+from reportgen.models.links import shifted
 from reportgen.rows import Floats, Rows
 
 Seed = int | np.random.RandomState | None
@@ -48,7 +48,8 @@ def shuffle_losses(
     """
     sets = [[column] for column in range(len(model.columns))] if sets is None else sets
     frame, target, weights = rows.frame, rows.target, rows.weights
-    source = _Engine(model, frame, threads) if model.has("forest") else _Library(model, frame)
+    by_engine = model.has("forest") and model.is_linked
+    source = _Engine(model, rows, threads) if by_engine else _Library(model, rows)
     plain = source.plain()
     score = metric.score(target, plain, weights)
     influence = None
@@ -86,9 +87,9 @@ def _draw_orders(rows: int, repeats: int, seed: Seed) -> Orders:
 class _Engine:
     """Predictions from the model's forest."""
 
-    def __init__(self, model: Model, frame: pd.DataFrame, threads: int) -> None:
-        self._model = model
-        self._predictor = Predictor(model.forest, model.encode(frame), threads)
+    def __init__(self, model: Model, rows: Rows, threads: int) -> None:
+        self._model, self._offset = model, rows.offset
+        self._predictor = Predictor(model.forest, model.encode(rows.frame), threads)
 
     def plain(self) -> Floats:
         return self._link(self._predictor.sums() + self._model.forest.offset)
@@ -108,17 +109,18 @@ class _Engine:
 
     def _link(self, raw: Floats) -> Floats:
         # A forest's votes tie often, and rounding in the division by its size must not part them.
-        return self._model.link(raw.round(12) if self._model.unit == "probability" else raw)
+        raw = raw.round(12) if self._model.unit == "probability" else raw
+        return self._model.link(shifted(raw, self._offset))
 
 
 class _Library:
-    """Predictions from the library itself, for a model that has no forest."""
+    """Predictions from the library itself, where no forest gives them."""
 
-    def __init__(self, model: Model, frame: pd.DataFrame) -> None:
-        self._model, self._frame = model, frame
+    def __init__(self, model: Model, rows: Rows) -> None:
+        self._model, self._frame, self._offset = model, rows.frame, rows.offset
 
     def plain(self) -> Floats:
-        return self._model.predict(self._frame)
+        return self._model.predict(self._frame, self._offset)
 
     def shuffled(self, sets: Sets, orders: Orders) -> Iterator[Iterator[Floats]]:
         for members in sets:
@@ -128,7 +130,7 @@ class _Library:
         frame = self._frame.copy(deep=False)
         for column in members:
             frame.isetitem(column, self._frame.iloc[:, column].array.take(order))
-        return self._model.predict(frame)
+        return self._model.predict(frame, self._offset)
 
 
 def _disjoint_batches(sets: Sets, limit: int) -> Iterator[Sets]:

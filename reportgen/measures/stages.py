@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reportgen.engine.predictions import Predictor
 from reportgen.measures.metrics import Metric
-from reportgen.measures.predictions import Predicted
+from reportgen.measures.predictions import predicted_from
 from reportgen.measures.shap import Explanation, engine_for
 from reportgen.models.base import Model
 from reportgen.rows import Rows
@@ -23,7 +23,7 @@ def staged_scores(
     sums, scores = np.zeros((len(rows), model.n_outputs)), []
     for trees in _added_trees(model, rounds):
         sums += predictor.sums(trees)
-        scores.append(Predicted(rows, model.link(sums + model.forest.offset)).score(metric))
+        scores.append(predicted_from(model, rows, sums + model.forest.offset).score(metric))
     return scores
 
 

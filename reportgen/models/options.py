@@ -112,5 +112,6 @@ def with_every_class(sample: Rows, n_classes: int) -> Rows:
         sample,
         frame=sample.frame.iloc[np.append(np.arange(rows), np.zeros_like(absent))],
         target=np.append(sample.target, absent),
+        offset=None if sample.offset is None else np.append(sample.offset, np.zeros(len(absent))),
         weights=np.append(weights, np.full(len(absent), 1e-9 * weights.mean())),
     )

@@ -152,7 +152,8 @@ def train(
     validation: Rows | None = None,
 ) -> Any:
     def learned(rows: Rows) -> Any:
-        return pool(rows.frame, columns, labelled, label=rows.target, weight=rows.weights)
+        known = {"label": rows.target, "weight": rows.weights, "baseline": rows.offset}
+        return pool(rows.frame, columns, labelled, **known)
 
     native = library().CatBoost({**params, **RUNNING})
     return native.fit(learned(sample), eval_set=validation and learned(validation))

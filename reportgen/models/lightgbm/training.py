@@ -211,6 +211,7 @@ def train(
             matrix_of(rows.frame, columns),
             rows.target,
             weight=rows.weights,
+            init_score=rows.offset,
             reference=reference,
             categorical_feature=sets,
             params=settings,

@@ -215,8 +215,15 @@ class XGBoostModel(LibraryModel):
             document.forest(self.rounds, self._offset()) if document.has_statistics else NO_COVERS
         )
 
+    def for_offset(self) -> Model:
+        model = self.copy()
+        model.__dict__ = self.__getstate__() | {"original": self.original, "starts_at_offset": True}
+        return model
+
     def _offset(self) -> Floats:
         score = self._document.base_score
+        if self.starts_at_offset:
+            return np.zeros(len(score))
         if self.objective in ("binary:logistic", "reg:logistic"):
             return np.log(score / (1 - score))
         return np.log(score) if self.link_function.curve == "exp" else score
@@ -242,7 +249,10 @@ class XGBoostModel(LibraryModel):
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
         rows = np.ascontiguousarray(self.encode(frame), dtype=np.float32)
-        raw = self._booster.inplace_predict(rows, predict_type="margin", validate_features=False)
+        start = np.zeros(len(rows)) if self.starts_at_offset else None
+        raw = self._booster.inplace_predict(
+            rows, predict_type="margin", validate_features=False, base_margin=start
+        )
         return raw.reshape(len(frame), self.n_outputs).astype(np.float64)
 
     def gain(self) -> Floats:
@@ -260,6 +270,7 @@ class XGBoostModel(LibraryModel):
             params = legacy.set_defaults(self._document) | training.for_refit(own, sources, seed)
             booster = training.train(params, columns, types, self._missing, sample)
         model = XGBoostModel(_document_of(booster), self._missing, {}, params)
+        model.starts_at_offset = sample.offset is not None
         return model.with_columns(columns).for_task(self.task)
 
     def for_task(self, task: Task) -> "XGBoostModel":

@@ -214,6 +214,7 @@ def _matrix(rows: Floats, types: list[str], sample: Rows, feature_weights: Any =
         rows,
         sample.target,
         weight=sample.weights,
+        base_margin=sample.offset,
         feature_types=types,
         feature_weights=feature_weights,
         enable_categorical=True,

@@ -75,7 +75,7 @@ def _digest(value: Any) -> str:
     if isinstance(value, Model):
         return value.fingerprint()
     if isinstance(value, Rows):
-        return digest(_digest(value.frame), value.target, value.weights)
+        return digest(_digest(value.frame), value.target, value.weights, value.offset)
     if isinstance(value, pd.DataFrame):
         return digest(*(_column_digest(column) for _, column in value.items()))
     if isinstance(value, list | tuple):

@@ -14,7 +14,7 @@ from reportgen.config.schema import Config
 from reportgen.errors import DataError
 from reportgen.inputs.named import Named
 from reportgen.inputs.source import Source
-from reportgen.inputs.target import sample_weights
+from reportgen.inputs.target import offsets, sample_weights
 from reportgen.measures.shap import Outputs
 from reportgen.models.base import Model
 from reportgen.record.common import Check, Input
@@ -87,21 +87,22 @@ def with_targets(
 
 
 def rows_of(source: Source, frame: pd.DataFrame, target: NDArray[Any], config: Config) -> Rows:
-    ids = source.named(config.data.id)
+    ids, offset = source.named(config.data.id), source.named(config.data.offset)
     return Rows(
         frame=frame,
         target=target,
         weights=None if source.weights is None else sample_weights(source.weights),
         positions=source.positions,
         ids=None if ids is None else keys_of(ids),
+        offset=None if offset is None else offsets(offset),
     )
 
 
 def input_of(source: Source, side: Rows, classes: list[str]) -> Input:
     if not side.has_target:
-        return source.described(side.frame, None, side.weights)
+        return source.described(side, None)
     target = pd.Categorical.from_codes(side.target, classes) if classes else side.target
-    return source.described(side.frame, target, side.weights)
+    return source.described(side, target)
 
 
 def share_categories(*sides: Rows | None) -> None:
