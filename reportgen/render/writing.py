@@ -28,7 +28,7 @@ def write(
     record: Bundle,
     folder: Path,
     formats: Sequence[Format],
-    press: Press,
+    press: Press | None,
     log_text: io.StringIO | None = None,
 ) -> None:
     from reportgen.render.files import files_of
