@@ -30,7 +30,7 @@ def section(view: ReviewView) -> Section | None:
             before=best.shares[moved],
             after=last.shares[moved],
         )
-    return Section([Paragraph(summary), _figure(view, result, summary)])
+    return Section([Paragraph(summary), _figure(view, result, summary)], html_only=True)
 
 
 def tables(view: ReviewView) -> CsvTables:
