@@ -16,16 +16,19 @@ from reportgen.render.tables import CsvTables
 
 def section(view: ReviewView) -> Section:
     words, summary = view.words, view.review.data
+    unread = {view.labels.get(name, name) for name in view.used("data.identifiers") or []}
+    ignored = [name for name in summary.ignored_columns if name not in unread]
     sentences = [
         words("data.held_out", rows=summary.held_out_rows, features=len(summary.columns)),
         summary.training_rows and words("data.training", rows=summary.training_rows),
         summary.rows_without_target and words("data.no_target", rows=summary.rows_without_target),
         summary.weight and words("data.weight", column=summary.weight),
-        summary.ignored_columns and words("data.ignored", columns=summary.ignored_columns),
-        (names := view.used("data.identifiers")) and words("data.identifiers", columns=names),
-        (names := view.used("data.dates")) and words("data.dates", columns=names),
-        (names := view.used("data.durations")) and words("data.durations", columns=names),
-        (names := view.used("data.dummies")) and words("data.dummies", columns=names),
+        ignored and words("data.ignored", columns=ignored),
+        *(
+            words(key, columns=[view.labels.get(name, name) for name in names])
+            for key in ("data.identifiers", "data.dates", "data.durations", "data.dummies")
+            if (names := view.used(key))
+        ),
         (order := view.class_order) in ("sorted", "predictions", "confirmed")
         and words(f"data.class_order.{order}", classes=view.classes),
     ]

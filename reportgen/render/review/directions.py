@@ -1,14 +1,17 @@
 """A feature's direction, in words and as a small picture."""
 
+import re
+
 import numpy as np
 
 from reportgen.record.directions import Direction
 from reportgen.record.rows import RARE_LABEL
-from reportgen.render.charts.labels import shortened
+from reportgen.render.charts.labels import told_apart, widest
 from reportgen.render.charts.style import SMALL_SIZE
 from reportgen.render.review.view import ReviewView
 
 _BRIEF = 1.05  # inches for a level or the target, in a chart
+_BRACKET = re.compile(r"(?<=\S)\s*[(（][^()（）]*[)）]$")
 # A feature with no clear effect is drawn against this size, so that it looks as small as it is.
 _FULL_HEIGHT = 0.3
 
@@ -18,8 +21,10 @@ def direction_of(view: ReviewView, name: str, *, brief: bool = False) -> str:
     if not found:
         return ""
 
+    names = [*found.levels, *view.classes]
+
     def fitted(text: str) -> str:
-        return shortened(text, _BRIEF, SMALL_SIZE) if brief else text
+        return _brief(text, names) if brief else text
 
     target = view.outcome(found.output, fitted)
     if found.direction == "levels":
@@ -35,6 +40,15 @@ def direction_of(view: ReviewView, name: str, *, brief: bool = False) -> str:
             key += "_raises" if (found.missing or 0) > np.mean(found.effects or [0]) else "_lowers"
         return words(key, target=target, peak=peak, trough=trough)
     return words(f"direction.{found.direction}", target=target)
+
+
+def _brief(name: str, others: list[str]) -> str:
+    """A long name first loses a closing bracket, unless that is what tells it from the others."""
+    names = list(dict.fromkeys([name, *others]))
+    stems = [_BRACKET.sub("", each) for each in names]
+    if widest([name], SMALL_SIZE) > _BRIEF and len(set(stems)) == len(names):
+        names = stems
+    return told_apart(names, _BRIEF, SMALL_SIZE)[0]
 
 
 def level_effects(view: ReviewView, found: Direction) -> list[tuple[str, float]]:

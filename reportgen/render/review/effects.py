@@ -18,6 +18,7 @@ from reportgen.render.document import (
 )
 from reportgen.render.review.blurring import WITHHELD
 from reportgen.render.review.directions import direction_of, level_effects, small_picture
+from reportgen.render.review.estimates import with_estimate_error
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 
@@ -46,7 +47,7 @@ def tables(view: ReviewView) -> CsvTables:
         | each.model_dump(exclude={"output"})
         for each in found
     )
-    return {"directions": lines}
+    return {"directions": with_estimate_error(view, lines)}
 
 
 def _of_rows(view: ReviewView) -> list[Block]:
@@ -104,7 +105,9 @@ def _curves(view: ReviewView) -> Figure | None:
         if check.code == "unexpected_direction" and check.feature
     }
     drawable = [item.name for item in view.leading() if view.directions[item.name].effects]
-    names = list(dict.fromkeys([*against, *drawable]))[:MOST_EFFECTS]
+    # On axes of its own, noise would look like an effect.
+    clear = [name for name in drawable if view.directions[name].direction != "flat"]
+    names = list(dict.fromkeys([*against, *(clear or drawable)]))[:MOST_EFFECTS]
     if not names:
         return None
     panels = [_curve(view, view.directions[name], against.get(name)) for name in names]

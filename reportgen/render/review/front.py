@@ -11,7 +11,7 @@ from reportgen.render.questions import Answer, ReviewFront
 from reportgen.render.review import alerts, directions
 from reportgen.render.review.room import EXTENTS, ROW_HEIGHT, Extent, fits
 from reportgen.render.review.verdicts import of_another_model, sense
-from reportgen.render.review.view import ReviewView
+from reportgen.render.review.view import ReviewView, event_of
 from reportgen.render.sections import answers_of
 from reportgen.render.shared.front import completed
 from reportgen.terms import VERDICTS
@@ -32,10 +32,12 @@ def front(view: ReviewView) -> Front:
 def _page(view: ReviewView, offered: dict[str, list[Answer]], extent: Extent) -> ReviewFront:
     words = view.words
     answers = {question: found[: extent.answers] for question, found in offered.items()}
-    answers["good"] = offered["good"][: extent.answers + 2] or [Answer(words("front.unscored"))]
-    answers["can_go"] = _can_go(view, answers["can_go"])
+    answers["good"] = offered["good"][: extent.answers + 2]
+    answers["can_go"] = _can_go(view, answers["can_go"], extent.features)
     return ReviewFront(
-        title=words("review.title", target=view.target),
+        title=words(
+            "review.title" if view.review.data.target else "no_target.title", target=view.target
+        ),
         facts=_facts(view),
         performance=words.sentences(*(answer.text for answer in answers["good"])),
         figure=_figure(view, extent.features),
@@ -49,7 +51,7 @@ def _page(view: ReviewView, offered: dict[str, list[Answer]], extent: Extent) ->
 def _facts(view: ReviewView) -> list[tuple[str, str]]:
     words, model, data = view.words, view.review.model, view.review.data
     positive = data.positive_class
-    target = view.target if positive is None else f"{view.target} = {view.label(positive)}"
+    target = view.target if positive is None else event_of(view.target, view.label(positive))
     path = next((source.path for source in view.record.inputs if source.role == "model"), None)
     name = f"{model.package} {model.estimator}" + (f" ({path})" if path else "")
     return [
@@ -59,23 +61,35 @@ def _facts(view: ReviewView) -> list[tuple[str, str]]:
     ]
 
 
-def _can_go(view: ReviewView, offered: list[Answer]) -> list[Answer]:
-    review, found = view.review, [*offered]
+def _can_go(view: ReviewView, offered: list[Answer], most_names: int) -> list[Answer]:
+    words, review, found = view.words, view.review, [*offered]
     if not review.selection:
         why = view.why_skipped("selection") or view.why_skipped("drop_column")
-        found.insert(0, Answer(view.words.sentences(view.words("front.no_selection"), why)))
-    elif review.selection.confirmed and found:
-        kept = set(review.selection.kept)
-        others = [item.name for item in review.evidence if item.name not in kept]
-        named = view.words("front.can_go", features=others, count=len(others))
-        found[0] = replace(found[0], text=view.words.sentences(found[0].text, named))
-    if of_the_refit := of_another_model(view):
+        found.insert(0, Answer(words.sentences(words("front.no_selection"), why)))
+    elif review.selection.confirmed:
+        named = _either_side(view, set(review.selection.kept), most_names)
+        found[0] = replace(found[0], text=words.sentences(found[0].text, named))
+    of_the_refit = of_another_model(view)
+    if of_the_refit and not any(of_the_refit in answer.text for answer in found):
         found.append(Answer(of_the_refit, ("verdicts",)))
     return found
 
 
+def _either_side(view: ReviewView, kept: set[str], most: int) -> str:
+    """The columns that can go; but if they are too many to name, and the kept fewer, those."""
+    names = [item.name for item in view.review.evidence]
+    key, named = "front.can_go", [name for name in names if name not in kept]
+    if len(named) > max(most, len(kept)):
+        key, named = "front.to_keep", [name for name in names if name in kept]
+    marked = [view.words.format_field(name, "name") for name in named]
+    listed = view.words("list.comma").join(marked) if len(named) <= 2 * most else None
+    return view.words(key, features=listed or view.words.join(marked), count=len(named))
+
+
 def _reconciled(view: ReviewView) -> list[str]:
     """Whether the scored predictions are known to be the model's own."""
+    if view.review.model.origin == "fitted":  # a caveat says so
+        return []
     checks = [c for c in view.record.checks if c.code.startswith("reconciled")]
     return [message_of(check, view.words) for check in checks if check.status != "warning"]
 
@@ -128,17 +142,18 @@ def _drawn(view: ReviewView, figure: Figure, most: int) -> Figure:
         key.append((words("importance.noise_line", share=noise.share), REFERENCE))
     lines, told = [], []
     for item in view.leading(most):
-        share, verdict = view.share(item.name), words(f"verdict.{item.verdict}")
-        second = view.share(item.name, other) if other else None
-        line = charts.curves.Driver(
-            item.name, share, percent(share), second, (verdict, item.verdict)
+        share = view.share(item.name)
+        tag = (
+            None if item.verdict == "untested" else (words(f"verdict.{item.verdict}"), item.verdict)
         )
+        second = view.share(item.name, other) if other else None
+        line = charts.curves.Driver(item.name, share, percent(share), second, tag)
         if found := view.directions.get(item.name):
             line.words = directions.direction_of(view, item.name, brief=True)
             line.heights, line.as_bars = directions.heights(found), directions.is_by_level(found)
             line.is_clear = found.direction != "flat"
         lines.append(line)
-        about = [percent(share), directions.direction_of(view, item.name), verdict]
+        about = [percent(share), directions.direction_of(view, item.name), tag[0] if tag else ""]
         told.append(f"{item.name} ({words('list.comma').join(filter(None, about))})")
     figure.description = words.sentences(figure.description, words("list.comma").join(told))
     headings = words("share"), words("direction.title"), words("verdicts.verdict")

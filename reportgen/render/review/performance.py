@@ -15,7 +15,7 @@ from reportgen.render.document import (
 )
 from reportgen.render.numbers import ABSENT, as_recorded, decimals_for, fixed, percent
 from reportgen.render.questions import GOOD
-from reportgen.render.review.view import ReviewView
+from reportgen.render.review.view import ReviewView, event_of
 from reportgen.render.tables import CsvTables
 from reportgen.terms import LOSSES
 
@@ -69,9 +69,29 @@ def _headline(view: ReviewView) -> str:
     if score.low is not None:
         shown["held_out"] = words("review.with_interval", **shown)
     key = "review.performance" if score.training is None else "review.performance_trained"
-    error = next((s for s in view.review.scores if s.metric == "mae"), None)
-    in_own_unit = error and score.metric == "r2" and words("review.mae", error=error.held_out)
-    return words.sentences(words(key, metric=view.metric, **shown), in_own_unit or None)
+    headline = words(key, metric=view.metric, **shown)
+    return words.sentences(headline, _earlier(view, decimals), _in_plain_terms(view))
+
+
+def _earlier(view: ReviewView, decimals: int) -> str | None:
+    """A comparison lists only the scores that moved, or that one of the records lacks."""
+    if not (baseline := view.record.baseline):
+        return None
+    for moved in baseline.movements:
+        if (moved.kind, moved.subject) == ("score", view.review.metric):
+            old = moved.old if isinstance(moved.old, float) else None
+            return None if old is None else view.words("review.earlier", score=fixed(old, decimals))
+    return view.words("review.earlier_same")
+
+
+def _in_plain_terms(view: ReviewView) -> str | None:
+    """R² and log loss mean little to most readers."""
+    scores = {score.metric: score.held_out for score in view.review.scores}
+    if view.review.metric == "r2":
+        return view.words("review.mae", error=scores["mae"])
+    if view.review.metric == "log_loss" and view.has_many_outputs:
+        return view.words("review.accuracy", accuracy=scores["accuracy"])
+    return None
 
 
 def _observed(view: ReviewView) -> str | None:
@@ -80,7 +100,8 @@ def _observed(view: ReviewView) -> str | None:
     if not outcomes or not outcomes.totals:
         return None
     total = max(outcomes.totals, key=lambda total: abs(total.predicted - total.observed))
-    facts = total.model_dump() | {"target": view.target, "rows": data.held_out_rows}
+    event = event_of(view.words.format_field(view.target, "name"), total.label or "")
+    facts = total.model_dump() | {"target": view.target, "event": event, "rows": data.held_out_rows}
     key = f"outcomes.{view.review.model.task}"
     return view.words.sentences(
         view.words(key, **facts), view.words("outcomes.weighted") if data.weight else None

@@ -8,6 +8,7 @@ from reportgen.render.numbers import rounded_up
 from reportgen.render.questions import CAN_GO
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
+from reportgen.terms import LOSSES
 
 
 def section(view: ReviewView) -> Section | None:
@@ -18,6 +19,7 @@ def section(view: ReviewView) -> Section | None:
     summary = words.sentences(
         statement(view),
         words("selection.scores", metric=view.verdict_metric, **scores),
+        _against_margin(view, found),
         words("selection.recut") if found.recut else None,
     )
     blocks: list[Block] = [Paragraph(summary), _figure(view, found, summary)]
@@ -59,6 +61,14 @@ def statement(view: ReviewView) -> str | None:
         margin=found.margin,
         metric=view.verdict_metric,
     )
+
+
+def _against_margin(view: ReviewView, found: Selection) -> str | None:
+    """A set can fail although it scored well, which needs saying."""
+    if found.confirmed:
+        return view.words("selection.within", margin=found.margin)
+    loss = (found.full_score - found.score) * (-1 if view.review.verdict_metric in LOSSES else 1)
+    return view.words("selection.unproven") if loss <= found.margin else None
 
 
 def _figure(view: ReviewView, found: Selection, summary: str) -> Figure:

@@ -1,5 +1,6 @@
 """What the model relies on and what it needs, feature by feature and group by group."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from reportgen.render.charts.style import METHOD_LOOKS
 from reportgen.render.document import (
     Badge,
     Block,
+    Bullets,
     FactList,
     FeatureColumn,
     Figure,
@@ -30,8 +32,10 @@ MOST_GROUPS = 4
 MOST_ROWS = 30
 
 
-def section(view: ReviewView) -> Section:
+def section(view: ReviewView) -> Section | None:
     words, review = view.words, view.review
+    if not review.has_target:
+        return None
     given = {item.verdict for item in [*review.evidence, *review.groups]}
     meanings = [
         (words(f"verdict.{v}"), words(f"meaning.{sense(view, v)}")) for v in VERDICTS if v in given
@@ -44,9 +48,10 @@ def section(view: ReviewView) -> Section:
     first = {item.name: item for item in [*leading, *further]}
     items = [*first.values(), *(e for e in review.evidence if e.name not in first)]
     table = _feature_table(view, items, min(len(first), max(MOST_ROWS, len(leading))))
-    summary = words.sentences(_needed_group(view), _replaceable(view), _undecided(view))
+    tellers = (_needed, _needed_group, _replaceable, _undecided)
+    summary = [sentence for teller in tellers if (sentence := teller(view))]
     blocks: list[Block] = [
-        *([Paragraph(summary)] if summary else []),
+        *([Bullets(summary)] if summary else []),
         FactList(meanings),
         _figure(view, leading),
         table,
@@ -67,6 +72,8 @@ def sense(view: ReviewView, verdict: Verdict) -> str:
 
 
 def tables(view: ReviewView) -> CsvTables:
+    if not view.review.has_target:
+        return {}
     return {
         "verdicts": _lines(view.review.evidence, "feature", ("stand_ins", "group")),
         "groups": _lines(view.review.groups, "group", ("members", "stand_ins", "association")),
@@ -74,8 +81,14 @@ def tables(view: ReviewView) -> CsvTables:
 
 
 def findings(view: ReviewView) -> Findings:
+    if not view.review.has_target:
+        return {}
+    needed, selection = _needed(view), view.review.selection
     return {
-        CAN_GO + 20: _needed(view) or _relied_on(view),
+        CAN_GO + 20: needed and view.words.sentences(needed, of_another_model(view)),
+        CAN_GO + 21: None if needed else _relied_on(view),
+        # A confirmed set says more: what can go at once.
+        CAN_GO + 25: None if selection and selection.confirmed else _replaceable(view),
         CAN_GO + 30: _without_evidence(view),
     }
 
@@ -93,6 +106,11 @@ def _refit_loss(view: ReviewView, value: float | None) -> str:
         if design and design.margin
         else view.loss(value)
     )
+
+
+def _shuffle(item: Evidence) -> Effect:
+    assert item.shuffle, "Only a review without a target has none."
+    return item.shuffle
 
 
 def _limit(item: Evidence) -> float | None:
@@ -159,7 +177,7 @@ def _feature_table(view: ReviewView, items: list[Evidence], pdf_rows: int) -> Ta
 
 
 def _group_table(view: ReviewView) -> TableBlock:
-    words, groups = view.words, sorted(view.review.groups, key=lambda group: -group.shuffle.value)
+    words, groups = view.words, sorted(view.review.groups, key=lambda group: -_shuffle(group).value)
     names = [
         (f"{g.name}: " if g.association is None else "") + words.format_field(g.members, "name")
         for g in groups
@@ -203,6 +221,8 @@ def _fidelity(view: ReviewView) -> str | None:
     if not refit:
         return None
     held_out = next(score.held_out for score in review.scores if score.metric == review.metric)
+    if math.isclose(refit.score, held_out) and math.isclose(refit.correlation or 0, 1):
+        return words("verdicts.reproduced", rows=refit.training_rows)
     scores = {"score": refit.score, "held_out": held_out}
     return words.sentences(
         words("verdicts.fidelity", rows=refit.training_rows, metric=view.metric, **scores),
@@ -239,11 +259,9 @@ def _needed(view: ReviewView) -> str | None:
     words, evidence = view.words, view.review.evidence
     if all(_limit(item) is None for item in evidence):
         return None
-    sentence = words("finding.none_needed")
-    if ranked := _needed_by_loss(evidence):
-        names = [item.name for item, _ in ranked]
-        sentence = words("finding.needed", count=len(names), features=names)
-    return words.sentences(sentence, of_another_model(view))
+    names = [item.name for item, _ in _needed_by_loss(evidence)]
+    key = "finding.needed" if names else "finding.none_needed"
+    return words(key, count=len(names), features=names)
 
 
 def _needed_group(view: ReviewView) -> str | None:
@@ -267,10 +285,12 @@ def _replaceable(view: ReviewView) -> str | None:
     words, names, design = view.words, view.with_verdict("replaceable"), view.review.drop_design
     if not names:
         return None
-    if not design:
-        return words("finding.replaceable_by_zero", count=len(names), features=names)
-    facts = {"margin": rounded_up(design.margin), "metric": _refit_metric(view)}
-    return words("finding.replaceable", count=len(names), features=names, **facts)
+    key = "finding.replaceable" if design else "finding.replaceable_by_zero"
+    facts = {"margin": design and design.margin, "metric": _refit_metric(view)}
+    return words.sentences(
+        words(key, count=len(names), features=names, **facts),
+        words("finding.not_at_once") if len(names) > 1 else None,
+    )
 
 
 def _undecided(view: ReviewView) -> str | None:
@@ -298,23 +318,24 @@ def _without_evidence(view: ReviewView) -> str | None:
     key = "finding.no_evidence" if view.modes else "finding.no_evidence_without_shap"
     return words.sentences(
         words(key, count=len(names), share=sum(map(view.share, names))) if names else None,
-        _shuffled_together(view),
+        _shuffled_together(view, "finding.their"),
         words("finding.unused", features=unused) if unused else None,
     )
 
 
-def _shuffled_together(view: ReviewView) -> str | None:
+def _shuffled_together(view: ReviewView, phrase: str = "finding.joint") -> str | None:
     """Of the features with no evidence, which one by one can hide a real loss."""
     joint, quiet = view.review.no_evidence, set(view.with_verdict("no_evidence", "unused"))
     if joint:
+        shuffle = _shuffle(joint)
         return view.words(
-            "finding.joint_loss" if joint.shuffle.low > 0 else "finding.joint_no_loss",
+            f"{phrase}_loss" if shuffle.low > 0 else f"{phrase}_no_loss",
             count=len(joint.members),
-            loss=view.loss(joint.shuffle.value),
-            high=rounded_up(joint.shuffle.high),
+            loss=view.loss(shuffle.value),
+            high=rounded_up(shuffle.high),
             metric=view.verdict_metric,
         )
-    hidden = (g for g in view.review.groups if g.shuffle.low > 0 and quiet.issuperset(g.members))
+    hidden = (g for g in view.review.groups if _shuffle(g).low > 0 and quiet.issuperset(g.members))
     return next((view.words("finding.hidden_group", features=g.members) for g in hidden), None)
 
 
@@ -322,5 +343,7 @@ def _refitted_together(view: ReviewView) -> str | None:
     joint = view.review.no_evidence
     if not joint or not joint.refit:
         return None
-    facts = {"loss": _refit_loss(view, joint.refit.value), "high": rounded_up(joint.refit.high)}
-    return view.words("verdicts.joint_refit", metric=_refit_metric(view), **facts)
+    loss, high = joint.refit.value, joint.refit.high
+    key = "joint_refit" if loss > 0 else "joint_refit_free" if high > 0 else "joint_refit_better"
+    facts = {"loss": _refit_loss(view, abs(loss)), "high": rounded_up(high)}
+    return view.words(f"verdicts.{key}", metric=_refit_metric(view), **facts)

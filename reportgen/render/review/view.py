@@ -21,6 +21,11 @@ from reportgen.terms import METHODS, MODES, Method, Mode, Verdict
 _YES = ("1", "y", "yes", "true")
 
 
+def event_of(target: str, label: str) -> str:
+    """A class such as ">50K" brings its own sign."""
+    return f"{target} {label}" if label.startswith(tuple("<>=≤≥")) else f"{target} = {label}"
+
+
 @dataclass
 class ReviewView(View):
     review: Review
@@ -34,6 +39,17 @@ class ReviewView(View):
         """The only rows that a section may draw."""
         exact = self.record.rows
         return None if exact is None else blurred_rows(exact, self.review, self.gate)
+
+    def method(self, method: Method) -> str:
+        return self.words("estimates.name") if self._is_estimate(method) else super().method(method)
+
+    def inline_method(self, method: Method) -> str:
+        is_estimate = self._is_estimate(method)
+        return self.words("estimates.inline") if is_estimate else super().inline_method(method)
+
+    def _is_estimate(self, method: Method) -> bool:
+        made = self.review.attribution
+        return made is not None and made.source == "estimate" and method == made.mode
 
     def label(self, recorded: str) -> str:
         """A class as the reader sees it."""
@@ -65,7 +81,7 @@ class ReviewView(View):
         if not self.has_many_outputs and label.lower() in _YES:
             return fitted(self.target)
         stands_alone = self.has_many_outputs and any(map(str.isalpha, label))
-        event = fitted(label) if stands_alone else f"{fitted(self.target)} = {fitted(label)}"
+        event = fitted(label) if stands_alone else event_of(fitted(self.target), fitted(label))
         return self.words("review.chance_of", event=event)
 
     @cached_property
@@ -127,7 +143,7 @@ class ReviewView(View):
     @cached_property
     def _loss_decimals(self) -> int:
         """Three digits of the largest loss, and at least two of a typical margin."""
-        effects = [item.shuffle for item in self.review.evidence if item.shuffle.detectable]
+        effects = [e.shuffle for e in self.review.evidence if e.shuffle and e.shuffle.detectable]
         typical = float(np.median([effect.detectable for effect in effects[:10]] or [1]))
         return max(
             decimals_for([effect.value for effect in effects], 3), decimals_for([typical], 2)
@@ -171,6 +187,8 @@ class ReviewView(View):
 
     @property
     def shuffle_facts(self) -> str:
+        if not self.review.has_target:
+            return ""
         return self.words(
             "stamp.shuffles",
             metric=self.verdict_metric,

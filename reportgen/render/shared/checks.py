@@ -1,7 +1,5 @@
 """What was checked, and how exact the SHAP values are."""
 
-from itertools import groupby
-
 from reportgen.record.common import Check
 from reportgen.render.document import Badge, NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.messages import message_of, remedy_of, title_of
@@ -17,12 +15,18 @@ _STATUS_ORDER = ("warning", "passed", "skipped")
 def section(view: View) -> Section:
     words = view.words
     ordered = sorted(view.record.checks, key=lambda check: _STATUS_ORDER.index(check.status))
-    groups = [list(alike) for _, alike in groupby(ordered, key=lambda c: (c.code, c.status))]
-    firsts = [alike[0] for alike in groups]
-    statuses = [Badge(words(f"status.{check.status}"), check.status) for check in firsts]
+    rows: dict[tuple[str, str | None], list[Check]] = {}
+    for check in ordered:
+        # Checks that were skipped for one reason share a row.
+        key = check.reason if check.status == "skipped" else check.code
+        rows.setdefault((check.status, key), []).append(check)
+    groups, comma = list(rows.values()), words("list.comma")
+    statuses = [Badge(words(f"status.{status}"), status) for status, _ in rows]
+    titles = [dict.fromkeys(title_of(check, words) for check in alike) for alike in groups]
+    codes = [dict.fromkeys(check.code for check in alike) for alike in groups]
     columns = [
-        TableColumn(words("checks.check"), [title_of(check, words) for check in firsts]),
-        TableColumn(words("checks.code"), [check.code for check in firsts]),
+        TableColumn(words("checks.check"), [comma.join(each) for each in titles]),
+        TableColumn(words("checks.code"), [", ".join(each) for each in codes]),
         TableColumn(words("checks.status"), statuses),
         TableColumn(words("checks.result"), [_result(alike, words) for alike in groups]),
     ]
@@ -40,6 +44,8 @@ def tables(view: View) -> CsvTables:
 
 
 def _result(alike: list[Check], words: Words) -> str:
+    if alike[0].status == "skipped":
+        return message_of(alike[0], words)
     messages = [message_of(check, words) for check in alike[:MOST_MESSAGES]]
     if others := [check.feature for check in alike[MOST_MESSAGES:]]:
         messages.append(words("checks.also", features=others))

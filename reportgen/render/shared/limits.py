@@ -19,21 +19,29 @@ def section(view: ExperimentView | ReviewView) -> Section:
     else:
         own = [
             words("limits.rows", rows=view.review.data.held_out_rows),
-            _intervals(view),
+            *_intervals(view),
             *_not_done(view),
         ]
     shared = [words(f"limits.{key}") for key in ("cause", "unreal_rows", "compliance")]
     return Section([Bullets([*own, *shared])])
 
 
-def _intervals(view: ReviewView) -> str:
-    words, group = view.words, view.used("data.group")
-    if view.review.verdict_rule == "zero":
-        return words("limits.intervals")
-    return words.sentences(
-        words("limits.independent_groups", column=group) if group else words("limits.independent"),
-        words("limits.training_noise") if view.review.refit else None,
+def _intervals(view: ReviewView) -> list[str]:
+    """What they assume, and what the verdicts that rest on them claim."""
+    words, review, group = view.words, view.review, view.review.data.group
+    if not review.has_target:
+        return []
+    if review.verdict_rule == "zero":
+        return [words("limits.intervals")]
+    draws = words("limits.independent_groups" if group else "limits.independent", column=group)
+    noise = words("limits.training_noise" if review.drop_design else "limits.one_model")
+    bounds = words.sentences(
+        words(
+            "limits.bounds" if review.drop_design else "limits.shuffle_bounds", alpha=review.alpha
+        ),
+        words("limits.picked") if review.no_evidence else None,
     )
+    return [words.sentences(draws, noise), bounds]
 
 
 def _not_done(view: ReviewView) -> list[str]:

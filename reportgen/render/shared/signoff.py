@@ -9,7 +9,7 @@ _BOX = "\N{WHITE SQUARE}\N{NO-BREAK SPACE}"
 
 def section(view: View) -> Section | None:
     words, presentation = view.words, view.record.presentation
-    is_asked_for = presentation.reviewers or presentation.sections
+    is_asked_for = presentation.reviewers or "signoff" in (presentation.sections or ())
     if view.record.study.kind == "experiment" and not is_asked_for:
         return None
     choices = "\N{IDEOGRAPHIC SPACE}".join(_BOX + words(f"signoff.{key}") for key in _DECISIONS)

@@ -56,7 +56,10 @@ def compare_outcomes(
         return outcomes, skipped("miscalibrated", "not_applicable")
     if not banded or not totals:
         return outcomes, skipped("miscalibrated", "too_few_rows")
-    return outcomes, _miscalibrated(outcomes, [*totals.values()], banded, bands)
+    gap = _widest_gap(outcomes, [*totals.values()], banded, bands)
+    return outcomes, judged(
+        "miscalibrated", bool(gap), gap and gap | {"column": subject.target_name}
+    )
 
 
 def _forecast(held_out: Predicted, people: Floats, index: Any = None) -> Forecast:
@@ -122,9 +125,10 @@ def _residuals(forecast: Forecast, levels: tuple[float, ...], gate: Gate) -> dic
     return {str(level): rounded(value, 3) for level, value in zip(shown, found, strict=True)}
 
 
-def _miscalibrated(
+def _widest_gap(
     outcomes: Outcomes, totals: list[Forecast], banded: Forecast, bands: list[Forecast]
-) -> Check:
+) -> Facts:
+    """Empty unless predictions are off, overall or else in the bands."""
     kind = "rate" if banded.is_chance else "mean"
     off = [
         (abs(forecast.gap), total)
@@ -140,7 +144,7 @@ def _miscalibrated(
         widest = max(outcomes.bins, key=lambda band: abs(band.predicted - band.observed))
         facts = {"form": f"{kind}_in_bands"}
         facts |= {"predicted": widest.predicted, "observed": widest.observed}
-    return judged("miscalibrated", bool(facts), facts)
+    return facts
 
 
 def _deviance_power(subject: Subject, performance: Performance) -> float:

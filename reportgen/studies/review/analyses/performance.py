@@ -36,7 +36,7 @@ def measure_performance(subject: Subject, training: Rows | None, threads: int) -
     return Performance(
         raw=raw,
         held_out=Predicted(held_out, model.link(raw)),
-        baseline=constant(subject.known, held_out, model.n_classes),
+        baseline=constant(subject.labelled, held_out, model.n_classes),
         training=predicted(model, training, threads=threads)
         if training and training.varies
         else None,
