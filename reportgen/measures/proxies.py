@@ -1,5 +1,6 @@
 """The gap between two groups' mean outputs, the features that carry it, and what they give away."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -36,6 +37,17 @@ class SplitGap:
     @property
     def order(self) -> list[int]:
         return _widest_first(self.parts)
+
+    def rounded(self, pair: Rows, values: Floats) -> "SplitGap":
+        """Each part at the first digit that one row can move. They still add up to the gap."""
+        weights = pair.full_weights / np.bincount(pair.target, pair.weights)[pair.target]
+        own = values[..., self.output]
+        pulls = (np.abs(own - own.mean(axis=0)) * weights[:, None]).max(axis=0)
+        digits = [-math.floor(math.log10(pull or 1.0)) for pull in pulls]
+        parts = np.array(list(map(round, self.parts.tolist(), digits)))
+        low, high = (round(end, digits[pulls.argmax()]) for end in (self.gap.low, self.gap.high))
+        gap = self.gap._replace(value=float(parts.sum()), low=low, high=high)
+        return replace(self, gap=gap, parts=parts, proxies=self.proxies if gap.value else [])
 
 
 def paired(group: Rows, reference: Rows) -> Rows:

@@ -70,3 +70,5 @@ class Protected(Part):
     reference: Slice | None
     """Null if the rows do not fill two groups."""
     gaps: list[Gap]
+    is_rounded: bool = False
+    """The parts are, since another column's groups differ from these by only a few rows."""

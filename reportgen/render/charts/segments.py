@@ -11,7 +11,7 @@ from reportgen.render.charts.sheet import ROW, WIDTH, Sheet, line_style, scale
 from reportgen.render.charts.style import MUTED, PALE, REFERENCE, SMALL_SIZE, TEXT_SIZE, Look
 from reportgen.render.document import Figure
 
-_NOTE_ROOM = 1.75
+_NOTE_ROOM = 1.9
 
 
 @drawn_later
@@ -20,10 +20,13 @@ def segment_rows(
     names: Sequence[str],
     counts: Sequence[str],
     panels: Sequence[Panel],
-    notes: tuple[str, Sequence[str]],
+    notes: tuple[str, Sequence[Sequence[str]]],
     key: Sequence[tuple[str, Look]],
 ) -> Figure:
-    """Points on axes that need not reach 0. `notes` are a heading, and a text for each row."""
+    """Points on axes that need not reach 0. `notes` are a heading, and a row's wordings.
+
+    Each row shows the first of its wordings that fits.
+    """
     sheet = Sheet(
         figure,
         height=max(len(names) * ROW, 0.35),
@@ -53,9 +56,10 @@ def segment_rows(
         weight="bold",
         size=TEXT_SIZE,
     )
-    for row, text in enumerate(texts):
+    for row, wordings in enumerate(texts):
+        cut = [shortened(text, _NOTE_ROOM - 0.08, SMALL_SIZE) for text in wordings]
         last.annotate(
-            shortened(text, _NOTE_ROOM - 0.08, SMALL_SIZE),
+            next((text for text in cut if text in wordings), cut[-1]),
             (x / WIDTH, row),
             xycoords=("figure fraction", "data"),
             va="center",

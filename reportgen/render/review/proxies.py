@@ -62,11 +62,27 @@ def tables(view: ReviewView) -> CsvTables:
                 | {"rows": gap.group.rows, "predicted": gap.group.predicted}
                 | {"reference_rows": reference.rows, "reference_predicted": reference.predicted}
             )
+            scale = _to_predictions(view, gap, reference)
             parts += [
-                pair | {"feature": p.feature, "part": p.value, "auc": p.auc, "proxy": p.is_proxy}
+                pair
+                | {"feature": p.feature, "part": p.value}
+                | {"predicted_part": None if scale is None else scale * p.value}
+                | {"auc": p.auc, "proxy": p.is_proxy}
                 for p in gap.parts
             ]
     return {"gaps": gaps, "proxies": with_estimate_error(view, parts)}
+
+
+def _is_clear(gap: Gap) -> bool:
+    return gap.low * gap.high > 0 and gap.value != 0
+
+
+def _to_predictions(view: ReviewView, gap: Gap, reference: Slice) -> float | None:
+    """The factor that makes the parts add up to the gap in mean prediction, such as 17 points."""
+    ours, theirs = gap.group.predicted, reference.predicted
+    if ours is None or theirs is None or view.has_many_outputs or not _is_clear(gap):
+        return None
+    return scale if (scale := (ours - theirs) / gap.value) > 0 else None
 
 
 def _summary(view: ReviewView, result: Protected, reference: Slice, gap: Gap) -> str:
@@ -81,8 +97,10 @@ def _summary(view: ReviewView, result: Protected, reference: Slice, gap: Gap) ->
     return words.sentences(
         lead,
         words("proxies.unclear", **facts)
-        if gap.low <= 0 <= gap.high
-        else words("proxies.carried", feature=first.feature, part=first.value, **facts),
+        if not _is_clear(gap)
+        else words(
+            "proxies.carried", feature=first.feature, share=first.value / gap.value, **facts
+        ),
         None if gap.auc is None else words("proxies.told", auc=gap.auc),
         words("proxies.is_input") if result.is_input else None,
     )
@@ -120,7 +138,10 @@ def _figure(
         max(gap.rows for gap in gaps),
         words("stamp.each_class") if view.has_many_outputs else "",
     )
-    caption = words("proxies.figure", column=result.column)
+    caption = words.sentences(
+        words("proxies.figure", column=result.column),
+        words("proxies.rounded") if result.is_rounded else None,
+    )
     return charts.segments.gap_parts(
         Figure(f"proxies-{number}", caption, stamp, _summary(view, result, reference, gaps[0])),
         names,

@@ -25,7 +25,7 @@ from reportgen.render.review import proxies
 from reportgen.render.review.slices import mean_text, name_of, quantity
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
-from reportgen.render.wording import plain
+from reportgen.render.wording import clean, plain
 from reportgen.terms import LOSSES
 
 MOST_DRAWN = 20
@@ -126,9 +126,15 @@ def _figure(view: ReviewView, result: Segmented, number: int) -> Figure:
         [name_of(view, item, marked=True) for item in items],
         [words("segments.count", rows=item.rows) for item in items],
         panels,
-        (words("segments.leading"), [words("list.comma").join(item.leading) for item in items]),
+        (words("segments.leading"), [_ever_shorter(view, [*item.leading]) for item in items]),
         key,
     )
+
+
+def _ever_shorter(view: ReviewView, names: list[str]) -> list[str]:
+    """So that a list loses whole names before any is cut."""
+    comma = view.words("list.comma")
+    return [comma.join(map(clean, names[:count])) for count in range(len(names) or 1, 0, -1)]
 
 
 def _table(view: ReviewView, result: Segmented) -> TableBlock:

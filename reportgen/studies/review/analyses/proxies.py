@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.inputs.named import Named
 from reportgen.measures.proxies import paired, split_gap, told_apart
 from reportgen.measures.sampling import generator
-from reportgen.measures.slicing import Slicing
+from reportgen.measures.slicing import Slicing, differ_by_few
 from reportgen.record.common import Check
 from reportgen.record.segments import Gap, GapPart, Protected
 from reportgen.studies.review.analyses.segments import Sliced
@@ -20,14 +20,19 @@ def find_proxies(sliced: Sliced) -> tuple[list[Protected], list[Check]]:
         return [], []
     slicings = list(map(sliced.by, columns))
     alpha = sliced.settings.verdicts.alpha / max(sum(len(s.names) - 1 for s in slicings), 1)
-    results = [_protected(sliced, *pair, alpha) for pair in zip(columns, slicings, strict=True)]
+    results = [
+        _protected(sliced, column, slicing, alpha, slicings)
+        for column, slicing in zip(columns, slicings, strict=True)
+    ]
     if not any(result.gaps for result in results):
         return results, [skipped(_CODE, "too_few_rows")]
     warnings = [warning for result in results for warning in _warnings(result)]
     return results, warnings or [judged(_CODE, False, {})]
 
 
-def _protected(sliced: Sliced, column: Named, slicing: Slicing, alpha: float) -> Protected:
+def _protected(
+    sliced: Sliced, column: Named, slicing: Slicing, alpha: float, slicings: list[Slicing]
+) -> Protected:
     """The reference is the commonest label, or the first band or period."""
     settings, features, count = sliced.settings, sliced.subject.features, len(slicing.names)
     result = Protected(
@@ -39,12 +44,15 @@ def _protected(sliced: Sliced, column: Named, slicing: Slicing, alpha: float) ->
     if reference is None:
         return result
     rows, itself = sliced.found.rows, [] if column.feature is None else [column.feature]
+    result.is_rounded = any(differ_by_few(slicing, other, settings.gate) for other in slicings)
     for index, group in enumerate(groups, 1):
         if group is None:
             continue
         pair = paired(rows.take(group[0]), rows.take(reference[0]))
         rng = generator(settings.seed, "proxies", index)
-        split = split_gap(pair, np.concatenate([group[1], reference[1]]), alpha, rng)
+        values = np.concatenate([group[1], reference[1]])
+        split = split_gap(pair, values, alpha, rng)
+        split = split.rounded(pair, values) if result.is_rounded else split
         parts = [
             GapPart(
                 feature=features[c],
