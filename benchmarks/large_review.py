@@ -15,7 +15,7 @@ TRAINING_ROWS = 10_000
 TREES = 500
 
 
-def write_inputs(folder: Path, rows: int, features: int) -> None:
+def write_inputs(folder: Path, rows: int, features: int, trees: int = TREES) -> None:
     import lightgbm
     import numpy as np
     import pandas as pd
@@ -25,7 +25,7 @@ def write_inputs(folder: Path, rows: int, features: int) -> None:
     table = pd.DataFrame(values, columns=[f"x{n}" for n in range(features)], copy=False)
     score = values @ (2 / np.arange(1, features + 1)) + values[:, 0] * values[:, 1]
     target = (score + generator.logistic(size=len(score)) > 0).astype(int)
-    model = lightgbm.LGBMClassifier(n_estimators=TREES, learning_rate=0.03, verbose=-1)
+    model = lightgbm.LGBMClassifier(n_estimators=trees, learning_rate=0.03, verbose=-1)
     model.fit(table[rows:], target[rows:]).booster_.save_model(folder / "model.txt")
     table[:rows].assign(y=target[:rows]).to_parquet(folder / "test.parquet", index=False)
 
