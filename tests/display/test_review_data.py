@@ -73,7 +73,6 @@ def test_the_counts_of_rows(report, study):
 
 @covers(REVIEWS, "splits", table="How the trees treat")
 def test_the_table_of_splits(table, study):
-    with_gaps = {column.feature for column in study.data.columns if column.missing}
     rows = [
         {
             "Feature": item.feature,
@@ -84,11 +83,9 @@ def test_the_table_of_splits(table, study):
             "An unseen level": ROUTES[item.unseen],
             "Never separated": "; ".join(map(" = ".join, item.never_separated)) or None,
         }
-        for place, item in enumerate(in_report_order(study, study.splits))
-        if place < 5 or item.levels or item.feature in with_gaps
+        for item in in_report_order(study, study.splits)
     ]
     table.assert_rows(rows)
-    assert_says(table.caption, len(rows), len(study.splits))
 
 
 def missing_route(item):

@@ -1,13 +1,11 @@
 """How the trees treat categories and missing values."""
 
 from reportgen.record.review import ColumnSplits
-from reportgen.render.document import NumberColumn, Section, TableBlock, TableColumn
+from reportgen.render.document import FeatureColumn, NumberColumn, Section, TableBlock, TableColumn
 from reportgen.render.numbers import ABSENT, fixed
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 from reportgen.render.wording import Words
-
-MOST_ROWS = 15
 
 
 def section(view: ReviewView) -> Section | None:
@@ -15,14 +13,9 @@ def section(view: ReviewView) -> Section | None:
     if not review.splits:
         return None
     by_name = {item.feature: item for item in review.splits}
-    ordered = [by_name[item.name] for item in review.evidence if item.name in by_name]
-    with_gaps = {column.feature for column in review.data.columns if column.missing}
-    notable = [item for item in ordered if item.levels or item.feature in with_gaps]
-    leading = [item for item in ordered[:5] if item not in notable]
-    chosen = (leading + notable)[:MOST_ROWS]
-    shown = [item for item in ordered if item in chosen]
+    shown = [by_name[item.name] for item in review.evidence if item.name in by_name]
     columns = [
-        TableColumn(words("feature"), [item.feature for item in shown]),
+        FeatureColumn(words("feature"), [item.feature for item in shown]),
         TableColumn(words("splits.treatment"), [words(f"treatment.{i.treatment}") for i in shown]),
         NumberColumn(words("splits.levels"), [fixed(item.levels or None, 0) for item in shown]),
         NumberColumn(words("splits.count"), [f"{item.splits:,}" for item in shown]),
@@ -30,8 +23,7 @@ def section(view: ReviewView) -> Section | None:
         TableColumn(words("splits.unseen"), [_route(item, item.unseen, words) for item in shown]),
         TableColumn(words("splits.never"), [_never_separated(item, words) for item in shown]),
     ]
-    caption = words("splits.table", shown=len(shown), total=len(ordered))
-    return Section([TableBlock(caption, columns, dense=True)])
+    return Section([TableBlock(words("splits.table"), columns, dense=True)], html_only=True)
 
 
 def tables(view: ReviewView) -> CsvTables:
