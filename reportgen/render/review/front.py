@@ -33,7 +33,7 @@ def _page(view: ReviewView, offered: dict[str, list[Answer]], extent: Extent) ->
     words = view.words
     answers = {question: found[: extent.answers] for question, found in offered.items()}
     answers["good"] = offered["good"][: extent.answers + 2]
-    answers["can_go"] = _can_go(view, answers["can_go"], extent.features)
+    answers["can_go"] = _can_go(view, offered["can_go"][: extent.answers + 1], extent.features)
     return ReviewFront(
         title=words(
             "review.title" if view.review.data.target else "no_target.title", target=view.target

@@ -318,7 +318,7 @@ def _without_evidence(view: ReviewView) -> str | None:
     key = "finding.no_evidence" if view.modes else "finding.no_evidence_without_shap"
     return words.sentences(
         words(key, count=len(names), share=sum(map(view.share, names))) if names else None,
-        _shuffled_together(view, "finding.their"),
+        _refitted_together(view) or _shuffled_together(view, "finding.their"),
         words("finding.unused", features=unused) if unused else None,
     )
 
