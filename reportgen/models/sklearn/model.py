@@ -157,6 +157,11 @@ class SklearnModel(LibraryModel):
     def _takes_missing(self) -> bool:
         return private.allows_nan(self._fitted)
 
+    @property
+    def encodes_plainly(self) -> bool:
+        """Whether `encode` depends on nothing but its class and its columns."""
+        return self._fill is None and not self._labels
+
     def encode(self, frame: pd.DataFrame) -> Floats:
         matrix = _numbers(frame, self.columns, self._fill, exact=self._is_hist)
         for index, labels in self._labels.items():
@@ -241,10 +246,14 @@ def from_object(obj: Any, options: Supplement) -> Model:
     if getattr(obj, "n_outputs_", 1) > 1:
         raise declined_targets("scikit-learn")
     if options.params:
-        raise ConfigError(
-            f"model.params: a {type(obj).__name__} stores all of its parameters. Remove them."
-        )
+        raise stores_parameters(obj)
     return SklearnModel(obj)
+
+
+def stores_parameters(obj: Any) -> ConfigError:
+    return ConfigError(
+        f"model.params: a {type(obj).__name__} stores all of its parameters. Remove them."
+    )
 
 
 def fit(
