@@ -24,6 +24,9 @@ class Format(NamedTuple):
 FORMATS = (
     Format("LightGBM text", "lightgbm.model", "lightgbm", rb"tree\r?\n"),
     Format(
+        "LightGBM CVBooster", "averages.folds", "lightgbm", rb'\{\s*"(boosters|best_iteration)"'
+    ),
+    Format(
         "CatBoost",
         "catboost.model",
         "catboost",

@@ -1,7 +1,8 @@
 """Models from Python objects and from files."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from traceback import walk_tb
@@ -22,7 +23,9 @@ from reportgen.errors import (
 from reportgen.models.base import Model
 from reportgen.models.codes import Labels, with_categories
 from reportgen.models.file_formats import Format, content_of, format_of
+from reportgen.models.mlflow_folder import model_file
 from reportgen.models.options import Supplement, UnknownKindError, declined_kind
+from reportgen.models.own_predictions import overriding_class
 from reportgen.models.plumbing import quiet
 from reportgen.models.sandbox import check_in_sandbox, library_complaint, use
 from reportgen.models.saved_objects import check_trees
@@ -45,9 +48,14 @@ READERS = (
     ("sklearn.tree", "sklearn.model"),
 )
 # These hold other models, which they read with the function that they are given.
-HOLDERS = (("sklearn.pipeline", "pipeline.model"),)
+HOLDERS = (
+    ("sklearn.pipeline", "pipeline.model"),
+    ("sklearn.ensemble._voting", "averages.ensembles"),
+    ("sklearn.ensemble._bagging", "averages.ensembles"),
+    ("sklearn.ensemble._weight_boosting", "averages.ensembles"),
+)
 # These readers check every index before native code sees the file.
-SELF_CHECKED = ("lightgbm.model", "xgboost.model")
+SELF_CHECKED = ("lightgbm.model", "xgboost.model", "averages.folds")
 
 
 def from_object(
@@ -73,23 +81,61 @@ def from_object(
 
 
 def load_model(
-    path: Path,
+    path: Path | Sequence[Path],
     *,
     trust_pickle: bool = False,
     missing: float | None = None,
     categories: Mapping[str, Labels] | None = None,
     params: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Read a model's file, whose content says which format it has."""
+    """Read a model's file, whose content says which format it has, or its MLflow folder.
+
+    Several paths are fold models, whose predictions are averaged.
+    """
     options = Supplement(missing, categories or {}, params or {})
+    paths, members = [path] if isinstance(path, Path) else list(path), []
+    for each in paths:
+        with _naming(each.name if len(paths) == 1 else str(each)):
+            file = model_file(each) if each.is_dir() else each
+            members.append(_read_file(file, options, trust_pickle))
+    with _naming(", ".join(each.name for each in paths)):
+        model = members[0] if len(paths) == 1 else _folds().averaged(members, options)
+        return _completed(model, options)
+
+
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
     try:
-        return _completed(_read_file(path, options, trust_pickle), options)
+        yield
     except ReportgenError as error:
-        raise type(error)(f"{path.name}: {error}") from error
+        raise type(error)(f"{source}: {error}") from error
+
+
+def _folds() -> ModuleType:
+    return reader_named("averages.folds")
+
+
+def _read_member(obj: Any, options: Supplement) -> Model:
+    """One of a list. A class of the user's that has its own `predict` is taken at its word."""
+    if isinstance(obj, Model):
+        return obj
+    if isinstance(obj, str | Path):
+        raise ModelError(
+            "The list holds a path. Give the trained models themselves, or list their files in "
+            "model.path and call reportgen.build."
+        )
+    if hasattr(obj, "__dict__") and overriding_class(obj, "predict", "predict_proba"):
+        return reader_named("predicting.model").from_object(obj, options)
+    return read_loaded(obj, options)
 
 
 def read_loaded(obj: Any, options: Supplement) -> Model:
     """`read_object` for a whole model. Its library holds it, so a failure here is no damage."""
+    if isinstance(obj, list | tuple):
+        return _folds().averaged([_read_member(member, options) for member in obj], options)
+    if type(obj).__name__ == "CVBooster":  # It answers to any attribute, so it cannot be probed.
+        members = [read_loaded(booster, options) for booster in obj.boosters]
+        return _folds().averaged(members, options, "CVBooster")
     try:
         return read_object(obj, options)
     except UnknownKindError:
@@ -230,7 +276,7 @@ def _warn_of_sklearn(model: Model, savers: list[Saver]) -> None:
 
 def _completed(model: Model, options: Supplement) -> Model:
     """Give the columns that store no labels those of `categories`."""
-    if options.missing is not None and model.package != "xgboost":
+    if options.missing is not None and "xgboost" not in model.packages:
         raise ConfigError(
             f"model.missing is only for XGBoost, and this model is from {model.package}. Remove it."
         )

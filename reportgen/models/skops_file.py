@@ -13,6 +13,14 @@ ALLOWED = (
     "collections.OrderedDict",
     "functools.partial",
     "numpy.dtype",
+    *(
+        f"sklearn.calibration._{name}"
+        for name in ("CalibratedClassifier", "SigmoidCalibration", "TemperatureScaling")
+    ),
+    "sklearn.metrics._scorer._CurveScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.utils._bunch.Bunch",
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.compose._column_transformer._RemainderColsList",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",

@@ -1,0 +1,1 @@
+"""Models that average other models: folds, voting, bagging and AdaBoost."""
