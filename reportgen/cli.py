@@ -24,6 +24,13 @@ PATH = click.Path(path_type=Path)
 LANGUAGE = click.option(
     "--language", type=click.Choice(["en", "ja"]), help="The report's language."
 )
+MODEL = click.option(
+    "--model",
+    type=PATH,
+    multiple=True,
+    callback=lambda _context, _option, paths: [*paths] if paths[1:] else next(iter(paths), None),
+    help="A model's file or MLflow folder; repeat it for fold models. Default: fit LightGBM.",
+)
 TRUST_PICKLE = click.option(
     "--trust-pickle", is_flag=True, help="Load a pickle or joblib model, which runs its code."
 )
@@ -112,7 +119,7 @@ def main() -> None:
 
 @main.command()
 @click.option("--config", type=PATH, help="A TOML file. Other options override it.")
-@click.option("--model", type=PATH, help="The model to review. Without one, LightGBM is fitted.")
+@MODEL
 @click.option("--data", type=PATH, help="The held-out rows; with no model, all rows.")
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
 @click.option("--train", type=PATH, help="The training rows, for refits.")
@@ -142,11 +149,12 @@ def build(config: Path | None, output: Path | None, quiet: bool, **given: Any) -
     from reportgen.render.terminal import print_summary
 
     # A config's paths are relative to the config, and an option's to the working folder.
-    settings = {
-        key: str(given[role].absolute() if config else given[role])
-        for role, key in PATH_KEYS.items()
-        if given[role]
-    }
+    def located(path: Path | list[Path]) -> Any:
+        if isinstance(path, list):
+            return list(map(located, path))
+        return str(path.absolute() if config else path)
+
+    settings = {key: located(given[role]) for role, key in PATH_KEYS.items() if given[role]}
     keys = {option: f"data.{option}" for option in DATA_OPTIONS}
     keys |= {"formats": "report.formats", "language": "report.language"}
     settings |= {key: given[option] for option, key in keys.items() if given[option] is not None}
@@ -164,7 +172,7 @@ def build(config: Path | None, output: Path | None, quiet: bool, **given: Any) -
 @click.argument("file", type=PATH, required=False)
 @click.option("--example", metavar="NAME", help="Write a shipped example, such as `article`.")
 @click.option("--experiment", is_flag=True, help="Test the methods on the data's columns instead.")
-@click.option("--model", type=PATH, help="The model to review.")
+@MODEL
 @click.option("--data", type=PATH, help="The held-out rows.")
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
 @click.option("--train", type=PATH, help="The training rows.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.config.file import flatten, make_config, read_config
-from reportgen.config.schema import Config
+from reportgen.config.schema import Config, paths_in
 from reportgen.errors import RecordError
 from reportgen.record.review import Review
 from reportgen.record.schema import Bundle
@@ -53,7 +53,8 @@ def config_to_recompute(record: Bundle, reach: Reach) -> Config:
     withheld = _withheld_settings(record, record.command, reach)
     config = make_config(tables, withheld, folder=reach.folder, source=f"Record {record.id}")
     asked = flatten(config.as_asked())
-    paths = [*map(asked.get, PATH_KEYS.values()), *(file.path for file in record.inputs)]
+    paths = [file.path for file in record.inputs]
+    paths += [path for key in PATH_KEYS.values() for path in paths_in(asked.get(key))]
     paths.append(config.experiment.file if config.experiment else None)
     for path in filter(None, paths):
         if not reach.checked(path).exists():

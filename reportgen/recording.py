@@ -93,7 +93,9 @@ def _tables_that_affect_results(config: Config, inputs: list[Input]) -> dict[str
         for name, table in config.as_asked().items()
         if name not in ("report", "compare")
     }
-    paths = {source.role: source.path for source in inputs}
+    paths: dict[str, Any] = {source.role: source.path for source in inputs}
+    if len(folds := [source.path for source in inputs if source.role == "model"]) > 1:
+        paths["model"] = folds
     for role, dotted in PATH_KEYS.items():
         table, key = dotted.split(".")
         # The path as typed may hold a home folder; the input's own never does.

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reportgen.config.schema import Config, Table
+from reportgen.config.schema import Config, Table, paths_in
 from reportgen.errors import ConfigError, suggestion
 
 _DEEPEST = 32
@@ -117,11 +117,11 @@ def _blames_backslash(problem: str, text: str) -> bool:
 def _refuse_escaped_paths(config: Config, source: str) -> None:
     r"""In "data\test.csv", TOML reads \t as a tab."""
     for table, key in _PATHS:
-        path = getattr(getattr(config, table), key, None)
-        if path and re.search(r"[\0-\x1f]", path):
-            raise ConfigError(
-                f"{source}: {table}.{key} = {path!r} holds a control character.{_BACKSLASHES}"
-            )
+        for path in paths_in(getattr(getattr(config, table), key, None)):
+            if re.search(r"[\0-\x1f]", path):
+                raise ConfigError(
+                    f"{source}: {table}.{key} = {path!r} holds a control character.{_BACKSLASHES}"
+                )
 
 
 def _problems(errors: list[ErrorDetails]) -> list[str]:

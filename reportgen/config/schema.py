@@ -98,9 +98,13 @@ class ExperimentConfig(Table):
         return None if self.data is None or self.data.startswith(BUNDLED) else self.data
 
 
+def paths_in(setting: str | list[str] | None) -> list[str]:
+    return [setting] if isinstance(setting, str) else setting or []
+
+
 class ModelConfig(Table):
-    path: str | None = None
-    """The model to review. Without one, a model is fitted."""
+    path: str | list[str] | None = None
+    """The model's file or MLflow folder, or a list of fold models. Without one, one is fitted."""
     library: Library = "lightgbm"
     """What to fit, in an experiment or a review with no model."""
     params: dict[str, JsonValue] = {}
