@@ -1,5 +1,6 @@
 """Models from Python objects and from files."""
 
+import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -94,6 +95,9 @@ def load_model(
     """
     options = Supplement(missing, categories or {}, params or {})
     paths, members = [path] if isinstance(path, Path) else list(path), []
+    if not paths or len({os.path.realpath(each) for each in paths}) < len(paths):
+        fault = "names one model twice" if paths else "is an empty list"
+        raise ConfigError(f"model.path {fault}. Give each fold model once.")
     for each in paths:
         with _naming(each.name if len(paths) == 1 else str(each)):
             file = model_file(each) if each.is_dir() else each

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from reportgen.config.schema import Config
+from reportgen.config.schema import Config, paths_in
 from reportgen.errors import ConfigError, DataError
 from reportgen.inputs.digest import printable_path
 from reportgen.inputs.names import name_key
@@ -29,11 +29,14 @@ def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
         raise ConfigError("A review needs data.path. Set it in the config, or pass --data.")
     model, model_input = None, []
     if config.model.path is not None:
-        path = config.locate(config.model.path)
-        unstored = _unstored(config, settings.target or "")
-        model = load_model(path, trust_pickle=trust_pickle, **unstored)
-        shown = printable_path(config.model.path, config.locate("."))
-        model_input = [_model_input(model, shown, hash_input(path))]
+        given = paths_in(config.model.path)
+        paths, unstored = list(map(config.locate, given)), _unstored(config, settings.target or "")
+        model = load_model(paths, trust_pickle=trust_pickle, **unstored)
+        content, shown = model.fingerprint(), (printable_path(p, config.locate(".")) for p in given)
+        model_input = [
+            Input(role="model", path=name, sha256=hash_input(path), content_sha256=content)
+            for name, path in zip(shown, paths, strict=True)
+        ]
     features = [column.name for column in model.columns] if model and model.has_names else []
     data = file_source(config, "data", settings.path, settings.target, features)
     train = None
@@ -55,7 +58,8 @@ def subject_from_objects(
     model_input, gap = [], 0.0
     if model is not None:
         model = from_object(model, data=X, **_unstored(config, data.target.name))
-        model_input, gap = [_model_input(model, None, None)], model.sparse_gap
+        content, gap = model.fingerprint(), model.sparse_gap
+        model_input = [Input(role="model", path=None, sha256=content, content_sha256=content)]
         if gap != 0 and hasattr(X, "toarray"):  # only the model says what absent entries are
             data = object_source(config, "data", X, y, weights, gap=gap)
     training = None if train is None else object_source(config, "train", *train, gap=gap)
@@ -102,11 +106,6 @@ def _classes(config: Config, target: str) -> list[str | int]:
         ),
         [],
     )
-
-
-def _model_input(model: Model, path: str | None, sha256: str | None) -> Input:
-    content = model.fingerprint()
-    return Input(role="model", path=path, sha256=sha256 or content, content_sha256=content)
 
 
 def _settings_used(config: Config, subject: Subject) -> dict[str, JsonValue]:
