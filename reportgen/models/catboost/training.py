@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -15,7 +16,7 @@ from reportgen.models.codes import CodedColumn, codes_of
 from reportgen.models.columns import matrix_of, rounded_to_float32
 from reportgen.models.options import MAX_ROUNDS, PATIENCE
 from reportgen.models.plumbing import check_known
-from reportgen.rows import Rows
+from reportgen.rows import Indices, Rows
 from reportgen.terms import Task
 
 LOSSES: Mapping[Task, str] = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}
@@ -119,23 +120,31 @@ def pool(
     frame: pd.DataFrame, columns: Sequence[Column], labelled: Sequence[int], **more: Any
 ) -> Any:
     """Rows for CatBoost, by position. It hashes the labels of the `labelled` columns as text."""
-    table = {}
+    table: dict[int, Any] = {}
     for index, (column, (_, values)) in enumerate(zip(columns, frame.items(), strict=True)):
         if index in labelled:
             table[index] = _texts(values, column)
         else:
             numbers = matrix_of(values.to_frame(), [column])[:, 0]
             table[index] = rounded_to_float32(numbers).astype(np.float32)
-    return library().Pool(pd.DataFrame(table), cat_features=list(labelled), thread_count=1, **more)
+    rows = pd.DataFrame(table, copy=False)
+    return library().Pool(rows, cat_features=list(labelled), thread_count=1, **more)
 
 
-def _texts(values: pd.Series, column: Column) -> pd.Series:
+def _texts(values: pd.Series, column: Column) -> pd.Categorical:
     """CatBoost refuses NaN and floats as labels; `astype(str)` is how users get past that."""
     is_coded = isinstance(column, CodedColumn)
     codes = dict(zip(column.levels, codes_of(column), strict=True)) if is_coded else {}
-    labels = [_text(codes.get(label, label)) for label in values.array.categories]
-    places, texts = pd.factorize(np.array([*labels, "nan"], dtype=object))
-    return pd.Series(pd.Categorical.from_codes(places[values.array.codes], texts))
+    labels = [_text(codes.get(label, label)) for label in values.array.categories.tolist()]
+    places, dtype = _distinct((*labels, "nan"))
+    return pd.Categorical.from_codes(places[values.array.codes], dtype=dtype, validate=False)
+
+
+@lru_cache(maxsize=256)
+def _distinct(texts: tuple[str, ...]) -> tuple[Indices, pd.CategoricalDtype]:
+    """Making a column's type takes longer than predicting a thousand rows."""
+    places, distinct = pd.factorize(np.array(texts, dtype=object))
+    return places, pd.CategoricalDtype(pd.Index(distinct, dtype=object))
 
 
 def _text(label: Any) -> str:

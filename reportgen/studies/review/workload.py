@@ -28,10 +28,14 @@ _INTERACTION_VISITS = 40_000_000
 _CELLS = 20_000_000
 _SHUFFLED_CELLS = 5_000_000
 # Without a forest every value comes from predictions, whose cost is counted in walks of a tree.
-_ESTIMATE_WALKS = 800_000_000
-_EXTRA_WALKS = _ESTIMATE_WALKS // 40  # for each refit
+_ESTIMATE_WALKS = 300_000_000
+_EXTRA_WALKS = _ESTIMATE_WALKS // 30  # for each refit
 _WALKS_BESIDE_THE_MODEL = 10  # to put a row together, besides one for each column
+_CATBOOST_TREES_IN_A_WALK = 10  # it runs each tree for many rows at once
 _ALWAYS_PRECISE_COLUMNS = 12
+# With more columns, precision waits until there are so many rows: fewer would blur the shares more.
+_ROWS_BEFORE_PRECISION = 300
+_ESTIMATE_BACKGROUND_ROWS = 100
 _LIBRARY_SHUFFLED_CELLS = 1_000_000
 # Past any of these, one refit takes several seconds.
 _COSTLY_LEAVES = 200_000
@@ -49,7 +53,9 @@ class Workload:
     @classmethod
     def of(cls, model: Model) -> "Workload":
         if not model.has("forest"):
-            return _Estimated(None, _walks(model), len(model.columns), model.n_outputs)
+            trees = _walks(model)
+            walks = trees // _CATBOOST_TREES_IN_A_WALK if model.package == "catboost" else trees
+            return _Estimated(None, trees, len(model.columns), model.n_outputs, walks)
         leaves = int(np.count_nonzero(model.forest.left < 0))
         return cls(leaves, model.forest.n_trees, len(model.columns), model.n_outputs)
 
@@ -87,23 +93,31 @@ class Workload:
         return large or training_rows * self.columns * self.trees > _COSTLY_CELLS
 
 
+@dataclass(frozen=True)
 class _Estimated(Workload):
-    """Of a model without a forest, whose `trees` stand for the cost of one prediction."""
+    """Of a model without a forest."""
+
+    walks: int  # the cost of one prediction
 
     def _pairs_within(self, walks: int) -> int:
-        each = self.trees + self.columns + _WALKS_BESIDE_THE_MODEL
+        each = self.walks + self.columns + _WALKS_BESIDE_THE_MODEL
         return walks // (each * predictions_per_pair(self.columns))
 
     def explained_rows(self) -> int:
-        return _between(50, self._pairs_within(_ESTIMATE_WALKS) // USUAL_PAIRS, 1_000)
+        pairs = self._pairs_within(_ESTIMATE_WALKS)
+        rows = pairs // USUAL_PAIRS
+        if self.columns > _ALWAYS_PRECISE_COLUMNS:
+            rough = pairs // (LEAST_PAIRS_EACH * _ESTIMATE_BACKGROUND_ROWS)
+            rows = max(rows, min(rough, _ROWS_BEFORE_PRECISION))
+        return _between(100, rows, 1_000)
 
     def background_rows(self) -> int:
-        return _between(20, self.most_pairs() // LEAST_PAIRS_EACH, 100)
+        return _between(20, self.most_pairs() // LEAST_PAIRS_EACH, _ESTIMATE_BACKGROUND_ROWS)
 
     def most_pairs(self) -> int:
         if self.columns <= _ALWAYS_PRECISE_COLUMNS:
             return MOST_PAIRS
-        return min(self._pairs_within(2 * _ESTIMATE_WALKS) // self.explained_rows(), MOST_PAIRS)
+        return min(self._pairs_within(_ESTIMATE_WALKS) // self.explained_rows(), MOST_PAIRS)
 
     def extra_rows(self) -> int:
         each = LEAST_PAIRS_EACH * self.extra_background_rows()
