@@ -200,6 +200,8 @@ class RefitConfig(Table):
     """So many features, and groups, are dropped alone; others together. `auto` is up to 30."""
     rows: RowCount = 100_000
     """At most so many training rows are used in a refit."""
+    trees: Annotated[int, Field(ge=2)] | Literal["all"] | Auto = "auto"
+    """Trees or rounds in a refit. `auto` takes fewer than the model, if that reproduces it."""
 
 
 class GroupsConfig(Table):

@@ -11,7 +11,8 @@ import numpy as np
 from reportgen.measures.intervals import independent_rows, standard_error
 from reportgen.measures.predictions import Predicted, constant
 from reportgen.measures.recalibration import recalibrated
-from reportgen.measures.shap import Outputs, explain, modes_of
+from reportgen.measures.refitting import Refit, at_full_length, pooled, refit
+from reportgen.measures.shap import Outputs, modes_of
 from reportgen.models.base import Model
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.terms import MetricName, Task
@@ -24,12 +25,12 @@ _LEAST_CORRELATION = 0.2
 
 def refit_without(
     model: Model, learned: Rows, scored: Rows, dropped: Sequence[int], seed: int | None = None
-) -> tuple[Predicted, Model | None]:
+) -> tuple[Predicted, Refit | None]:
     """The refit's predictions, and the refit. With no column left there is only a constant."""
     if len(dropped) == len(model.columns):
         return constant(learned, scored, model.n_classes), None
-    refitted = model.refit(learned.without(dropped), seed)
-    return Predicted(scored, refitted.predict(scored.without(dropped).frame)), refitted
+    refitted = refit(model, learned.without(dropped), seed)
+    return pooled(model, scored, refitted.predictions(scored.without(dropped))), refitted
 
 
 def refit_metric(task: Task, metric: MetricName) -> MetricName:
@@ -39,6 +40,10 @@ def refit_metric(task: Task, metric: MetricName) -> MetricName:
 
 def row_losses(found: Predicted, metric: MetricName) -> Floats:
     """Each row's loss in a `refit_metric`. For R² it is the squared error over the variance."""
+    return at_full_length(found, lambda each: _row_losses(each, metric))
+
+
+def _row_losses(found: Predicted, metric: MetricName) -> Floats:
     target, weights = found.rows.target, found.rows.weights
     if metric == "mae":  # a model of the median is not to be moved to the mean
         return np.abs(target - found.predictions)
@@ -78,12 +83,12 @@ def _mean(rows: Rows, scored: Indices, values: Floats) -> tuple[float, float]:
     return mean, standard_error((values - mean) * weights, groups)
 
 
-def traces(refitted: Model, rows: Rows, dropped: Sequence[int], outputs: Outputs) -> np.ndarray:
+def traces(refitted: Refit, rows: Rows, dropped: Sequence[int], outputs: Outputs) -> np.ndarray:
     """The refit's SHAP values (rows, columns, outputs), with zeros for the dropped columns."""
     kept = np.setdiff1d(np.arange(rows.frame.shape[1]), dropped)
     frame = rows.frame.iloc[:, kept]
-    found = explain(refitted, frame, modes_of(refitted)[0], frame.iloc[:_TRACE_BACKGROUND])
-    values = outputs.of(found.values)
+    mode = modes_of(refitted.parts[0])[0]
+    values = outputs.of(refitted.values(frame, mode, frame.iloc[:_TRACE_BACKGROUND]))
     placed = np.zeros((*rows.frame.shape, values.shape[2]), dtype=np.float32)
     placed[:, kept] = values
     return placed

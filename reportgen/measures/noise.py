@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.measures.shap import LEADING_MODE, Outputs, explain, importance
+from reportgen.measures.refitting import refit
+from reportgen.measures.shap import LEADING_MODE, Outputs, importance
 from reportgen.models.base import Model, copy_name
 from reportgen.rows import Floats, Rows
 
@@ -32,9 +33,7 @@ def noise_shares(
         }
         return pd.concat([frame, pd.DataFrame(copies, index=frame.index)], axis=1)
 
-    refitted = model.refit(replace(training, frame=with_copies(training.frame)))
-    found = explain(refitted, with_copies(explained.frame), LEADING_MODE, with_copies(background))
-    real, noise = np.split(
-        importance(outputs.of(found.values), explained.weights), [len(model.columns)]
-    )
+    refitted = refit(model, replace(training, frame=with_copies(training.frame)))
+    values = refitted.values(with_copies(explained.frame), LEADING_MODE, with_copies(background))
+    real, noise = np.split(importance(outputs.of(values), explained.weights), [len(model.columns)])
     return noise / (real.sum() or 1.0)

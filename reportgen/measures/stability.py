@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.measures.predictions import Predicted
-from reportgen.measures.shap import Outputs, choose_background, explain, importance, modes_of
+from reportgen.measures.refitting import pooled, refit
+from reportgen.measures.shap import Outputs, choose_background, importance, modes_of
 from reportgen.models.base import Model
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.terms import Mode
@@ -23,11 +24,9 @@ def refit_fold(
 ) -> tuple[Predicted, dict[Mode, Floats]]:
     """The predictions of a refit with a seed of its own, and its SHAP values in each mode."""
     background = choose_background(learned, background_rows, "random", rng)
-    refitted = model.refit(learned, seed=int(rng.integers(2**31)))
-    values = {
-        m: outputs.of(explain(refitted, explained, m, background).values) for m in modes_of(model)
-    }
-    return Predicted(scored, refitted.predict(scored.frame)), values
+    refitted = refit(model, learned, seed=int(rng.integers(2**31)))
+    values = {m: outputs.of(refitted.values(explained, m, background)) for m in modes_of(model)}
+    return pooled(model, scored, refitted.predictions(scored)), values
 
 
 def out_of_fold(rows: Sequence[Indices], values: Sequence[Floats], weights: Floats) -> Floats:

@@ -57,6 +57,13 @@ class ColumnRoutes(NamedTuple):
     unseen: Route | None  # None for a number
 
 
+class Length(NamedTuple):
+    """How long a model trains: a forest's trees, or a booster's rounds and their rate."""
+
+    trees: int
+    rate: float | None = None
+
+
 class SparseRows(Rows):
     """Rows from a sparse matrix, for which scikit-learn's trees draw other random numbers."""
 
@@ -92,6 +99,8 @@ class Model(ABC):
     likely_categories: tuple[int, ...] = ()  # of those, the ones named as a category of the trees
     prediction_cost: int | None = None  # in walks of a tree, where its trees do not tell
     has_probabilities: bool = True  # False for a classifier that gives only scores or labels
+    refit_length: Length | None = None  # None for its own
+    refit_threads: int = 1  # used only by libraries whose trees do not depend on it
     original: Any = None  # the user's own object, if it was read from one; never pickled
 
     def lacks(self, capability: Capability) -> str | None:
@@ -174,8 +183,24 @@ class Model(ABC):
     def gain(self) -> Floats:
         """The library's own total gain or impurity importance, one value per column."""
 
+    @property
+    def length(self) -> Length | None:
+        """None if no shorter training could stand in for the model's."""
+        return None
+
+    def refitting_at(self, length: Length) -> Self:
+        """A copy whose refits train for so long. A model with others inside passes it on."""
+        model = self.copy()
+        model.refit_length = length
+        return model
+
+    def refitting_on(self, threads: int) -> Self:
+        model = self.copy()
+        model.refit_threads = threads
+        return model
+
     def refit(self, rows: Rows, seed: int | None = None) -> "Model":
-        """Train afresh with this model's parameters and `rounds`, on one thread.
+        """Train afresh with this model's parameters, and its `rounds` or `refit_length`.
 
         `frame` may lack some of `columns`, and may end with added copies named by `copy_name`,
         which are treated as their originals are. A seed of None keeps the model's own.

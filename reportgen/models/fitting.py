@@ -1,4 +1,4 @@
-"""Train a model with any of the libraries, on one thread."""
+"""Train a model with any of the libraries."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -22,19 +22,20 @@ def fit_model(
     params: Mapping[str, Any],
     seed: int,
     validation: Rows | None = None,
+    threads: int = 1,
 ) -> Model:
     """A pandas Categorical becomes a category. With `validation`, boosting stops early.
 
     `n_estimators`, `learning_rate` and `max_depth` are understood for every library, and ignored
-    by one that has no such notion.
+    by one that has no such notion. `threads` are used only where the trees do not depend on them.
     """
     _check_common(params)
     if library in ("lightgbm", "xgboost", "catboost"):
         reader = import_module(f"reportgen.models.{library}.model")
-        model = reader.fit(task, rows, params, seed, validation)
+        model = reader.fit(task, rows, params, seed, validation, threads)
     else:
         reader = import_module("reportgen.models.sklearn.model")
-        model = reader.fit(library, task, rows, params, seed, validation)
+        model = reader.fit(library, task, rows, params, seed, validation, threads)
     if model.task != task:
         raise ConfigError(
             f"model.params: the objective {model.objective!r} is for {model.task}, "

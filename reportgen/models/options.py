@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ConfigError, ModelError, UnsupportedModelError
-from reportgen.models.base import Model
+from reportgen.models.base import Length, Model
 from reportgen.models.codes import Labels
 from reportgen.rows import Floats, Rows
 
@@ -30,6 +30,21 @@ class Supplement:
     def hints(self) -> dict[str, Labels]:
         """Columns that are known to hold labels, and those labels."""
         return {**self.categoricals, **self.categories}
+
+
+def at_length(length: Length | None, trees_key: str) -> dict[str, Any]:
+    """The parameters that make a library train for so long."""
+    if length is None:
+        return {}
+    return {trees_key: length.trees} | ({"learning_rate": length.rate} if length.rate else {})
+
+
+def offering(candidates: int, columns: int) -> float:
+    """The fraction that offers so many of the columns, whether it is rounded down or to nearest.
+
+    A forest whose refit worked its candidates out afresh would differ by more than its columns.
+    """
+    return min((max(candidates, 1) + 0.25) / columns, 1.0)
 
 
 Read = Callable[[Any, Supplement], Model]  # for the models inside another

@@ -238,6 +238,16 @@ class Selection(Part):
     steps: list[SelectionStep]
 
 
+class Shortening(Part):
+    """How every refit departs from the model's own parameters. A forest has no rates."""
+
+    trees: int
+    """Trees of a forest, or boosting rounds."""
+    own_trees: int
+    rate: float | None = None
+    own_rate: float | None = None
+
+
 class RefitFidelity(Part):
     """How closely a refit on all columns reproduces the reviewed model, on held-out rows."""
 
@@ -250,6 +260,7 @@ class RefitFidelity(Part):
     mean_difference: float | None = None
     assumed_defaults: bool
     """The model's file lacks some training parameters, so the refits assume them."""
+    shortened: Shortening | None = None
 
 
 class NoiseLine(Part):

@@ -1,75 +1,116 @@
-"""Showing on stderr how far the tasks are."""
+"""Showing on stderr what a build is doing, how far its tasks are, and how long it has left."""
 
 import sys
+import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Advance = Callable[[], None]
-_SECONDS_BETWEEN_LINES = 5
+# A log is never silent for five seconds, even if a library holds the GIL for a moment.
+_SECONDS_BETWEEN_LINES = 4
+_TICK_SECONDS = 0.25
+
+
+class Progress:
+    """The state of a build. Any thread may report to it."""
+
+    def __init__(self) -> None:
+        self.stage = "Starting"
+        self.noun = "tasks"
+        self.seconds_after = 0.0  # that the build takes after its last task
+        self._started = time.monotonic()
+        self._expected, self._asked, self._done = Counter[str](), Counter[str](), Counter[str]()
+        self._ends: list[float] = []  # of the tasks that were computed
+        self._lock = threading.Lock()
+
+    def expect(self, label: str, count: int) -> None:
+        """About so many tasks will be asked for in all. 0 says that no more will."""
+        with self._lock:
+            self._expected[label] = count
+
+    def ask(self, label: str, count: int, cached: int) -> None:
+        with self._lock:
+            self._asked[label] += count
+            self._done[label] += cached
+
+    def advance(self, label: str) -> None:
+        with self._lock:
+            self._done[label] += 1
+            self._ends.append(time.monotonic())
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The tasks that are done, and all of them."""
+        with self._lock:
+            return self._done.total(), (self._expected | self._asked).total()
+
+    def line(self) -> str:
+        (done, total), ends, now = self.counts, self._ends, time.monotonic()
+        parts = [f"{duration(now - self._started)} so far"]
+        if done < total:
+            parts.insert(0, f"{done}/{total} {self.noun}")
+        # The first task also pays for imports and compilation, so the pace is taken after it.
+        if done < total and len(ends) > 1:
+            left = (total - done) * (ends[-1] - ends[0]) / (len(ends) - 1) + self.seconds_after
+            parts.append(f"about {duration(left)} left in all")
+        return f"{self.stage}: {', '.join(parts)}"
 
 
 @contextmanager
-def showing_progress(label: str, total: int, cached: int) -> Iterator[Advance]:
-    """Yields the function to call after each task that was not cached."""
-    if cached == total:
-        print(f"{label}: all {total} from the cache", file=sys.stderr)
-        yield lambda: None
-    elif sys.stderr.isatty():
-        with _bar(label, total, cached) as advance:
-            yield advance
-    else:
-        yield _Lines(label, total, cached).advance
+def showing(progress: Progress) -> Iterator[None]:
+    """A terminal gets one line that changes. A log gets a line every few seconds."""
+    ended = threading.Event()
+    with (_bar if sys.stderr.isatty() else _lines)(progress) as show:
+
+        def tick() -> None:
+            while not ended.wait(_TICK_SECONDS):
+                show()
+
+        ticker = threading.Thread(target=tick, daemon=True)
+        ticker.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            ticker.join()
 
 
 @contextmanager
-def _bar(label: str, total: int, cached: int) -> Iterator[Advance]:
-    from rich import progress
+def _bar(progress: Progress) -> Iterator[Callable[[], None]]:
+    from rich import progress as rich
     from rich.console import Console
 
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
+    with rich.Progress(
+        rich.BarColumn(bar_width=16),
+        rich.TextColumn("{task.description}", markup=False),
         console=Console(stderr=True),
-        refresh_per_second=4,
+        auto_refresh=False,
+        transient=True,
         redirect_stdout=False,
-        speed_estimate_period=3600,  # a refit can outlast the default window of 30 s
     ) as bar:
-        row = bar.add_task(label, total=total, completed=cached)
-        yield lambda: bar.advance(row)
+        row = bar.add_task(progress.line(), total=None)
+
+        def show() -> None:
+            done, total = progress.counts
+            bar.update(row, description=progress.line(), completed=done, total=total or None)
+            bar.refresh()
+
+        yield show
 
 
-class _Lines:
-    """For a log file: a line at the start, one at the end, and at most one for each tenth."""
+@contextmanager
+def _lines(progress: Progress) -> Iterator[Callable[[], None]]:
+    said_at = time.monotonic() - _SECONDS_BETWEEN_LINES / 2  # the imports came before
 
-    def __init__(self, label: str, total: int, cached: int) -> None:
-        self._label, self._total, self._cached = label, total, cached
-        self._done = cached
-        self._started = time.monotonic()
-        self._say(f", {cached} from the cache" if cached else "")
+    def show() -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at >= _SECONDS_BETWEEN_LINES:
+            print(progress.line(), file=sys.stderr)
+            said_at = time.monotonic()
 
-    def advance(self) -> None:
-        self._done += 1
-        now = time.monotonic()
-        if self._done == self._cached + 1:
-            # The first task also pays for imports and compilation, so the pace is taken after it.
-            self._first_at = self._said_at = now
-        if self._done == self._total:
-            self._say(f" in {duration(now - self._started)}")
-        elif (
-            now - self._said_at >= _SECONDS_BETWEEN_LINES
-            and self._done - self._said_done >= self._total / 10
-        ):
-            pace = (now - self._first_at) / (self._done - self._cached - 1)
-            left = pace * (self._total - self._done)
-            self._say(f", about {duration(left)} left")
-
-    def _say(self, ending: str) -> None:
-        print(f"{self._label}: {self._done}/{self._total}{ending}", file=sys.stderr)
-        self._said_at, self._said_done = time.monotonic(), self._done
+    yield show
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -4,11 +4,13 @@ Workers are threads: the model libraries and our kernels release the GIL, nothin
 copied twice, and no worker can outlive the process.
 """
 
+import itertools
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from queue import PriorityQueue, SimpleQueue
 from typing import Any
 
 from pydantic import JsonValue
@@ -21,35 +23,80 @@ from reportgen.tasks.results import Result, encode
 SWITCH_SECONDS = 0.0002
 
 
-def run_on_threads(
-    task: Callable[[Any, Any], Result],
-    shared: object,
-    items: Mapping[int, JsonValue],
-    finished: Callable[[int, bytes], None],
-    *,
-    jobs: int,
-) -> None:
-    """Call `finished(index, encoded result)`, on this thread, as each task ends.
+class Workers:
+    """One queue for the tasks of all callers, so that no core idles while any task waits."""
 
-    After a failure or Ctrl-C no further task starts, and those that run are not waited for.
-    """
+    def __init__(self, jobs: int, openmp: ThreadpoolController) -> None:
+        self._pool, self._openmp = ThreadPoolExecutor(jobs, "reportgen"), openmp
+        self._waiting: PriorityQueue[tuple[float, int, Callable[[], None]]] = PriorityQueue()
+        self._arrivals = itertools.count()
+        self._callers: list[SimpleQueue[Any]] = []
+        self._cause: BaseException | None = None  # of stopping
+
+    def run(
+        self,
+        task: Callable[[Any, Any], Result],
+        shared: object,
+        items: Mapping[int, JsonValue],
+        finished: Callable[[int, bytes], None],
+        ahead: float,
+    ) -> None:
+        """Call `finished(index, encoded result)`, on this thread, as each task ends.
+
+        Of all waiting tasks, those with the most work `ahead` of them start first.
+        """
+        ended: SimpleQueue[tuple[int, bytes] | BaseException] = SimpleQueue()
+        self._callers.append(ended)
+        if self._cause:
+            raise self._cause
+
+        def call_of(index: int) -> Callable[[], None]:
+            def call() -> None:
+                try:
+                    # OpenMP's limit is per thread, unlike that of BLAS.
+                    with self._openmp.limit(limits=1):
+                        ended.put((index, encode(task(shared, items[index]))))
+                except BaseException as error:
+                    self.stop(error)
+
+            return call
+
+        for index in items:
+            self._waiting.put((-ahead, next(self._arrivals), call_of(index)))
+            self._pool.submit(self._run_first)
+        for _ in items:
+            if isinstance(outcome := ended.get(), BaseException):
+                raise outcome
+            finished(*outcome)
+
+    def _run_first(self) -> None:
+        call = self._waiting.get()[2]
+        if not self._cause:
+            call()
+
+    def stop(self, cause: BaseException) -> None:
+        """No further task starts, and every caller that waits gets the `cause`."""
+        self._cause = self._cause or cause
+        for caller in self._callers:
+            caller.put(self._cause)
+
+    def close(self, *, wait: bool) -> None:
+        self.stop(CancelledError())
+        self._pool.shutdown(wait=wait)
+
+
+@contextmanager
+def working(jobs: int) -> Iterator[Workers]:
+    """After a failure or Ctrl-C no further task starts, and those that run are not waited for."""
     pools = ThreadpoolController()
-    openmp = pools.select(user_api="openmp")
-
-    def run(index: int) -> tuple[int, bytes]:
-        # OpenMP's limit is per thread, unlike that of BLAS.
-        with openmp.limit(limits=1):
-            return index, encode(task(shared, items[index]))
-
-    workers = ThreadPoolExecutor(jobs, "reportgen")
+    workers = Workers(jobs, pools.select(user_api="openmp"))
     # Tasks that overlap in `catch_warnings` would otherwise leave their filters behind.
     with pools.limit(limits=1), _quick_switching(), warnings.catch_warnings():
         try:
-            for future in as_completed([workers.submit(run, index) for index in items]):
-                finished(*future.result())
-            workers.shutdown()
+            yield workers
+            workers.close(wait=True)
         finally:
-            workers.shutdown(wait=False, cancel_futures=True)
+            workers.close(wait=False)
 
 
 @contextmanager

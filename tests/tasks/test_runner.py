@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import lightgbm  # noqa: F401  (loads OpenMP)
 import pytest
@@ -125,21 +126,90 @@ def test_python_never_shuts_down_around_a_native_call():
 
 
 def test_a_quiet_runner_prints_nothing(capsys):
-    Runner().announce("3 refits")
-    assert Runner().map("Trials", square, [], [], fingerprint=None) == []
-    Runner().map("Trials", square, [], [1], fingerprint=None)
+    with open_runner(jobs=1, cache=False, scheduler=None, progress=False) as runner:
+        runner.begin("Refitting")
+        assert runner.map("Trials", square, [], [], fingerprint=None) == []
+        runner.map("Trials", square, [], [1], fingerprint=None)
     assert capsys.readouterr() == ("", "")
 
 
-def test_a_log_gets_a_few_plain_lines_with_the_time_left(capsys, monkeypatch):
+def test_pieces_share_the_workers_and_the_most_work_ahead_starts_first():
+    started, running, may_end = [], threading.Semaphore(0), threading.Semaphore(0)
+
+    def note(_, item):
+        started.append(item)
+        running.release()
+        assert may_end.acquire(timeout=60)
+        return {"item": item}
+
+    def piece(name, ahead):
+        return lambda: runner.map(name, note, None, [name] * 2, fingerprint=None, ahead=ahead)
+
+    runner = Runner(2)
+    with runner.side_by_side() as start:
+        results = [start(piece("first", 0))]
+        assert running.acquire(timeout=60) and running.acquire(timeout=60)
+        results += [start(piece(name, ahead)) for name, ahead in [("short", 1), ("long", 9)]]
+        while runner._workers._waiting.qsize() < 4:
+            time.sleep(0.001)
+        for _ in range(4):
+            may_end.release()
+            assert running.acquire(timeout=60)
+        may_end.release(2)
+        assert [result()[1]["item"] for result in results] == ["first", "short", "long"]
+    assert started == ["first"] * 2 + ["long"] * 2 + ["short"] * 2
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_failure_in_one_piece_ends_the_others(jobs):
+    def fail(*_):
+        raise DataError("a bad item")
+
+    def endless():
+        while True:
+            runner.map("", square, [], [1], fingerprint=None)
+
+    runner = Runner(jobs)
+    with pytest.raises(DataError, match="a bad item"), runner.side_by_side() as start:
+        start(endless)
+        start(lambda: runner.map("", fail, None, [0], fingerprint=None))()
+    for thread in threading.enumerate():
+        if thread.name.startswith("reportgen"):
+            thread.join(60)
+            assert not thread.is_alive()
+
+
+def test_the_time_left_covers_the_tasks_to_come_and_what_follows_them(monkeypatch):
     clock = type("Clock", (), {"monotonic": itertools.count().__next__})
     monkeypatch.setattr("reportgen.tasks.progress.time", clock)
-    Runner(progress=True).map("Trials", square, [], range(100), fingerprint=None)
-    out, err = capsys.readouterr()
-    lines = err.splitlines()
-    assert out == "" and len(lines) == 11 and lines[0] == "Trials: 0/100"
-    assert re.fullmatch(r"Trials: 50/100, about 5\d\.\d s left", lines[5])
-    assert lines[-1].startswith("Trials: 100/100 in ")
+    runner = Runner()
+    runner.begin("Running")
+    runner.progress.expect("Trials", 50)
+    runner.progress.seconds_after = 7
+    runner.map("Trials", square, [], range(10), fingerprint=None)
+    assert runner.progress.line() == "Running: 10/50 tasks, 11 s so far, about 47 s left in all"
+
+
+def shown_until(stream, text):
+    """What a build shows while its only task waits for `text` to appear."""
+
+    def wait(*_):
+        for _ in range(6000):
+            if text in stream.getvalue():
+                break
+            time.sleep(0.01)
+        return {}
+
+    with open_runner(jobs=1, cache=False, scheduler=None, progress=True) as runner:
+        runner.begin("Running")
+        runner.map("Trials", wait, None, [0], fingerprint=None)
+    return stream.getvalue()
+
+
+def test_a_log_gets_plain_lines_while_one_task_runs_on(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO())
+    monkeypatch.setattr("reportgen.tasks.progress._SECONDS_BETWEEN_LINES", 0.01)
+    assert re.fullmatch(r"(Running: 0/1 tasks, \d+ s so far\n){2,}", shown_until(log, "far\nRun"))
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])
@@ -148,9 +218,9 @@ def test_a_terminal_gets_a_bar_that_honours_no_color(monkeypatch, no_color):
     monkeypatch.setattr(sys, "stderr", terminal)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("NO_COLOR", no_color)
-    Runner(progress=True).map("Trials", square, [], range(3), fingerprint=None)
-    assert "3/3" in terminal.getvalue()
-    assert bool(re.search(r"\x1b\[[39]\d[\d;]*m", terminal.getvalue())) == (not no_color)
+    shown = shown_until(terminal, "0/1")
+    assert "Running: 0/1 tasks" in shown
+    assert bool(re.search(r"\x1b\[[39]\d[\d;]*m", shown)) == (not no_color)
 
 
 @pytest.mark.parametrize("jobs", [None, -1])

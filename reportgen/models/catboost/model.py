@@ -14,7 +14,7 @@ from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, UnsupportedModelError
 from reportgen.models import trees
 from reportgen.models.audit import Auditor
-from reportgen.models.base import FLOAT64_TOLERANCE, Column, Model
+from reportgen.models.base import FLOAT64_TOLERANCE, Column, Length, Model
 from reportgen.models.catboost import training
 from reportgen.models.catboost.private import copied_into
 from reportgen.models.catboost.trees import HAS_CATEGORIES, forest_of
@@ -30,6 +30,7 @@ from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
+    at_length,
     class_count,
     declined_objective,
     declined_targets,
@@ -122,6 +123,11 @@ class CatBoostModel(LibraryModel):
             gain = native.get_feature_importance(type="PredictionValuesChange", thread_count=1)
         return np.nan_to_num(gain)
 
+    @property
+    def length(self) -> Length | None:
+        rate = self._params.get("learning_rate")
+        return Length(self._native.tree_count_, float(rate)) if rate else None
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         like = [self.columns[source] for source in sources]
         columns = keeping_codes(columns_of(sample.frame), like)
@@ -130,7 +136,8 @@ class CatBoostModel(LibraryModel):
             sample = with_every_class(sample, max(self.n_outputs, 2))
         with library_errors(UnsupportedModelError, "CatBoost could not refit the model", ""):
             params = training.for_refit(self._params, sources, seed)
-            native = training.train(params, columns, labelled, sample)
+            params |= at_length(self.refit_length, "iterations")
+            native = training.train(params, columns, labelled, sample, threads=self.refit_threads)
         return CatBoostModel(native, {}).with_columns(columns).with_link(self.link_function)
 
     def fingerprint(self) -> str:
@@ -225,7 +232,12 @@ def _check_sizes(content: bytes) -> None:
 
 
 def fit(
-    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, validation: Rows | None
+    task: Task,
+    sample: Rows,
+    params: Mapping[str, Any],
+    seed: int,
+    validation: Rows | None,
+    threads: int,
 ) -> Model:
     columns = columns_of(sample.frame)
     settings = training.for_fit(task, params, seed, stops_early=validation is not None)
@@ -233,7 +245,7 @@ def fit(
     if task != "regression":
         sample = with_every_class(sample, class_count(sample))
     with library_errors(ConfigError, "CatBoost could not fit a model", "Check model.params."):
-        native = training.train(settings, columns, labelled, sample, validation)
+        native = training.train(settings, columns, labelled, sample, validation, threads)
     model = CatBoostModel(native, {}).with_columns(columns)
     model.classes = None
     return model

@@ -1,4 +1,4 @@
-"""CatBoost's training parameters, and training on one thread."""
+"""CatBoost's training parameters, and training."""
 
 import inspect
 import json
@@ -159,10 +159,11 @@ def train(
     labelled: Sequence[int],
     sample: Rows,
     validation: Rows | None = None,
+    threads: int = 1,
 ) -> Any:
     def learned(rows: Rows) -> Any:
         known = {"label": rows.target, "weight": rows.weights, "baseline": rows.offset}
         return pool(rows.frame, columns, labelled, **known)
 
-    native = library().CatBoost({**params, **RUNNING})
+    native = library().CatBoost({**params, **RUNNING, "thread_count": threads})
     return native.fit(learned(sample), eval_set=validation and learned(validation))

@@ -12,7 +12,7 @@ import pandas as pd
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, UnsupportedModelError
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT64_TOLERANCE, Capability, Column, Model, Treatment
+from reportgen.models.base import FLOAT64_TOLERANCE, Capability, Column, Length, Model, Treatment
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, matrix_of, numbered_names, plain_labels
 from reportgen.models.library import LibraryModel
@@ -22,6 +22,7 @@ from reportgen.models.lightgbm.text import ModelText
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
+    at_length,
     class_weights,
     declined_objective,
     not_fitted,
@@ -140,20 +141,34 @@ class LightGBMModel(LibraryModel):
         is_plain = self._text.ints("decision_type") & 0b1101 == 0
         return np.unique(self._text.ints("split_feature")[is_plain]).tolist()
 
+    @property
+    def length(self) -> Length | None:
+        params = self._training_params
+        if self._text.is_averaged:
+            return Length(self._rounds)
+        is_plain = params.get("boosting") in ("gbdt", "goss") and "learning_rate" in params
+        return Length(self._rounds, float(params["learning_rate"])) if is_plain else None
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         like = [self.columns[source] for source in sources]
         columns = keeping_codes(columns_of(sample.frame, like), like)
         sets = set_columns(self._text)
         with library_errors(UnsupportedModelError, "LightGBM could not refit the model", ""):
             params = training.for_refit(self._training_params, sources, seed)
+            params |= at_length(self.refit_length, "num_iterations")
+            if self._text.is_averaged:
+                params |= training.same_candidates(params, len(self.columns), len(sources))
             weights = class_weights(params.pop("class_weight", None), self.classes, sample)
-            asked = int(self._asked_params.get("num_iterations", 0))
+            asked = int(
+                (params if self.refit_length else self._asked_params).get("num_iterations", 0)
+            )
             booster = training.train(
                 params,
                 columns,
                 [index for index, source in enumerate(sources) if source in sets],
                 replace(sample, weights=weights),
                 asked=asked,
+                threads=self.refit_threads,
             )
         settings = params | {
             "class_weight": self._training_params.get("class_weight"),
@@ -223,7 +238,12 @@ def from_bytes(content: bytes, options: Supplement) -> Model:
 
 
 def fit(
-    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, validation: Rows | None
+    task: Task,
+    sample: Rows,
+    params: Mapping[str, Any],
+    seed: int,
+    validation: Rows | None,
+    threads: int,
 ) -> Model:
     columns = columns_of(sample.frame)
     settings = training.for_fit(task, sample, params, seed, stops_early=validation is not None)
@@ -232,7 +252,7 @@ def fit(
         native = dict(settings)
         weights = class_weights(native.pop("class_weight", None), None, sample)
         booster = training.train(
-            native, columns, sets, replace(sample, weights=weights), validation
+            native, columns, sets, replace(sample, weights=weights), validation, threads=threads
         )
     return LightGBMModel(_text_of(booster), columns, settings, booster, task)
 

@@ -1,4 +1,4 @@
-"""LightGBM's training parameters, and training on one thread."""
+"""LightGBM's training parameters, and training."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from reportgen.errors import ConfigError, import_library
 from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of
 from reportgen.models.lightgbm import private
-from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count
+from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count, offering
 from reportgen.models.plumbing import check_known
 from reportgen.rows import Rows
 from reportgen.terms import Task
@@ -45,7 +45,12 @@ ALWAYS_SHOWN = (
     *("num_leaves", "max_depth", "min_data_in_leaf", "seed"),
 )
 # Left alone, LightGBM times two ways to build histograms and takes the faster.
-RUNNING: Mapping[str, Any] = {"num_threads": 1, "verbosity": -1, "force_col_wise": True}
+RUNNING: Mapping[str, Any] = {
+    "num_threads": 1,
+    "verbosity": -1,
+    "force_col_wise": True,
+    "deterministic": True,  # the same trees on any number of threads
+}
 
 
 def library() -> ModuleType:
@@ -187,6 +192,14 @@ def for_refit(
     return kept
 
 
+def same_candidates(params: Mapping[str, Any], before: int, after: int) -> dict[str, float]:
+    """The first fraction of columns in effect, for a change in their number."""
+    for name in ("feature_fraction", "feature_fraction_bynode"):
+        if params.get(name, 1) < 1 and before != after:
+            return {name: offering(int(params[name] * before + 0.5), after)}
+    return {}
+
+
 def train(
     params: Mapping[str, Any],
     columns: Sequence[Column],
@@ -194,6 +207,7 @@ def train(
     sample: Rows,
     validation: Rows | None = None,
     asked: int = 0,
+    threads: int = 1,
 ) -> Any:
     """The Booster. It gets a bare matrix, since LightGBM refuses many column names.
 
@@ -201,7 +215,7 @@ def train(
     first `asked` for to reach its number of trees.
     """
     lightgbm = library()
-    settings = {**params, **RUNNING}
+    settings = {**params, **RUNNING, "num_threads": threads}
     rounds = settings["num_iterations"]
     if not isinstance(rounds, int | np.integer) or rounds < 1:
         raise ValueError(f"the number of rounds must be a whole number above 0, not {rounds!r}")

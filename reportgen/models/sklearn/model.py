@@ -20,6 +20,7 @@ from reportgen.models.base import (
     FLOAT64_TOLERANCE,
     Capability,
     Column,
+    Length,
     Model,
     SparseRows,
     Treatment,
@@ -38,6 +39,7 @@ from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
+    at_length,
     class_count,
     declined_kind,
     declined_targets,
@@ -206,15 +208,22 @@ class SklearnModel(LibraryModel):
             return "learned", "as_missing"
         return ("refused", "refused") if self._fill is None else ("imputed", "as_missing")
 
+    @property
+    def length(self) -> Length | None:
+        if self.rounds:
+            return Length(self.rounds, float(self._fitted.learning_rate))
+        return Length(len(self._fitted.estimators_)) if isinstance(self._fitted, BAGGED) else None
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         columns = columns_of(sample.frame)
         with library_errors(UnsupportedModelError, "scikit-learn could not refit the model", ""):
             estimator = training.for_refit(
                 self._fitted, columns, sources, self.classes, self.rounds, seed
             )
+            estimator.set_params(**at_length(self.refit_length, training.rounds_key(estimator)))
             if self.task != "regression":
                 sample = with_every_class(sample, max(self.n_outputs, 2))
-            return _trained(estimator, columns, sample, None)
+            return _trained(estimator, columns, sample, None, self.refit_threads)
 
     def fingerprint(self) -> str:
         trees = vars(self._trees).values()
@@ -263,19 +272,20 @@ def fit(
     params: Mapping[str, Any],
     seed: int,
     validation: Rows | None,
+    threads: int,
 ) -> Model:
     columns, stops = columns_of(sample.frame), validation is not None
     estimator = training.for_fit(library, task, columns, params, seed, stops_early=stops)
     if task != "regression":
         sample = with_every_class(sample, class_count(sample))
     with library_errors(ConfigError, "scikit-learn could not fit a model", "Check model.params."):
-        model = _trained(estimator, columns, sample, validation)
+        model = _trained(estimator, columns, sample, validation, threads)
     model.classes = None
     return model
 
 
 def _trained(
-    estimator: Any, columns: Sequence[Column], sample: Rows, validation: Rows | None
+    estimator: Any, columns: Sequence[Column], sample: Rows, validation: Rows | None, threads: int
 ) -> SklearnModel:
     """Categories that the estimator does not take as labels become ordered codes."""
     is_set = training.set_columns(estimator, len(columns))
@@ -288,7 +298,7 @@ def _trained(
             return replace(rows, frame=csr_matrix(matrix))
         return replace(rows, frame=_with_labels(matrix, rows.frame, missing, estimator))
 
-    best = training.train(estimator, native(sample), validation and native(validation))
+    best = training.train(estimator, native(sample), validation and native(validation), threads)
     model = SklearnModel(estimator, fill)
     # An encoder sorts its labels, and keeps only those that it saw.
     own = [

@@ -1,4 +1,4 @@
-"""The parameters of scikit-learn's tree models, and training on one thread."""
+"""The parameters of scikit-learn's tree models, and training."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -94,8 +94,8 @@ def for_refit(
         params["monotonic_cst"] = [signs[source] for source in sources]
     if isinstance(own.get("interaction_cst"), list | tuple):
         params["interaction_cst"] = following(own["interaction_cst"], sources) or None
-    if isinstance(own["max_features"], int | np.integer):
-        params["max_features"] = min(own["max_features"], len(columns))
+    if (candidates := _candidates(fitted)) and len(columns) != fitted.n_features_in_:
+        params["max_features"] = min(candidates, len(columns))
     if (is_set := getattr(fitted, "is_categorical_", None)) is not None:
         mask = [bool(is_set[source]) for source in sources]
         params["categorical_features"] = mask if any(mask) else None
@@ -103,6 +103,17 @@ def for_refit(
         params["categorical_features"] = None
     params["class_weight"] = by_class_index(own.get("class_weight"), classes)
     return clone(fitted).set_params(**{k: v for k, v in params.items() if k in own})
+
+
+def _candidates(fitted: Any) -> int | None:
+    """The columns that a split is offered, unless it is all of them.
+
+    A refit that worked them out afresh from "sqrt" would differ by more than its columns.
+    """
+    first = np.ravel(getattr(fitted, "estimators_", [fitted])[:1])[0]
+    count = getattr(first, "max_features_", None)
+    is_fixed = isinstance(fitted.max_features, int | np.integer)
+    return count if count and (is_fixed or count < fitted.n_features_in_) else None
 
 
 def has_constant_start(fitted: Any) -> bool:
@@ -122,10 +133,13 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
 
 
-def train(estimator: Any, sample: Rows, validation: Rows | None = None) -> int | None:
+def train(
+    estimator: Any, sample: Rows, validation: Rows | None = None, threads: int = 1
+) -> int | None:
     """Fit in place, on samples whose frames are the estimator's input. Gives the best round."""
     own = estimator.get_params(deep=False)
-    estimator.set_params(**{name: value for name, value in RUNNING.items() if name in own})
+    running = {**RUNNING, "n_jobs": threads}
+    estimator.set_params(**{name: value for name, value in running.items() if name in own})
     with _thread_pools().limit(limits=1):
         if validation is not None and "learning_rate" in own:
             return _train_until_no_gain(estimator, sample, validation)

@@ -12,13 +12,14 @@ import pandas as pd
 from reportgen.engine.forest import Forest
 from reportgen.errors import ConfigError, DataError, ModelError, UnsupportedModelError
 from reportgen.models.audit import Auditor, is_too_deep
-from reportgen.models.base import FLOAT32_TOLERANCE, Capability, Column, Model
+from reportgen.models.base import FLOAT32_TOLERANCE, Capability, Column, Length, Model
 from reportgen.models.codes import keeping_codes
 from reportgen.models.columns import columns_of, numbered_names, plain_labels
 from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
+    at_length,
     declined_objective,
     declined_targets,
     not_fitted,
@@ -261,6 +262,14 @@ class XGBoostModel(LibraryModel):
         gains = self._document.statistic("loss_changes", n_trees)[column >= 0]
         return np.bincount(column[column >= 0], gains, len(self.columns)).astype(np.float64)
 
+    @property
+    def length(self) -> Length | None:
+        params = training.defaults() | self._training_params
+        is_plain = self._document.n_parallel == 1 and "learning_rate" in params
+        if not is_plain or any(params.get(name) for name in ("rate_drop", "one_drop")):
+            return None
+        return Length(self.rounds, float(params["learning_rate"]))
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         like = [self.columns[source] for source in sources]
         columns = keeping_codes(columns_of(sample.frame, like), like)
@@ -268,6 +277,9 @@ class XGBoostModel(LibraryModel):
         with library_errors(UnsupportedModelError, "XGBoost could not refit the model", ""):
             own = training.by_position(self._training_params, self.columns)
             params = legacy.set_defaults(self._document) | training.for_refit(own, sources, seed)
+            params |= at_length(self.refit_length, "n_estimators")
+            if self._document.n_parallel > 1:
+                params |= training.same_candidates(params, len(self.columns), len(sources))
             booster = training.train(params, columns, types, self._missing, sample)
         model = XGBoostModel(_document_of(booster), self._missing, {}, params)
         model.starts_at_offset = sample.offset is not None
@@ -366,8 +378,14 @@ def from_bytes(content: bytes, options: Supplement) -> Model:
 
 
 def fit(
-    task: Task, sample: Rows, params: Mapping[str, Any], seed: int, validation: Rows | None
+    task: Task,
+    sample: Rows,
+    params: Mapping[str, Any],
+    seed: int,
+    validation: Rows | None,
+    threads: int,
 ) -> Model:
+    """On one thread, since XGBoost's sums over rows depend on how they are shared out."""
     columns = columns_of(sample.frame)
     settings = training.for_fit(task, sample, params, seed, stops_early=validation is not None)
     types = ["c" if column.kind == "category" else "float" for column in columns]

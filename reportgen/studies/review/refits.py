@@ -44,11 +44,13 @@ class Job:
     training: Rows
 
     def run(
-        self, runner: Runner, label: str, task: Task, items: Sequence[Any]
+        self, runner: Runner, label: str, task: Task, items: Sequence[Any], ahead: float = 1.0
     ) -> list[Result | Skip]:
         """`task(self, item)` for each item. The task is decorated with `may_decline`."""
         with quiet():
-            results = runner.map(label, task, self, items, fingerprint=self._fingerprint)
+            results = runner.map(
+                label, task, self, items, fingerprint=self._fingerprint, ahead=ahead
+            )
         return [Skip("unsupported", r["declined"]) if "declined" in r else r for r in results]
 
     @cached_property
@@ -73,7 +75,7 @@ def may_decline(task: Task) -> Task:
 
 def _digest(value: Any) -> str:
     if isinstance(value, Model):
-        return value.fingerprint()
+        return digest(value.fingerprint(), value.refit_length)
     if isinstance(value, Rows):
         return digest(_digest(value.frame), value.target, value.weights, value.offset)
     if isinstance(value, pd.DataFrame):

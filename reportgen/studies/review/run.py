@@ -12,6 +12,7 @@ from reportgen.measures.game import PRIMER_PAYOFFS, solve_game
 from reportgen.measures.people import people_behind
 from reportgen.measures.sampling import generator, sample_of
 from reportgen.measures.shares import importance_rows
+from reportgen.models.plumbing import quiet
 from reportgen.record.common import Importance
 from reportgen.record.review import Review
 from reportgen.rows import Rows
@@ -19,38 +20,38 @@ from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.analyses import attribution, cases, effects, performance, summary
 from reportgen.studies.review.analyses.directions import check_names, find_directions
 from reportgen.studies.review.analyses.drift import measure_drift
-from reportgen.studies.review.analyses.fidelity import reproduce
 from reportgen.studies.review.analyses.groups import find_groups, named_groups
-from reportgen.studies.review.analyses.noise import noise_line
 from reportgen.studies.review.analyses.outcomes import compare_outcomes
 from reportgen.studies.review.analyses.proxies import find_proxies
 from reportgen.studies.review.analyses.reasons import give_reasons, plan_reasons
 from reportgen.studies.review.analyses.segments import Sliced, break_down
-from reportgen.studies.review.analyses.selection import sufficient_set
 from reportgen.studies.review.analyses.shuffles import Shuffles, shuffle
 from reportgen.studies.review.analyses.splits import column_splits
-from reportgen.studies.review.analyses.stability import stability
 from reportgen.studies.review.analyses.stages import stages
 from reportgen.studies.review.chart_rows import chart_rows
 from reportgen.studies.review.checks import skipped
 from reportgen.studies.review.checks.data import data_checks
 from reportgen.studies.review.checks.model import model_checks
 from reportgen.studies.review.kept_predictions import with_predictions
+from reportgen.studies.review.refitted import Refitted
 from reportgen.studies.review.release import Release
 from reportgen.studies.review.settings import LEADING, Settings, resolve, settings_used
 from reportgen.studies.review.skips import Skip, Skips
 from reportgen.studies.review.subject import Subject
-from reportgen.studies.review.untested import NO_SHUFFLES, untested
-from reportgen.studies.review.verdicts import Verdicts, decide
-from reportgen.tasks.runner import Runner
+from reportgen.studies.review.untested import NO_SHUFFLES
+from reportgen.studies.review.verdicts import Verdicts
+from reportgen.tasks.runner import Runner, Start
 
 
 def run_review(subject: Subject, config: Config, runner: Runner) -> Outcome:
     release = Release(subject, config)
-    return release.outcome(_analyse(release.subject, config, runner))
+    # Not every library's warnings can be silenced thread by thread.
+    with quiet(), runner.side_by_side() as start:
+        outcome = _analyse(release.subject, config, runner, start)
+    return release.outcome(outcome)
 
 
-def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
+def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> Outcome:
     # Whatever can be wrong with the config is found before the work starts.
     settings, model, features = resolve(config, subject), subject.model, subject.features
     check_names(subject, config.expect, config.report.labels)
@@ -66,6 +67,8 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         settings.gate,
     )
 
+    refitted = Refitted(sampled, settings, runner, start)
+    runner.begin("Explaining the model")
     unscored = Skip(subject.unscored) if subject.unscored else None
     scored = skips.unless(
         "scores", unscored or performance.measure_performance(subject, sampled.train, threads)
@@ -73,25 +76,17 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     shap = attribution.explain_held_out(subject, settings, chosen, threads)
     explained = skips.unless("shap", shap)
     order = _by_size(explained.importance()) if explained else list(range(len(features)))
+    runner.begin("Shuffling columns")
     grouping = find_groups(sampled, settings, named, order)
     shuffles = NO_SHUFFLES
     if scored:
         shuffles = shuffle(model, sampled.held_out, grouping, settings, threads)
     order = order if explained else _by_size(shuffles.importance)
     leading = order[:LEADING]
-    refit = reproduce(sampled, settings, runner)
-    reproduced = None if isinstance(refit, Skip) else refit
-    if unscored:
-        verdicts = untested(features, order, unscored)
-    else:
-        seconds = reproduced.seconds if reproduced else None
-        verdicts = decide(sampled, settings, order, grouping, shuffles, runner, seconds)
-    design = skips.unless("drop_column", verdicts.design)
-    selection = skips.unless("selection", sufficient_set(sampled, settings, runner))
-    noise = skips.unless("noise_line", noise_line(sampled, settings, shap, order, runner))
-    stable = skips.unless("stability", stability(sampled, settings, order, runner))
+    refitted.go_on(shap, order, grouping, shuffles)
+    runner.begin("Measuring effects")
     pairs = effects.pair_up(subject, shap, leading, settings.shap.interaction_rows, threads)
-    paired = skips.unless("interactions", pairs)
+    paired = None if isinstance(pairs, Skip) else pairs
     people, told = np.empty(0), []
     if explained:
         people = people_behind(model, explained.sample, sampled.train, gate)
@@ -106,7 +101,21 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
     )
     sliced = Sliced(subject, shap, config.segments, settings, threads)
     (segments, weak), (protected, proxies) = break_down(sliced), find_proxies(sliced)
+    staged = stages(sampled, settings, shap, leading, threads)
+    if plan:
+        runner.begin("Giving reasons")
     given = plan and give_reasons(subject, sampled, plan, shap.background, settings, runner)
+
+    runner.begin("Refitting")
+    refit, verdicts = refitted.fidelity(), refitted.verdicts()
+    reproduced = None if isinstance(refit, Skip) else refit
+    design = skips.unless("drop_column", verdicts.design)
+    selection = skips.unless("selection", refitted.selection())
+    noise = skips.unless("noise_line", refitted.noise())
+    if stable := skips.unless("stability", refitted.stability()):
+        stable.features = [stable.features[column] for column in order]
+    skips.unless("interactions", pairs)
+    runner.begin("Checking")
 
     review = Review(
         model=summary.model_summary(subject),
@@ -146,7 +155,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner) -> Outcome:
         interactions=paired and paired.summary,
         cases=told,
         splits=skips.unless("splits", column_splits(subject, order, gate)) or [],
-        stages=skips.unless("stages", stages(sampled, settings, shap, leading, threads)),
+        stages=skips.unless("stages", staged),
         primer=solve_game(PRIMER_PAYOFFS),
         skipped=skips.listed,
     )

@@ -10,10 +10,12 @@ from reportgen.config.schema import CasesConfig, Config, GroupsConfig, PrivacyCo
 from reportgen.errors import ConfigError
 from reportgen.measures.metrics import Metric, metric_for
 from reportgen.measures.splitting import split_kind
+from reportgen.models.base import Length
 from reportgen.record.common import Exactness
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL
+from reportgen.studies.review.shortening import refit_length
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.workload import Workload
 from reportgen.terms import SplitKind
@@ -49,6 +51,8 @@ class RefitSettings:
     max_features: int
     adapts: bool  # so that only the columns are dropped alone whose verdicts may turn on it
     is_costly: bool
+    length: Length | None  # of a refit, if it is to be shorter than the model
+    length_adapts: bool  # so that it is given up if it does not reproduce the model
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,7 @@ def resolve(config: Config, subject: Subject) -> Settings:
     task, workload = subject.model.task, Workload.of(subject.model)
     metric = metric_for(task, config.data.metric)
     training_rows = _count(config.refit.rows, 0, len(subject.train or ()))
+    length = refit_length(subject.model, training_rows, config.refit.trees)
     is_costly = training_rows > 0 and workload.is_costly(training_rows)
     return Settings(
         seed=config.seed,
@@ -104,6 +109,8 @@ def resolve(config: Config, subject: Subject) -> Settings:
             _unless_auto(config.refit.max_features, _MAX_FEATURES),
             config.refit.max_features == "auto",
             is_costly,
+            length,
+            config.refit.trees == "auto",
         ),
         stability=StabilitySettings(
             _unless_auto(config.stability.repeats, 1 if is_costly else _REPEATS),
@@ -187,6 +194,7 @@ def settings_used(
         used["refit.rows"] = len(sampled.train)
     if review.refit:
         used |= {"refit.max_features": settings.refit.max_features, "stability.repeats": 0}
+        used["refit.trees"] = review.refit.shortened.trees if review.refit.shortened else "all"
     if review.stability:
         tables["stability"] = asdict(settings.stability)
     return used | flatten(tables)

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from reportgen.record.review import DropDesign, Effect, Evidence, JointDrop
-from reportgen.studies.review.analyses.drops import Dropper
+from reportgen.studies.review.analyses.drops import LABEL, Dropper
 from reportgen.studies.review.analyses.groups import Columns, Grouping
 from reportgen.studies.review.analyses.shuffles import Shuffles, shuffle_together
 from reportgen.studies.review.settings import RefitSettings, Settings
@@ -53,12 +53,11 @@ def decide(
     grouping: Grouping,
     shuffles: Shuffles,
     runner: Runner,
-    refit_seconds: float | None = None,
 ) -> Verdicts:
     """The evidence on each feature, in the given order, and on each group."""
     names, dropper = subject.features, Dropper.of(subject, settings, runner)
     search = _Search(shuffles, grouping, settings.refit)
-    skip = dropper if isinstance(dropper, Skip) else search.run(dropper, refit_seconds)
+    skip = dropper if isinstance(dropper, Skip) else search.run(dropper)
     group_names = {c: group.name for group in reversed(grouping.groups) for c in group.columns}
     features = [search.evidence(names[c], (c,), names, group=group_names.get(c)) for c in order]
     groups = [
@@ -70,6 +69,7 @@ def decide(
     if len(quiet) > 1:
         shuffled = shuffle_together(subject.model, subject.held_out, quiet, settings, runner.jobs)
         joint = search.joint(quiet, shuffled, names)
+    runner.progress.expect(LABEL, 0)
     if not search.dropper:
         return Verdicts(features, groups, joint, {}, skip or Skip("disabled"))
     losses = {c: loss for c in sorted(order) if (loss := search.score_loss((c,))) is not None}
@@ -88,18 +88,14 @@ class _Search:
     alone: list[Columns] = field(default_factory=list)
     blocks: list[Columns] = field(default_factory=list)
 
-    def run(self, dropper: Dropper, refit_seconds: float | None) -> Skip | None:
+    def run(self, dropper: Dropper) -> Skip | None:
         self._plan()
-        sets = self.alone + self.blocks
-        if refit_seconds is not None:
-            count = (len(sets) + 1) * len(dropper.cuts[0])
-            dropper.runner.estimate(count, refit_seconds, "refit.max_features sets their number.")
-        if skip := dropper.start(sets):
+        if skip := dropper.start(self.alone + self.blocks):
             return skip
         self.dropper, self.margin = dropper, dropper.design().margin
         self._split_blocks(dropper)
         unclear = [c for c in self.alone if _SIGN < self._errors_above_zero(c) < _BEYOND_DOUBT]
-        dropper.drop("Drop-column, second cut", unclear, cut=1)
+        dropper.drop(unclear, cut=1)
         return None
 
     def _plan(self) -> None:
@@ -137,7 +133,7 @@ class _Search:
                 self.blocks.remove(block)
                 for part in np.array_split(block, count):
                     self._add(part.tolist())
-            dropper.drop("Drop-column, smaller sets", self.alone + self.blocks)
+            dropper.drop(self.alone + self.blocks, ahead=3)
 
     def _errors_above_zero(self, columns: Columns) -> float:
         """0 for a loss that is shown to be negligible, which no further refit would change."""
@@ -199,7 +195,7 @@ class _Search:
         refit = None
         if self.dropper:
             same = next((b for b in self.blocks if set(b) == set(columns)), columns)
-            self.dropper.drop("Drop-column, without evidence", [same])
+            self.dropper.drop([same])
             refit = self.dropper.effect(same) if same in self.dropper.losses else None
         return Evidence(
             name="",

@@ -33,7 +33,9 @@ from reportgen.studies.review.subject import Subject
 from reportgen.tasks.runner import Result, Runner
 from reportgen.terms import MetricName
 
+LABEL = "Drop-column"
 _FOLDS = 3
+_ROUNDS = 4  # of drops, each of which waits for the one before: the usual most
 _TRACED_ROWS = 300
 _TRACED_CELLS = 500_000
 
@@ -61,6 +63,11 @@ def _refit(job: _FoldJob, item: tuple[int, list[int]]) -> Result:
     if index == 0 and refitted and len(job.traced):
         result["traces"] = traces(refitted, job.training.take(job.traced), dropped, job.outputs)
     return result
+
+
+def usual_count(subject: Subject, settings: Settings) -> int:
+    """Of refits, for the estimate of the time left."""
+    return _FOLDS * (min(len(subject.features), settings.refit.max_features) + 2)
 
 
 @dataclass
@@ -110,14 +117,14 @@ class Dropper:
 
     def start(self, sets: Sequence[Columns]) -> Skip | None:
         """The first drops, whose spread between folds also measures the noise of training."""
-        skip = self.drop("Drop-column", sets)
+        skip = self.drop(sets, ahead=_ROUNDS)
         if not self.results[()]:
             return skip
         ratios = [loss.spread_ratio for loss in self.losses.values() if loss.spread_ratio]
         self.inflation = max(float(np.mean(ratios or [1.0])), 1.0) ** 0.5
         return None
 
-    def drop(self, label: str, sets: Sequence[Columns], cut: int = 0) -> Skip | None:
+    def drop(self, sets: Sequence[Columns], cut: int = 0, ahead: int = 2) -> Skip | None:
         """Returns why a refit failed, if one did. A set that fails in a fold gets no loss."""
         wanted = [
             (columns, fold)
@@ -126,7 +133,7 @@ class Dropper:
             if fold not in self.results.setdefault(columns, {})
         ]
         items = [[fold, sorted(columns)] for columns, fold in wanted]
-        found = self.job.run(self.runner, label, _refit, items)
+        found = self.job.run(self.runner, LABEL, _refit, items, ahead)
         for (columns, fold), result in zip(wanted, found, strict=True):
             if not isinstance(result, Skip):
                 self.results[columns][fold] = result

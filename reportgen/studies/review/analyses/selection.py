@@ -1,6 +1,6 @@
 """A set of columns that suffices: chosen on the training rows, and confirmed once on others."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from reportgen.measures.predictions import Predicted, constant
 from reportgen.measures.sampling import generator
 from reportgen.measures.splitting import Fold, cut_folds, hold_out, keeps_apart
 from reportgen.record.review import Selection, SelectionStep
-from reportgen.studies.review.analyses.fidelity import ScoredJob, predict_without
+from reportgen.studies.review.analyses.fidelity import ScoredJob
 from reportgen.studies.review.refits import Job, may_decline, training_rows
 from reportgen.studies.review.settings import Settings
 from reportgen.studies.review.skips import Skip
@@ -21,6 +21,7 @@ from reportgen.studies.review.subject import Subject
 from reportgen.tasks.runner import Result, Runner
 from reportgen.terms import MetricName
 
+_LABEL = "Sufficient set"
 _FOLDS = 2
 _SHUFFLES = 3
 _MANY_COLUMNS = 30
@@ -44,19 +45,21 @@ class _EliminationJob(Job):
     seed: int
 
 
-def sufficient_set(subject: Subject, settings: Settings, runner: Runner) -> Selection | Skip:
+def sufficient_set(
+    subject: Subject, settings: Settings, runner: Runner, on_all: Predicted | None = None
+) -> Selection | Skip:
+    """`on_all` is the held-out rows' predictions by a refit on all columns, if one was made."""
     if isinstance(training := training_rows(subject, settings), Skip):
         return training
     model, metric, kind = subject.model, settings.verdict_metric, settings.stability.split
     if len(model.columns) < 2:
         return Skip("not_applicable")
     scored, is_recut = subject.held_out, not keeps_apart(training, subject.held_out)
-    if (
-        is_recut
-    ):  # The user's split would let a refit see the groups, or the times, it is scored on.
+    # The user's split would let a refit see the groups, or the times, it is scored on.
+    if is_recut:
         rows = training.joined(scored)
         cut = hold_out(rows, kind, len(scored) / len(rows), settings.seed, has_classes=False)
-        training, scored = map(rows.take, cut)
+        (training, scored), on_all = map(rows.take, cut), None
     folds = cut_folds(
         training, kind, _FOLDS, generator(settings.seed, "selection"), model.n_classes
     )
@@ -64,13 +67,12 @@ def sufficient_set(subject: Subject, settings: Settings, runner: Runner) -> Sele
     if not folds or not scored.varies:
         return Skip("too_few_rows")
 
-    runner.announce("Choosing a sufficient set of columns.")
     job = _EliminationJob(model, subject.outputs, training, folds, metric.name, settings.seed)
     trivial = [constant(training.take(a), training.take(b), model.n_classes) for a, b in folds]
     baseline = float(np.mean([each.score(metric) for each in trivial]))
-    if isinstance(
-        steps := _eliminate(job, metric, baseline, replace(runner, progress=False)), Skip
-    ):
+    steps = _eliminate(job, metric, baseline, runner)
+    runner.progress.expect(_LABEL, 0)
+    if isinstance(steps, Skip):
         return steps
     family = Family.on(scored, metric.name, 1, settings.verdicts.alpha)
     margin = settings.verdicts.margin * metric.loss_of(steps[0].score, baseline)
@@ -78,10 +80,11 @@ def sufficient_set(subject: Subject, settings: Settings, runner: Runner) -> Sele
     chosen = _candidate(steps[1:], margin, family, scale)
 
     confirming = ScoredJob(model, subject.outputs, training, scored)
-    results = confirming.run(runner, "Sufficient set", predict_without, [[], chosen.dropped])
+    sets = [chosen.dropped] if on_all else [[], chosen.dropped]
+    results = [*([on_all] if on_all else []), *confirming.without(runner, _LABEL, sets, 2)]
     if skip := next((result for result in results if isinstance(result, Skip)), None):
         return skip
-    full, fewer = (Predicted(scored, r["predictions"]) for r in results if not isinstance(r, Skip))
+    full, fewer = (r for r in results if not isinstance(r, Skip))
     loss, error = fewer.loss_against(full, metric)
     constant_score = constant(training, scored, model.n_classes).score(metric)
     margin = settings.verdicts.margin * max(metric.loss_of(full.score(metric), constant_score), 0)
@@ -108,11 +111,12 @@ def _eliminate(
 ) -> list[_Step] | Skip:
     """Nested sets, from all columns down: each lacks those that the one before relied on least."""
     kept, steps, reference = np.arange(len(job.model.columns)), list[_Step](), list[Result]()
-    while len(kept):
+    sizes = _sizes(len(kept))
+    runner.progress.expect(_LABEL, len(sizes) * len(job.folds))
+    for done, following in enumerate([*sizes[1:], 0]):
         dropped = np.setdiff1d(np.arange(len(job.model.columns)), kept).tolist()
-        found = job.run(
-            runner, "Elimination", _refit, [[i, dropped] for i in range(len(job.folds))]
-        )
+        items = [[fold, dropped] for fold in range(len(job.folds))]
+        found = job.run(runner, _LABEL, _refit, items, ahead=len(sizes) - done + 2)
         results = [result for result in found if not isinstance(result, Skip)]
         if len(results) < len(found):
             return steps if steps[1:] else next(r for r in found if isinstance(r, Skip))
@@ -125,9 +129,13 @@ def _eliminate(
         if dropped and steps[-1].loss > _DEEPEST_FALL * metric.loss_of(best, baseline):
             break
         reliance = np.sum([result["shuffled"] for result in results], axis=0)
-        going = max(len(kept) // (3 if len(kept) > _MANY_COLUMNS else 5), 1)
-        kept = np.sort(kept[np.argsort(reliance, kind="stable")[going:]])
+        kept = np.sort(kept[np.argsort(reliance, kind="stable")[len(kept) - following :]])
     return steps
+
+
+def _sizes(columns: int) -> list[int]:
+    going = max(columns // (3 if columns > _MANY_COLUMNS else 5), 1)
+    return [columns, *_sizes(columns - going)] if columns else []
 
 
 @may_decline
@@ -137,13 +145,16 @@ def _refit(job: _EliminationJob, item: tuple[int, list[int]]) -> Result:
     found, refitted = refit_without(job.model, learned, scored, dropped)
     assert refitted
     metric, rows = metric_for(job.model.task, job.metric), scored.without(dropped)
-    shuffled = shuffle_losses(refitted, rows, metric, repeats=_SHUFFLES, seed=job.seed)
+    shuffled = [
+        shuffle_losses(part, rows, metric, repeats=_SHUFFLES, seed=job.seed).losses
+        for part in refitted.parts
+    ]
     weights = scored.full_weights / scored.full_weights.mean()
     return {
         "score": found.score(metric),
         # `cross_loss` weighs the rows itself.
         "influence": found.influence(metric) / np.where(weights > 0, weights, 1),
-        "shuffled": shuffled.losses.mean(axis=1),
+        "shuffled": np.mean(shuffled, axis=(0, 2)),
     }
 
 

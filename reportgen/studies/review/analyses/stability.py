@@ -31,9 +31,8 @@ class _FoldJob(Job):
     seed: int
 
 
-def stability(
-    subject: Subject, settings: Settings, order: list[int], runner: Runner
-) -> Stability | Skip:
+def stability(subject: Subject, settings: Settings, runner: Runner) -> Stability | Skip:
+    """Its features are in the model's order."""
     model, asked, seed = subject.model, settings.stability, settings.seed
     if isinstance(training := training_rows(subject, settings), Skip):
         return training
@@ -57,7 +56,7 @@ def stability(
         settings.extra_background_rows,
         seed,
     )
-    results = job.run(runner, "Stability", _refit, range(len(folds)))
+    results = job.run(runner, "Stability", _refit, range(len(folds)), ahead=1 - 1 / asked.folds)
     refits = [
         (rows, r) for rows, r in zip(explained, results, strict=True) if not isinstance(r, Skip)
     ]
@@ -70,7 +69,7 @@ def stability(
         refits=len(refits),
         rows=len(training),
         scores=[result["score"] for _, result in refits if result["score"] is not None],
-        features=_by_feature(subject.features, order, training.full_weights, refits),
+        features=_by_feature(subject.features, training.full_weights, refits),
     )
 
 
@@ -98,7 +97,7 @@ def _refit(job: _FoldJob, index: int) -> Result:
 
 
 def _by_feature(
-    features: list[str], order: list[int], weights: Floats, refits: list[Refit]
+    features: list[str], weights: Floats, refits: list[Refit]
 ) -> list[FeatureStability]:
     def shares_in(mode: Mode) -> Floats:
         return shares([importance(result[mode], weights[rows]) for rows, result in refits])
@@ -122,5 +121,5 @@ def _by_feature(
             mode_gap_positive=None if gaps is None else int((gaps[:, column] > 0).sum()),
             out_of_fold_share=averaged[column],
         )
-        for column in order
+        for column in range(len(features))
     ]
