@@ -106,8 +106,17 @@ class Section:
 
     @property
     def status(self):
-        (text,) = (text_of(p) for p in self.element if "status" in p.get("class", ""))
+        (text,) = (text_of(p) for p in self.element.iter("p") if "status" in p.get("class", ""))
         return text
+
+    def answers(self, question):
+        """Of page one of a review: each sentence, with the section that it links to."""
+        (block,) = self.element.findall(f"div[@id='question-{question}']")
+        links = {item: item.find("a[@class='evidence']") for item in block.iter("li")}
+        return {
+            text_of(item.find("span")): None if link is None else link.get("href").lstrip("#")
+            for item, link in links.items()
+        }
 
 
 @dataclass

@@ -16,6 +16,11 @@ METRICS = {
     "log_loss": "log loss",
     "auc": "AUC",
     "accuracy": "accuracy",
+    "pr_auc": "PR-AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "brier": "Brier score",
+    "deviance": "deviance (squared error)",
 }
 
 

@@ -1,10 +1,10 @@
 """The sections that close every record's report: checks, limits and method."""
 
 import json
-from itertools import groupby
 from numbers import Real
 
 from tests.display.claims import covers, on
+from tests.display.pages import text_of
 from tests.display.reading import NUMBER, assert_says, shows
 from tests.display.records import FULL_NAMES, METHODS, METRICS
 from tests.display.studies import EXPERIMENTS, REBUILT, REVIEWS
@@ -33,11 +33,36 @@ def assert_message(text, checks):
 @covers(STUDIES, "checks", table="Every check")
 def test_the_table_of_checks(table, record):
     ordered = sorted(record.checks, key=lambda c: ["warning", "passed", "skipped"].index(c.status))
-    alike = {key: list(group) for key, group in groupby(ordered, lambda c: (c.code, c.status))}
+    alike = {}
+    for check in ordered:
+        key = check.reason if check.status == "skipped" else check.code
+        alike.setdefault((check.status, key), []).append(check)
     assert table.header == ["Check", "Code", "Status", "Result"]
-    assert [(row["Code"], row["Status"]) for row in table.rows] == list(alike)
     for row, checks in zip(table.rows, alike.values(), strict=True):
+        assert row["Code"].split(", ") == list({check.code: None for check in checks})
+        assert row["Status"] == checks[0].status
         assert_message(row["Result"], checks)
+
+
+@on("binary")
+def test_a_reason_for_skipping_is_given_once(report, record, study):
+    reason = "No training rows were given."
+    assert sum(check.reason == "no_training_data" for check in record.checks) > 2
+    assert sum(skipped.reason == "no_training_data" for skipped in study.skipped) > 2
+    for name in ("checks", "limits"):
+        assert text_of(report.sections[name].element).count(reason) == 1
+
+
+@on(*REVIEWS)
+def test_the_audit_passes_only_with_every_mode_audited(record, study):
+    (audit,) = (check for check in record.checks if check.code == "shap_audit")
+    audited = {
+        item.mode: item.audit_by for item in record.exactness if item.audit_error is not None
+    }
+    assert audit.status == "passed"
+    assert study.attribution.mode in audited
+    # shap misreads a category in the interventional mode, and the message must not credit it.
+    assert (audited["interventional"], audit.facts.by) == ("enumeration", "both")
 
 
 @on(*STUDIES, *REBUILT)
@@ -52,7 +77,7 @@ def test_page_one_counts_the_checks(report, record):
 
 @covers(STUDIES, "checks", table="How exact")
 def test_the_table_of_exactness(table, record):
-    library, shap = "Sum, against the library’s prediction", "Values, against the shap package"
+    library, shap = "Sum, against the library’s prediction", "Values, against the audit"
     rows = [
         {
             "Mode": FULL_NAMES[item.mode],
@@ -69,7 +94,23 @@ def test_the_table_of_exactness(table, record):
 @on(*STUDIES)
 def test_the_limits_count_the_rows_or_the_seeds(report, study):
     count = len(study.seeds) if study.kind == "experiment" else study.data.held_out_rows
-    assert_says(" ".join(report.sections["limits"].items), count)
+    alpha = [study.alpha] if study.kind == "review" else []
+    assert_says(" ".join(report.sections["limits"].items), count, *alpha)
+
+
+@on(*REVIEWS)
+def test_the_limits_speak_of_refits_only_if_there_are_any(report, study):
+    text = " ".join(report.sections["limits"].items)
+    assert ("A refit’s upper bound" in text) == bool(study.drop_design)
+    assert ("do not cover the randomness of training" in text) == (not study.drop_design)
+
+
+@on(*REVIEWS, *EXPERIMENTS)
+def test_only_a_review_asks_for_a_decision(report, study):
+    assert ("signoff" in report.sections) == (study.kind == "review")
+    if study.kind == "review":
+        choices = dict(report.sections["signoff"].facts)["Decision"].split("□")[1:]
+        assert [*map(str.strip, choices)] == ["Approve", "Approve with conditions", "Reject"]
 
 
 def typed(value):

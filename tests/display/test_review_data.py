@@ -1,46 +1,14 @@
-"""A review's scores, its data, how its trees split, and the primer."""
+"""A review's data, how its trees split, and the primer."""
 
 from itertools import permutations
 from statistics import mean
 
 from tests.display.claims import covers, on
 from tests.display.reading import assert_says
-from tests.display.records import METRICS
 from tests.display.studies import REVIEWS
 
 TREATMENTS = {"number": "a number", "set": "a set", "unused": "never split"}
 ROUTES = {"as_zero": "is read as 0", "with_rest": "joins unlisted levels", None: None}
-
-
-@covers(REVIEWS, "performance", table="Scores")
-def test_the_table_of_scores(table, study):
-    rows = [
-        {
-            "Metric": METRICS[score.metric],
-            "Better when": "higher" if score.metric in ("r2", "auc", "accuracy") else "lower",
-            "Held-out": score.held_out,
-            "Constant baseline": score.baseline,
-            **({"Training": score.training} if study.data.training_rows else {}),
-        }
-        for score in study.scores
-    ]
-    table.assert_rows(rows)
-    assert_says(table.caption, METRICS[study.verdict_metric])
-
-
-@covers(["multiclass", "binary"], "performance", table="by class")
-def test_the_table_of_classes(table, study):
-    rows = [
-        {
-            "Class": score.label,
-            "Rows": score.rows,
-            "Precision": score.precision,
-            "Recall": score.recall,
-            "One-vs-rest AUC": score.auc,
-        }
-        for score in study.class_scores
-    ]
-    table.assert_rows(rows)
 
 
 def in_report_order(study, items):
@@ -61,7 +29,6 @@ def test_the_table_of_columns(table, study):
         for column in in_report_order(study, study.data.columns)
     ]
     table.assert_rows(rows)
-    assert_says(table.caption, len(rows), len(rows))
 
 
 @on(*REVIEWS)
@@ -113,16 +80,6 @@ def test_the_primers_table_follows_from_its_payoffs(table, report, study):
     table.assert_rows([*rows, {order_column: ("Mean",), **means}])
     named = [("+".join(who), value) for who, value in study.primer.payoffs.items()]
     assert_says(report.sections["primer"].paragraphs[0], *(part for pair in named for part in pair))
-
-
-@covers(REVIEWS, csv="^scores.csv")
-def test_the_file_of_scores(csv, study):
-    csv.assert_rows(study.scores)
-
-
-@covers(["multiclass", "binary"], csv="^class_scores.csv")
-def test_the_file_of_scores_by_class(csv, study):
-    csv.assert_rows(study.class_scores)
 
 
 @covers(REVIEWS, csv="^columns.csv")

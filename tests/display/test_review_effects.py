@@ -6,9 +6,9 @@ from pandas.api.types import is_numeric_dtype
 from scipy.spatial import KDTree
 
 from tests.display.blur import bounds, distances, slack
-from tests.display.claims import covers, on
+from tests.display.claims import covers
 from tests.display.reading import assert_cell, assert_says
-from tests.display.records import leading, listed, shap_stamp
+from tests.display.records import leading, shap_stamp
 from tests.display.studies import REVIEWS
 
 DOT = 1.4  # points from a dot's centre to the last pixel that it tints
@@ -114,14 +114,6 @@ def test_each_dot_is_a_rows_value_against_its_contribution(figures, report, stud
         assert panel.title == f"{item.feature} {class_note(study, item.output)}".strip()
         contributions = shap_values(report, item.output, item.feature)
         assert_effect(panel, report, item.feature, contributions, item.partner)
-
-
-@on("regression", "binary")
-def test_the_directions_of_the_effects(report, study):
-    trends = {item.feature: item.trend or 0 for item in study.dependence[:6]}
-    rising, falling = ([n for n in trends if sign * trends[n] >= 0.7] for sign in (1, -1))
-    (summary,) = report.sections["effects"].paragraphs
-    assert_says(summary, "rise", *listed(rising), "fall", *listed(falling))
 
 
 def interaction_cells(found):

@@ -28,7 +28,7 @@ def test_the_statement_and_the_two_lists(report, study):
     section, found = report.sections["selection"], study.selection
     (text,) = section.paragraphs
     scores = [found.rows, found.full_score, METRICS[study.verdict_metric], found.score]
-    assert_says(text, *statement(text, study), *scores)
+    assert_says(text, *statement(text, study), *scores, *[found.margin] * found.confirmed)
     names = [item.name for item in study.evidence]
     sides = [[n for n in names if n in found.kept], [n for n in names if n not in found.kept]]
     assert [text.split(", ") for _, text in section.facts] == (sides if found.confirmed else [])

@@ -1,9 +1,11 @@
 """The evidence behind a review's verdicts."""
 
+import pytest
+
 from tests.display.charts import drawn_at
 from tests.display.claims import covers, on
 from tests.display.reading import assert_says
-from tests.display.records import METRICS, evidence, leading, shuffle_stamp, spoken
+from tests.display.records import METRICS, evidence, leading, listed, shuffle_stamp, spoken
 from tests.display.studies import REFITTED, REVIEWS
 from tests.display.test_review_selection import limit_in
 
@@ -66,36 +68,59 @@ def test_the_design_and_the_fidelity_of_refits(report, study):
     section, refit, design = report.sections["verdicts"], study.refit, study.drop_design
     assert_says(section.paragraph("guide"), 1 - study.alpha)
     (held_out,) = (score.held_out for score in study.scores if score.metric == study.metric)
+    assert refit.score == pytest.approx(held_out)
     folds = [design.learned_rows, design.folds, design.scored_rows]
     margin = [design.margin, METRICS[design.metric], design.margin / design.gain]
-    scores = [refit.score, METRICS[study.metric], held_out, refit.mean_difference]
-    assert_says(section.paragraphs[-1], *folds, *margin, refit.training_rows, *scores)
+    assert_says(section.paragraphs[-1], *folds, *margin, refit.training_rows, "same predictions")
+
+
+def with_verdict(items, verdict):
+    return [item for item in items if item.verdict == verdict]
+
+
+def needed(study):
+    items = sorted(with_verdict(study.evidence, "needed"), key=lambda item: -item.refit.value)
+    return [*listed([item.name for item in items]), "needed"]
+
+
+def replaceable(study):
+    names, design = [e.name for e in with_verdict(study.evidence, "replaceable")], study.drop_design
+    return names and [*listed(names), "replaceable", design.margin, METRICS[design.metric]]
+
+
+def joint_shuffle(text, study):
+    shuffle = study.no_evidence.shuffle
+    loss = shuffle.value if shuffle.low > 0 else limit_in(text, "lose at most", shuffle.high)
+    return [loss, METRICS[study.verdict_metric]]
+
+
+def joint_refit(text, study):
+    refit, metric = study.no_evidence.refit, METRICS[study.drop_design.metric]
+    if refit.high <= 0:
+        return ["improved", metric, -refit.value]
+    if refit.value <= 0:
+        return ["no loss", limit_in(text, "it is at most", refit.high), metric]
+    return [refit.value, metric, limit_in(text, "and at most", refit.high)]
 
 
 @on(*REFITTED)
 def test_the_summary_and_the_joint_tests(report, study):
-    summary, *others = report.sections["verdicts"].paragraphs
-    shuffle_metric, metric = metrics(study).values()
-    named = {
-        verdict: [item for item in study.evidence if item.verdict == verdict]
-        for verdict in ("needed", "replaceable", "undecided")
-    }
-    alone, parts = {item.name for item in named["needed"]}, []
-    groups = [g for g in study.groups if g.verdict == "needed" and not alone & set(g.members)]
+    section, metric = report.sections["verdicts"], METRICS[study.drop_design.metric]
+    summary, parts = " ".join(section.items), needed(study)
+    alone = {item.name for item in with_verdict(study.evidence, "needed")}
+    groups = [g for g in with_verdict(study.groups, "needed") if not alone & set(g.members)]
     for group in sorted(groups, key=lambda group: -group.refit.value)[:1]:
         parts += [*group.members, group.refit.value, metric]
-    if items := named["replaceable"]:
-        limit = limit_in(summary, "less than", study.drop_design.margin)
-        parts += [*(item.name for item in items), "replaceable", limit, metric]
-    if items := named["undecided"]:
+    parts += replaceable(study)
+    if items := with_verdict(study.evidence, "undecided"):
         limit = limit_in(summary, "at most", max((e.refit or e.together).high for e in items))
         parts += [*(item.name for item in items), "undecided", limit, metric]
     assert_says(summary, *parts)
     if joint := study.no_evidence:
-        text, shuffle = others[0], joint.shuffle
-        loss = shuffle.value if shuffle.low > 0 else limit_in(text, "at most", shuffle.high)
-        refit = [joint.refit.value, metric, limit_in(text, "and at most", joint.refit.high)]
-        assert_says(text, len(joint.members), loss, shuffle_metric, *refit)
+        text = section.paragraphs[0]
+        assert_says(
+            text, len(joint.members), *joint_shuffle(text, study), *joint_refit(text, study)
+        )
 
 
 def file_row(item, *details):

@@ -9,16 +9,20 @@ from reportgen.record.review import Effect
 from tests import small
 
 
+def said(record):
+    return " ".join(record.findings)
+
+
 def test_a_grid_in_which_the_proxy_wins_says_so(small_experiment):
     record = small_experiment.model_copy(deep=True)
     for trial in record.study.trials[1:]:
         for item in trial.importance:
             item.feature = {"x1": "x2", "x2": "x1"}.get(item.feature, item.feature)
-    assert small_experiment.findings[0].startswith("x1 came first in 12 of 12")
-    assert record.findings[0].startswith(
+    assert "x1 came first in 12 of 12" in said(small_experiment)
+    assert (
         "x2 came first in 9 of 12 measurements. x1 came first in 3. "
         "The true contribution of x2 is zero."
-    )
+    ) in said(record)
 
 
 def test_modes_that_name_different_leaders_are_counted(small_experiment):
@@ -26,7 +30,7 @@ def test_modes_that_name_different_leaders_are_counted(small_experiment):
     for item in record.study.trials[0].importance:
         if (item.method, item.feature) == ("interventional", "z1"):
             item.share = 2.0
-    assert "changed the leading feature in 1 of 4 trials" in record.findings[0]
+    assert "changed the leading feature in 1 of 4 trials" in said(record)
 
 
 def test_one_method_and_one_condition_are_enough_for_a_report(tmp_path):
@@ -36,26 +40,31 @@ def test_one_method_and_one_condition_are_enough_for_a_report(tmp_path):
     assert "SHAP" not in " ".join(record.findings)
 
 
-def test_replaceable_features_are_never_said_to_go_together(awkward_review):
-    record = awkward_review.model_copy(deep=True)
-    for item in record.study.evidence[:2]:
+@pytest.fixture
+def review(awkward_review):
+    return awkward_review.model_copy(deep=True)
+
+
+def test_replaceable_features_are_never_said_to_go_together(review):
+    review.study.selection.confirmed = False
+    for item in review.study.evidence[:2]:
         item.verdict = "replaceable"
-    assert any("does not mean that they can all go at once" in text for text in record.findings)
+    assert "does not mean that they can all go at once" in said(review)
 
 
-def test_a_refit_that_is_clearly_better_is_not_called_indistinguishable(awkward_review):
-    record = awkward_review.model_copy(deep=True)
-    strongest = max(record.study.evidence, key=lambda item: item.shuffle.value)
-    strongest.verdict = "replaceable"
-    strongest.refit = Effect(value=-0.25, low=-0.3, high=-0.2, detectable=0.07)
-    assert any("improved the score by 0.25" in text for text in record.findings)
-
-
-def test_no_evidence_comes_with_the_loss_that_could_have_been_missed(awkward_review):
-    record = awkward_review.model_copy(deep=True)
-    last = record.study.evidence[-1]
-    last.verdict, last.shuffle = "no_evidence", Effect(value=0, low=-5, high=5, detectable=7.25)
-    assert any("a loss of up to 7.25" in text for text in record.findings)
+@pytest.mark.parametrize(
+    ("loss", "high", "phrase"),
+    [
+        (0.25, 0.31, r"cost 0\.250* in log loss, and at most 0\.31"),
+        (-0.25, 0.31, r"showed no loss; it is at most 0\.31"),
+        (-0.25, -0.2, r"improved log loss by 0\.25"),
+    ],
+)
+def test_no_evidence_comes_with_what_a_refit_without_them_all_loses(review, loss, high, phrase):
+    last, effect = review.study.evidence[-1], Effect(value=loss, low=-1, high=high, detectable=1)
+    last.verdict = "no_evidence"
+    review.study.no_evidence = last.model_copy(update={"members": ["a", "b"], "refit": effect})
+    assert re.search(phrase, said(review))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +95,7 @@ def test_an_axis_that_moves_either_error_is_not_said_to_move_none(small_experime
         for score in trial.truth:
             score.share_error = (0.01, 0.014)[trial.condition]
             score.row_error = (0.3, 0.35)[trial.condition]
-    assert any("per-row error from 30% to 35%" in text for text in record.findings)
+    assert re.search(r"Moving rho from 0 to 0.9 raised .* from 1\.0*% to 1\.40*%", said(record))
 
 
 def test_nothing_comes_first_in_a_model_without_splits():

@@ -74,14 +74,12 @@ def _headline(view: ReviewView) -> str:
 
 
 def _earlier(view: ReviewView, decimals: int) -> str | None:
-    """A comparison lists only the scores that moved, or that one of the records lacks."""
-    if not (baseline := view.record.baseline):
-        return None
-    for moved in baseline.movements:
-        if (moved.kind, moved.subject) == ("score", view.review.metric):
-            old = moved.old if isinstance(moved.old, float) else None
-            return None if old is None else view.words("review.earlier", score=fixed(old, decimals))
-    return view.words("review.earlier_same")
+    """If the score moved."""
+    key, baseline = ("score", view.review.metric), view.record.baseline
+    for moved in baseline.movements if baseline else []:
+        if (moved.kind, moved.subject) == key and isinstance(moved.old, float):
+            return view.words("review.earlier", score=fixed(moved.old, decimals))
+    return None
 
 
 def _in_plain_terms(view: ReviewView) -> str | None:

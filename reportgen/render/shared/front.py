@@ -22,7 +22,7 @@ def completed(front: Page, view: View, findings: list[str]) -> Page:
         title=presentation.title or front.title,
         purpose=presentation.purpose,
         facts=[*front.facts, *owner, *closing],
-        status=words.sentences(words("front.differs") if differs else None, _status(view)),
+        status=_status(view),
         tone="warning" if record.warnings or differs else "good",
         changes=change_summary(record.baseline, words) if record.baseline else [],
         findings=findings,
