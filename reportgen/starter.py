@@ -187,6 +187,8 @@ def _formula_lines(proposal: "Proposal") -> list[str]:
             + ("It is a log-odds, whose size is" if is_binary else "The noise is")
             + f" matched to the model's held-out {'AUC' if is_binary else 'R²'} of "
             f"{proposal.score:.3f}."
+            + " It stands for the commonest class, against all the others."
+            * (proposal.subject.model.task == "multiclass")
         ),
         'formula = """',
         *(f"  {_toml(line)[1:-1]}" for line in proposal.formula),

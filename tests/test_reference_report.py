@@ -10,6 +10,7 @@ from tests.small import pdf_text
 STATEMENTS = [
     "x1 came first in 90 of 90 measurements",
     "at most 0.003387 in seed means (at rho 0.95)",
+    "the largest gap in seed means is 0.0039, for x1",
     "0.0084 rho 0.99, seed 0 0.0516 0.0431 26 of 30",
     "x2 Path-dependent SHAP 0.0266 0.0419",
     "x2 Interventional SHAP 0.0268 0.0420",

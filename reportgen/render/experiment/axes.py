@@ -123,7 +123,7 @@ def _undetected(view: ExperimentView, effects: list[AxisEffect]) -> str | None:
     high = 100 * max((effect.high or 0 for effect in own), default=0)
     if low == high or any(effect.is_found for effect in own):
         return None
-    decimals = decimals_for([low, high], 2)
+    decimals = max(decimals_for([low, high], 2), 1)
     low_text, high_text = (fixed(end, decimals, signed=True) for end in (low, high))
     return view.words("axes.finding.unseen", what=_what(view, own[0]), low=low_text, high=high_text)
 

@@ -87,4 +87,6 @@ def findings(view: ExperimentView) -> Findings:
         sentences.append(words("finding.false_leader", features=idle))
     if trials.has_both_modes:
         sentences.append(order_by_mode(view))
-    return {10: words.sentences(*sentences)}
+    # On real columns the leader matters less than the nulls do, unless it is one of them.
+    is_alarming = view.experiment.population and trials.with_role("signal") and name in idle
+    return {5 if is_alarming else 10: words.sentences(*sentences)}

@@ -66,6 +66,7 @@ def test_trials_fit_the_models_like_and_score_as_it_does(model, cuts, library, k
         tables["model"]["library"] == library and kept.items() <= tables["model"]["params"].items()
     )
     assert "Zanzibar" not in text
+    assert ("commonest" in text) == (len(cuts or ()) > 1)
     assert [
         value
         for value in X["年 収"]

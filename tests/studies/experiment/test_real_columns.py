@@ -1,6 +1,7 @@
 """Experiments on the columns of a file."""
 
 import re
+import tomllib
 from itertools import permutations
 
 import numpy as np
@@ -12,9 +13,11 @@ import reportgen
 from reportgen.cli import main
 from reportgen.config.file import make_config
 from reportgen.errors import InputError
+from reportgen.shipped import shipped
 from reportgen.studies.experiment.fitted import fit_trial
 from reportgen.studies.experiment.plan import plan_experiment
 from reportgen.studies.experiment.planted import drawn_rows
+from tests.display.reading import assert_says
 from tests.studies.experiment.running import SMALL, run
 
 FORMULA = (
@@ -183,3 +186,14 @@ def test_no_number_in_the_record_is_one_persons_value(given):
 def test_no_rows_gap_between_the_modes_is_its_own(given):
     gaps = run(given).rows.iloc[:, -1]
     assert len(gaps) == 36 and gaps.is_monotonic_increasing and gaps.nunique() <= 4
+
+
+def test_page_one_says_what_the_nulls_got_and_that_one_of_them_leads():
+    example = tomllib.loads((shipped("examples") / "real-columns.toml").read_text("utf-8"))
+    example["experiment"] |= {"seeds": [0], "methods": ["gain"], "grid": {"noise": [0.3]}}
+    record = reportgen.build(example, cache=False, n_jobs=1)
+    shares = record.tables["importance"].set_index("feature").share
+    nulls = shares.drop(["mean radius", "mean texture", "worst symmetry"])
+    assert_says(record.findings[0], len(nulls), nulls.sum())
+    assert shares.idxmax() in nulls
+    assert record.findings[1].startswith(f"{shares.idxmax()} came first")
