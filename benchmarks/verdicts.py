@@ -1,68 +1,111 @@
-"""How often the verdicts are right, on real columns with a planted target.
+"""How often the verdicts are right, on designs whose truth is known.
 
-    python benchmarks/verdicts.py HOUSING_CSV [--first-seed 1000] [DESIGN ...]
+    python benchmarks/verdicts.py HOUSING_CSV [DESIGN ...] [--processes 2]
 
-HOUSING_CSV is the California housing data (Pace and Barry, 1997) with Géron's column names. Every
-verdict comes from the review's own code. A feature's worth is its mean refit loss over the data
-sets in which it was dropped alone, in margins.
+HOUSING_CSV is the California housing data (Pace and Barry, 1997) with Géron's column names. Most
+designs are the configs in benchmarks/calibration, with a row for each condition. Those that a
+config cannot state are in this file. Every verdict comes from the review's own code.
+
+A real feature's true loss is taken as its mean refit loss over the data sets. Upper limits are
+held against it only if the feature was dropped alone in nine of ten, since a mean over the data
+sets where it showed is too high. With --plain-refits, the true loss comes instead from models that
+are fitted from scratch without it, which would expose a bias in the review's refits.
 """
 
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.signal import lfilter
 
-from reportgen.config.schema import Config
+from reportgen.config.file import make_config, read_config
+from reportgen.measures.drop_column import refit_metric, row_losses
+from reportgen.measures.predictions import predicted
+from reportgen.models.base import Model
 from reportgen.models.fitting import fit_model
+from reportgen.render.experiment.verdicts import CLEARLY_WORTH
 from reportgen.rows import Rows
-from reportgen.studies.review.analyses.groups import find_groups
-from reportgen.studies.review.analyses.shuffles import shuffle
-from reportgen.studies.review.settings import resolve
+from reportgen.studies.experiment.fitted import fit_trial
+from reportgen.studies.experiment.plan import plan_experiment
+from reportgen.studies.experiment.settings import Settings as TrialSettings
+from reportgen.studies.experiment.settings import experiment_of
+from reportgen.studies.experiment.verdicts import judge, review_of
+from reportgen.studies.review.settings import Settings, resolve
+from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.subject.building import subject_from_objects
-from reportgen.studies.review.verdicts import decide
-from reportgen.tasks.runner import Runner
 from reportgen.terms import Library, Task
 
 Rng = np.random.Generator
 Planted = tuple[pd.DataFrame, np.ndarray]
 
+CONFIGS = {path.stem: path for path in sorted(Path(__file__).parent.glob("calibration/*.toml"))}
 REAL = ["median_income", "latitude", "households", "housing_median_age"]
 CORRELATED = ["longitude", "total_rooms", "total_bedrooms", "population"]
 NOT_FEATURES = ["customer", "day", "weight"]
 CUSTOMER_ROWS = 20
+FIRST_SEED = 1000
+MOSTLY = 0.9
+TRUTH_ROWS = 20  # enough to tell the real features from the nulls
+HEADINGS = [
+    *("Design", "A null is `needed`", "Worth two margins, yet `replaceable`"),
+    *("Upper limit below the true loss", "Real features `needed`", "Refits", "CPU seconds"),
+]
 
 
-def signal(frame: pd.DataFrame, age: float = 0.25) -> np.ndarray:
+@dataclass(frozen=True)
+class DataSet:
+    subject: Subject
+    settings: Settings
+    real: list[str]
+    fit: Callable[[Rows], Model]  # as the subject's model was fitted
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    draw: Callable[[int], DataSet]
+    data_sets: int
+
+
+def from_config(name: str, housing: Path) -> Iterator[Design]:
+    overrides: dict[str, Any] = {"shap.rows": TRUTH_ROWS}
+    experiment = experiment_of(read_config(CONFIGS[name]))
+    if experiment.data:
+        overrides["experiment.data"] = str(housing.resolve())
+    plan, population = plan_experiment(read_config(CONFIGS[name], overrides), None)
+    for condition in plan:
+        label = ", ".join([name, *map(str, condition.values.values())])
+        draw = partial(_trial, condition.settings, population and population.frame)
+        yield Design(label, draw, len(experiment.seeds))
+
+
+def _trial(settings: TrialSettings, frame: pd.DataFrame | None, seed: int) -> DataSet:
+    sample = settings.source.draw(frame, seed, settings.rows, settings.test_size)
+    fitted = fit_trial(sample, settings, seed)
+    real = sample.features.columns[fitted.truth.any(axis=0)].tolist()
+    task, params = settings.source.task, settings.params
+    fit = partial(fit_model, settings.library, task, params=params, seed=seed)
+    return DataSet(*review_of(fitted), real, fit)
+
+
+def signal(frame: pd.DataFrame) -> np.ndarray:
+    """The formula of calibration/plain.toml."""
     terms = frame[REAL].assign(
         median_income=np.log(frame.median_income), households=np.log(frame.households)
     )
-    return ((terms - terms.mean()) / terms.std()).to_numpy() @ [1, 0.6, 0.6, age]
+    return ((terms - terms.mean()) / terms.std()).to_numpy() @ [1, 0.6, 0.6, 0.25]
 
 
 def plain(frame: pd.DataFrame, rng: Rng) -> Planted:
     return frame, signal(frame) + rng.normal(size=len(frame))
-
-
-def near_the_margin(frame: pd.DataFrame, rng: Rng) -> Planted:
-    """Age is worth just over twice the margin."""
-    return frame, signal(frame, age=0.38) + rng.normal(size=len(frame))
-
-
-def nothing(frame: pd.DataFrame, rng: Rng) -> Planted:
-    return frame.rename(columns=lambda name: f"null {name}"), rng.normal(size=len(frame))
-
-
-def lognormal(frame: pd.DataFrame, rng: Rng) -> Planted:
-    return frame, np.exp(0.6 * signal(frame) + 0.8 * rng.normal(size=len(frame)))
-
-
-def rare(frame: pd.DataFrame, rng: Rng) -> Planted:
-    return frame, (signal(frame) - 4.7 + rng.logistic(size=len(frame)) > 0).astype(int)
 
 
 def classes(frame: pd.DataFrame, rng: Rng) -> Planted:
@@ -90,143 +133,166 @@ def customers_by_row(frame: pd.DataFrame, rng: Rng) -> Planted:
 
 def in_time(frame: pd.DataFrame, rng: Rng) -> Planted:
     """The noise column and the target's noise each wander, so random folds would link them."""
-
     column, noise = lfilter([np.sqrt(1 - 0.95**2)], [1, -0.95], rng.normal(size=(2, len(frame))))
     frame = frame.assign(noise=column, day=np.arange(len(frame)))
     return frame, signal(frame) + 0.7 * noise + 0.7 * rng.normal(size=len(frame))
 
 
-def wide(frame: pd.DataFrame, rng: Rng) -> Planted:
-    more = pd.DataFrame(rng.normal(size=(len(frame), 51))).add_prefix("noise ")
-    return plain(frame.join(more), rng)
-
-
-def binary(frame: pd.DataFrame, rng: Rng) -> Planted:
-    """The reference experiment at rho 0.99, with a weak feature `w`, cut at 0."""
-    names = ["x1", "w", "x2", "z1", "z2", "z3"]
-    frame = pd.DataFrame(rng.normal(size=(len(frame), len(names))), columns=names)
-    frame["x2"] = 0.99 * frame.x1 + np.sqrt(1 - 0.99**2) * frame.x2
-    return frame, (3 * frame.x1 + 0.25 * frame.w + rng.normal(size=len(frame)) > 0).to_numpy(int)
-
-
 BOOSTED = {"n_estimators": 50, "num_leaves": 8, "learning_rate": 0.15}
-SUBSAMPLED = BOOSTED | {"colsample_bytree": 0.6, "subsample": 0.7, "subsample_freq": 1}
-SHALLOW = {"n_estimators": 50, "max_depth": 3, "learning_rate": 0.15}
-FOREST = {"n_estimators": 25, "max_features": 0.34, "min_samples_leaf": 5}
+FOREST = {"n_estimators": 25, "max_features": 3, "min_samples_leaf": 5}
 
 
 @dataclass(frozen=True)
-class Design:
-    plant: Callable[[pd.DataFrame, Rng], Planted] = plain
+class Coded:
+    """A design on the housing columns that no config can state."""
+
+    plant: Callable[[pd.DataFrame, Rng], Planted]
+    review: dict[str, Any] = field(default_factory=dict)
     task: Task = "regression"
     library: Library = "lightgbm"
     params: dict[str, Any] = field(default_factory=BOOSTED.copy)
     training: int = 2100
     held_out: int = 900
-    config: dict[str, Any] = field(default_factory=dict)
     data_sets: int = 100
 
+    def draw(self, housing: pd.DataFrame, seed: int) -> DataSet:
+        rng, count = np.random.default_rng(seed), self.training + self.held_out
+        drawn = housing.sample(count, replace=count > len(housing), random_state=rng)
+        X, y = self.plant(drawn.reset_index(drop=True).assign(noise=rng.normal(size=count)), rng)
+        train, held_out = (
+            (X.iloc[part], y[part]) for part in np.split(np.arange(count), [self.training])
+        )
+        weights = train[0]["weight"].to_numpy() if "weight" in X else None
+        fit = partial(fit_model, self.library, self.task, params=self.params, seed=seed)
+        model = fit(Rows(train[0].drop(columns=NOT_FEATURES, errors="ignore"), train[1], weights))
+        config = make_config(self.review, {"seed": seed})
+        subject = subject_from_objects(config, model, *held_out, train=train)
+        return DataSet(subject, resolve(config, subject), REAL, fit)
 
-DESIGNS = {
-    "plain": Design(),
-    "subsampled": Design(params=SUBSAMPLED),
-    "near-the-margin": Design(near_the_margin),
-    "no-signal": Design(nothing),
-    "lognormal": Design(lognormal),
-    "rare": Design(
-        rare,
-        "binary",
-        params={"n_estimators": 40, "num_leaves": 6, "learning_rate": 0.07},
-        training=7000,
-        held_out=3000,
+
+CODED = {
+    "customers": Coded(customers, {"data": {"group": "customer"}}),
+    "customers-by-row": Coded(customers_by_row, {"data": {"id": "customer"}}),
+    "time": Coded(in_time, {"stability": {"split": "time", "column": "day"}}),
+    "weights": Coded(weighted, {"data": {"weight": "weight"}}),
+    "classes": Coded(classes, task="multiclass", params=BOOSTED | {"n_estimators": 25}),
+    # A config would split the file first, and leave the forest 1,200 different rows.
+    "forest-large": Coded(
+        plain, library="random_forest", params=FOREST, training=3000, held_out=50_000, data_sets=30
     ),
-    "binary": Design(binary, "binary", params={"n_estimators": 50}, training=4200, held_out=1800),
-    "customers": Design(customers, config={"data": {"group": "customer"}}),
-    "customers-by-row": Design(customers_by_row, config={"data": {"id": "customer"}}),
-    "time": Design(in_time, config={"stability": {"split": "time", "column": "day"}}),
-    "weights": Design(weighted, config={"data": {"weight": "weight"}}),
-    "classes": Design(classes, "multiclass", params=BOOSTED | {"n_estimators": 25}),
-    "wide": Design(wide, params=BOOSTED | {"max_bin": 63}),
-    "xgboost": Design(library="xgboost", params=SHALLOW | {"subsample": 0.7}),
-    "catboost": Design(library="catboost", params=SHALLOW),
-    "forest": Design(library="random_forest", params=FOREST),
-    "forest-large": Design(
-        library="random_forest", params=FOREST, held_out=50_000, training=3000, data_sets=30
-    ),
-    "subsampled-large": Design(params=SUBSAMPLED, training=100_000, held_out=50_000, data_sets=30),
 }
 
 
-def outcomes(design: Design, housing: pd.DataFrame, seed: int) -> Iterator[dict[str, Any]]:
-    """One for each feature of one data set."""
-    rng, count = np.random.default_rng(seed), design.training + design.held_out
-    drawn = housing.sample(count, replace=count > len(housing), random_state=rng)
-    X, y = design.plant(drawn.reset_index(drop=True).assign(noise=rng.normal(size=count)), rng)
-    train, held_out = (
-        (X.iloc[part], y[part]) for part in np.split(np.arange(count), [design.training])
-    )
-    weights = train[0]["weight"].to_numpy() if "weight" in X else None
-    rows = Rows(train[0].drop(columns=NOT_FEATURES, errors="ignore"), train[1], weights)
-    model = fit_model(design.library, design.task, rows, params=design.params, seed=seed)
-    config = Config.model_validate(design.config | {"seed": seed})
-    subject = subject_from_objects(config, model, *held_out, train=train)
-    settings, order = resolve(config, subject), list(range(len(subject.features)))
-    grouping = find_groups(subject, settings, [], order)
-    shuffles = shuffle(subject.model, subject.held_out, grouping, settings, 1)
-    found = decide(subject, settings, order, grouping, shuffles, Runner())
-    for item in found.features:
-        yield {
-            "seed": seed,
-            "feature": item.name,
-            "is_null": item.name not in (*REAL, "x1", "w"),
-            "verdict": item.verdict,
-            "loss": item.refit and item.refit.value,
-            "high": item.refit and item.refit.high,
-            "margin": found.design.margin,
-            "refits": found.design.refits,
-        }
+def designs_named(name: str, housing: Path) -> list[Design]:
+    if name in CONFIGS:
+        return list(from_config(name, housing))
+    columns = pd.read_csv(housing)[REAL + CORRELATED]
+    return [Design(name, partial(CODED[name].draw, columns), CODED[name].data_sets)]
 
 
-def summary(table: pd.DataFrame) -> str:
-    table = table.astype({"loss": float, "high": float})
-    mean_loss = table.groupby("feature").loss.transform("mean")
-    is_needed, is_large = table.verdict == "needed", mean_loss >= 2 * table.margin.mean()
-    false = (is_needed & table.is_null).groupby(table.seed).any()
-    large, limited = table[is_large & ~table.is_null], table.high.notna()
-    missed = (large.verdict == "replaceable").sum()
-    real = is_needed[~table.is_null].groupby(table.feature, sort=False).mean()
-    return "; ".join(
-        [
-            f"a null needed in {false.sum()} of {len(false)}",
-            f"worth 2 margins but replaceable {missed} of {len(large)}",
-            f"upper limit below the worth {(table.high < mean_loss)[limited].mean():.1%}",
-            "needed " + ", ".join(f"{name} {rate:.0%}" for name, rate in real.items()),
-            f"{table.refits.mean():.0f} refits",
-        ]
+def outcomes(design: Design, seed: int, plain_refits: bool) -> pd.DataFrame:
+    """A row for each feature of one data set."""
+    start, drawn = time.process_time(), design.draw(seed)
+    # The rows that refits explain only serve to name stand-ins.
+    settings = replace(drawn.settings, extra_rows=0)
+    found = judge(drawn.subject, settings, range(len(drawn.subject.features)))
+    table = pd.DataFrame(item.model_dump() for item in found.features)
+    table = table.astype(dict.fromkeys(["loss", "low", "high"], float))
+    if plain_refits:
+        table["plain_loss"] = table.feature.map(plain_losses(drawn))
+    return table.assign(
+        design=design.name,
+        seed=seed,
+        is_real=table.feature.isin(drawn.real),
+        margin=found.margin,
+        refits=found.refits,
+        seconds=time.process_time() - start,
     )
+
+
+def plain_losses(drawn: DataSet) -> pd.Series:
+    """On the held-out rows, of a model fitted without each real feature."""
+    subject = drawn.subject
+    metric = refit_metric(subject.model.task, drawn.settings.metric.name)
+
+    def loss(model: Model, rows: Rows) -> float:
+        return float(np.average(row_losses(predicted(model, rows), metric), weights=rows.weights))
+
+    dropped = {name: [subject.features.index(name)] for name in drawn.real}
+    without = {
+        name: loss(drawn.fit(subject.known.without(columns)), subject.held_out.without(columns))
+        for name, columns in dropped.items()
+    }
+    return pd.Series(without, dtype=float) - loss(subject.model, subject.held_out)
+
+
+def row(name: str, table: pd.DataFrame) -> list[str]:
+    """Of one design, or of several together."""
+    real, nulls = table[table.is_real], table[~table.is_real]
+    false = (nulls.verdict == "needed").groupby([nulls.design, nulls.seed]).any()
+    by_feature = real.groupby(["design", "feature"])
+    losses = by_feature["plain_loss" if "plain_loss" in real else "loss"]
+    true_loss = losses.transform("mean")
+    is_known = losses.transform("count") >= MOSTLY * losses.transform("size")
+    is_large = true_loss >= CLEARLY_WORTH * by_feature.margin.transform("mean")
+    needed = (real.verdict == "needed").groupby(real.feature, sort=False).mean()
+    powers = ", ".join(f"{feature} {rate:.0%}" for feature, rate in needed.items())
+    return [
+        name,
+        _count(false),
+        _count(real.verdict[is_large] == "replaceable"),
+        _count((real.high < true_loss)[is_known & real.high.notna()]),
+        powers if table.design.nunique() == 1 else "",
+        f"{table.groupby(['design', 'seed']).refits.first().mean():.0f}",
+        f"{table.groupby(['design', 'seed']).seconds.first().mean():.1f}",
+    ]
+
+
+def _count(events: pd.Series) -> str:
+    return f"{events.sum()} of {len(events)} ({events.mean():.1%})" if len(events) else ""
+
+
+def _show(cells: list[str]) -> None:
+    click.echo(f"| {' | '.join(cells)} |")
 
 
 @click.command(help=__doc__)
-@click.argument("housing", type=click.Path(exists=True, path_type=Path))
-@click.argument("designs", nargs=-1, type=click.Choice(list(DESIGNS)))
-@click.option("--first-seed", default=1000, show_default=True)
-@click.option("--data-sets", type=int, help="In place of each design's own number.")
-@click.option("--save", type=click.Path(path_type=Path), help="A folder for every outcome.")
+@click.argument("housing", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("names", nargs=-1, type=click.Choice([*CONFIGS, *CODED]))
+@click.option("--first-seed", default=FIRST_SEED, show_default=True)
+@click.option("--data-sets", type=click.IntRange(1), help="In place of each design's own number.")
+@click.option("--processes", type=click.IntRange(1), default=1, show_default=True)
+@click.option("--plain-refits", is_flag=True, help="Costs a fit for each real feature.")
+@click.option("--save", type=click.Path(path_type=Path), help="A CSV file for every verdict.")
 def main(
     housing: Path,
-    designs: tuple[str, ...],
+    names: tuple[str, ...],
     first_seed: int,
     data_sets: int | None,
+    processes: int,
+    plain_refits: bool,
     save: Path | None,
 ) -> None:
-    columns = pd.read_csv(housing)[REAL + CORRELATED]
-    for name in designs or DESIGNS:
-        design = DESIGNS[name]
-        seeds = range(first_seed, first_seed + (data_sets or design.data_sets))
-        table = pd.DataFrame(row for seed in seeds for row in outcomes(design, columns, seed))
-        click.echo(f"{name}: {summary(table)}")
+    designs = [
+        replace(design, data_sets=data_sets or design.data_sets)
+        for name in dict.fromkeys(names or [*CONFIGS, *CODED])
+        for design in designs_named(name, housing)
+    ]
+    results = Parallel(processes, return_as="generator")(
+        delayed(outcomes)(design, seed, plain_refits)
+        for design in designs
+        for seed in range(first_seed, first_seed + design.data_sets)
+    )
+    _show(HEADINGS)
+    _show(["---"] * len(HEADINGS))
+    tables = []
+    for design in designs:
+        tables.append(pd.concat(islice(results, design.data_sets), ignore_index=True))
+        _show(row(design.name, tables[-1]))
         if save:
-            table.to_csv(save / f"{name}.csv", index=False)
+            pd.concat(tables).to_csv(save, index=False)
+    if len(tables) > 1:
+        _show(row("All", pd.concat(tables, ignore_index=True)))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from reportgen.studies.experiment.fitted import Fitted
 from reportgen.studies.review.analyses.groups import find_groups
 from reportgen.studies.review.analyses.shuffles import shuffle
 from reportgen.studies.review.run import sampled_rows
-from reportgen.studies.review.settings import resolve
+from reportgen.studies.review.settings import Settings, resolve
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.verdicts import decide
 from reportgen.tasks.runner import Runner
@@ -17,8 +17,17 @@ from reportgen.tasks.runner import Runner
 
 def trial_verdicts(fitted: Fitted, order: Sequence[int]) -> TrialVerdicts:
     """`order` lists every column, the most important first."""
+    return judge(*review_of(fitted), order)
+
+
+def review_of(fitted: Fitted) -> tuple[Subject, Settings]:
     subject = _subject(fitted)
-    settings = resolve(make_config(fitted.settings.review or {}, {"seed": fitted.seed}), subject)
+    config = make_config(fitted.settings.review or {}, {"seed": fitted.seed})
+    return subject, resolve(config, subject)
+
+
+def judge(subject: Subject, settings: Settings, order: Sequence[int]) -> TrialVerdicts:
+    """The steps of a review that its verdicts rest on, and no others."""
     sampled = sampled_rows(subject, settings)
     grouping = find_groups(sampled, settings, [], order)
     shuffles = shuffle(subject.model, sampled.held_out, grouping, settings, 1)
