@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportgen.engine.blocks import even_slices
 from reportgen.engine.forest import Forest
-from reportgen.models.base import Capability, Column, ColumnRoutes, Model, copy_name
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, copy_name
 from reportgen.models.plumbing import digest
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode
@@ -121,9 +122,22 @@ class DummiesModel(Model):
         return self._inner.encode(self._spread(frame))
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
-        rows = max(_CELLS_AT_ONCE // len(self._owners), 1)
-        parts = (frame[start : start + rows] for start in range(0, len(frame), rows))
-        return np.concatenate([self._inner.raw_predict(self._spread(part)) for part in parts])
+        return np.concatenate(
+            [self._inner.raw_predict(self._spread(frame[b])) for b in self._blocks(frame)]
+        )
+
+    def predict(self, frame: pd.DataFrame, offset: Floats | None = None) -> Floats:
+        """The inner model's, which need not be a function of its raw output."""
+        parts = (
+            self._inner.predict(
+                self._spread(frame[block]), None if offset is None else offset[block]
+            )
+            for block in self._blocks(frame)
+        )
+        return np.concatenate([*parts])
+
+    def _blocks(self, frame: pd.DataFrame) -> list[slice]:
+        return even_slices(len(frame), max(_CELLS_AT_ONCE // len(self._owners), 1))
 
     def link(self, raw: Floats) -> Floats:
         return self._inner.link(raw)
@@ -141,6 +155,15 @@ class DummiesModel(Model):
 
     def all_rounds(self) -> Model:
         return DummiesModel(self._inner.all_rounds(), self._sets)
+
+    @property
+    def length(self) -> Length | None:
+        return self._inner.length
+
+    def refitting_at(self, length: Length) -> Self:
+        model = super().refitting_at(length)
+        model._inner = self._inner.refitting_at(length)
+        return model
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         inner = self._inner.refit(replace(sample, frame=self._spread(sample.frame, sources)), seed)
