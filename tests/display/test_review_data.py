@@ -8,7 +8,12 @@ from tests.display.reading import assert_says
 from tests.display.studies import REVIEWS
 
 TREATMENTS = {"number": "a number", "set": "a set", "unused": "never split"}
-ROUTES = {"as_zero": "is read as 0", "with_rest": "joins unlisted levels", None: None}
+ROUTES = {
+    "as_zero": "is read as 0",
+    "with_rest": "joins unlisted levels",
+    "unused": "has no effect",
+    None: None,
+}
 
 
 def in_report_order(study, items):

@@ -68,7 +68,7 @@ def test_the_design_and_the_fidelity_of_refits(report, study):
     section, refit, design = report.sections["verdicts"], study.refit, study.drop_design
     assert_says(section.paragraph("guide"), 1 - study.alpha)
     (held_out,) = (score.held_out for score in study.scores if score.metric == study.metric)
-    assert refit.score == pytest.approx(held_out)
+    assert refit.score == pytest.approx(held_out) and not refit.shortened
     folds = [design.learned_rows, design.folds, design.scored_rows]
     margin = [design.margin, METRICS[design.metric], design.margin / design.gain]
     assert_says(section.paragraphs[-1], *folds, *margin, refit.training_rows, "same predictions")

@@ -52,7 +52,8 @@ def _facts(view: ReviewView) -> list[tuple[str, str]]:
     words, model, data = view.words, view.review.model, view.review.data
     positive = data.positive_class
     target = view.target if positive is None else event_of(view.target, view.label(positive))
-    path = next((source.path for source in view.record.inputs if source.role == "model"), None)
+    paths = [file.path for file in view.record.inputs if file.role == "model" and file.path]
+    path = ", ".join(paths if len(paths) < 3 else [paths[0], "…", paths[-1]])
     name = f"{model.package} {model.estimator}" + (f" ({path})" if path else "")
     return [
         (words("front.model"), words(f"review.{model.origin}", model=name)),

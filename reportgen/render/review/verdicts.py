@@ -190,7 +190,15 @@ def _about_refits(view: ReviewView) -> str:
     words, review, design = view.words, view.review, view.review.drop_design
     if not any(_limit(item) is not None for item in review.evidence) and not review.refit:
         return words.sentences(words("verdicts.no_refits"), view.why_skipped("drop_column"))
-    return words.sentences(_design(view, design) if design else _bounded(view), _fidelity(view))
+    made = words.sentences(_parameters(view), _design(view, design)) if design else _bounded(view)
+    return words.sentences(made, _fidelity(view))
+
+
+def _parameters(view: ReviewView) -> str:
+    if not (short := view.review.refit and view.review.refit.shortened):
+        return view.words("verdicts.same_parameters")
+    key = "verdicts.fewer_trees" if short.rate is None else "verdicts.fewer_rounds"
+    return view.words(key, **short.model_dump())
 
 
 def _design(view: ReviewView, design: DropDesign) -> str:

@@ -14,7 +14,7 @@ def section(view: ExperimentView | ReviewView) -> Section:
             words("limits.seeds", seeds=len(view.experiment.seeds)),
             words("limits.truth"),
         ]
-        if "drop_column" not in view.experiment.methods:
+        if "drop_column" not in view.experiment.methods and not view.trials.has_verdicts:
             own.append(words("limits.no_refit"))
     else:
         own = [

@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 from reportgen.engine.blocks import even_slices, in_order
 from reportgen.measures.metrics import Metric, metric_for, metrics_for
-from reportgen.measures.predictions import Predicted, constant, predict_raw, predicted
+from reportgen.measures.predictions import (
+    Predicted,
+    featureless,
+    predict_raw,
+    predicted,
+    predicted_from,
+)
 from reportgen.measures.score_intervals import interval_of
 from reportgen.record.privacy import Gate
 from reportgen.record.review import ClassScore, Score
@@ -35,8 +41,8 @@ def measure_performance(subject: Subject, training: Rows | None, threads: int) -
         raw = predict_raw(model, held_out.frame, threads=threads)
     return Performance(
         raw=raw,
-        held_out=Predicted(held_out, model.link(raw)),
-        baseline=constant(subject.labelled, held_out, model.n_classes),
+        held_out=predicted_from(model, held_out, raw),
+        baseline=featureless(model, subject.labelled, held_out),
         training=predicted(model, training, threads=threads)
         if training and training.varies
         else None,
@@ -49,7 +55,8 @@ def scores(performance: Performance, task: Task, first: Metric) -> list[Score]:
 
 
 def _score(performance: Performance, metric: Metric) -> Score:
-    found = interval_of(metric, performance.held_out.rows, performance.held_out.predictions)
+    held_out = performance.held_out
+    found = interval_of(metric.at(held_out.threshold), held_out.rows, held_out.predictions)
     return Score(
         metric=metric.name,
         held_out=found.value,
@@ -64,7 +71,7 @@ def _score(performance: Performance, metric: Metric) -> Score:
 def class_scores(held_out: Predicted, classes: list[str], gate: Gate) -> list[ClassScore]:
     probabilities, weights, listed = held_out.predictions, held_out.rows.full_weights, []
     for index, label in enumerate(classes):
-        actual, called = held_out.rows.target == index, probabilities.argmax(axis=1) == index
+        actual, called = held_out.rows.target == index, held_out.classes == index
         is_called_often = gate.allows(int(np.count_nonzero(weights[called])))
         listed.append(
             ClassScore(
