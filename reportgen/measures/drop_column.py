@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.measures.intervals import independent_rows, standard_error
-from reportgen.measures.predictions import Predicted, constant
+from reportgen.measures.predictions import Predicted, featureless
 from reportgen.measures.recalibration import recalibrated
 from reportgen.measures.refitting import Refit, at_full_length, pooled, refit
 from reportgen.measures.shap import Outputs, modes_of
@@ -28,7 +28,7 @@ def refit_without(
 ) -> tuple[Predicted, Refit | None]:
     """The refit's predictions, and the refit. With no column left there is only a constant."""
     if len(dropped) == len(model.columns):
-        return constant(learned, scored, model.n_classes), None
+        return featureless(model, learned, scored), None
     refitted = refit(model, learned.without(dropped), seed)
     return pooled(model, scored, refitted.predictions(scored.without(dropped))), refitted
 

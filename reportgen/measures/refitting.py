@@ -39,7 +39,7 @@ def at_full_length(found: Predicted, measure: Callable[[Predicted], Measured]) -
     """What `measure` would give for a refit with all of the model's trees."""
     if not isinstance(found, _FromHalves):
         return measure(found)
-    whole: Any = measure(Predicted(found.rows, found.predictions))
+    whole: Any = measure(Predicted(found.rows, found.predictions, threshold=found.threshold))
     return whole + found.excess * (whole - sum(map(measure, found.halves)) / 2)
 
 
@@ -50,7 +50,7 @@ class Refit:
 
     def predictions(self, rows: Rows) -> Floats:
         """Those of each part, stacked."""
-        return np.stack([part.predict(rows.frame) for part in self.parts])
+        return np.stack([part.predict(rows.frame, rows.offset) for part in self.parts])
 
     def values(self, frame: pd.DataFrame, mode: Mode, background: pd.DataFrame) -> Floats:
         """SHAP values (rows, columns, outputs)."""
@@ -73,10 +73,10 @@ def refit(model: Model, rows: Rows, seed: int | None = None) -> Refit:
 
 def pooled(model: Model, rows: Rows, stacked: Floats) -> Predicted:
     """From the `Refit.predictions` of a refit of `model`."""
-    if len(stacked) == 1:
-        return Predicted(rows, stacked[0])
-    halves = [Predicted(rows, half) for half in stacked]
-    return _FromHalves(rows, stacked.mean(axis=0), halves, _excess(model))
+    parts = [Predicted(rows, part, threshold=model.threshold) for part in stacked]
+    if len(parts) == 1:
+        return parts[0]
+    return _FromHalves(rows, stacked.mean(axis=0), parts, _excess(model), threshold=model.threshold)
 
 
 def _excess(model: Model) -> float:

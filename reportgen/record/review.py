@@ -20,6 +20,7 @@ from reportgen.terms import (
     Unit,
     Verdict,
     VerdictRule,
+    Wrapping,
 )
 
 Analysis = Literal[
@@ -46,6 +47,13 @@ SkipReason = Literal[
 ]
 
 
+class ClassThreshold(Part):
+    """The model chooses the class `label` where its probability reaches `probability`."""
+
+    label: str
+    probability: float
+
+
 class ModelSummary(Part):
     origin: Literal["submitted", "fitted"]
     package: str
@@ -59,6 +67,11 @@ class ModelSummary(Part):
     rounds: int | None
     rounds_stored: int | None
     params: dict[str, JsonValue]
+    wrappers: list[Wrapping] = []
+    """What turns the explained trees' prediction into the model's, the innermost first."""
+    is_linked: bool = True
+    """False if members' raw outputs are averaged for SHAP, and their predictions for scores."""
+    threshold: ClassThreshold | None = None
 
 
 class ColumnSummary(Part):
@@ -356,6 +369,21 @@ CaseReason = Literal[
 ]  # fmt: skip
 
 
+class Mark(Part):
+    raw: float
+    prediction: float
+
+
+class FinalScale(Part):
+    """What the whole model predicts at some values of the explained output, with no offset."""
+
+    base: dict[Mode, float]
+    end: float
+    """At the case's `raw`. For a band that is not its mean prediction."""
+    marks: list[Mark]
+    """Round predictions along the way."""
+
+
 class Case(Part):
     """One prediction or the average of a band of them, from base value to raw output."""
 
@@ -375,6 +403,8 @@ class Case(Part):
     rest: dict[Mode, float]
     """The sum over the `rest_features` that are not listed."""
     rest_features: int
+    final: FinalScale | None = None
+    """For a model with a wrapper or an offset, unless it has more than two classes."""
 
 
 class ColumnSplits(Part):

@@ -20,7 +20,7 @@ from reportgen.measures.drop_column import (
 )
 from reportgen.measures.intervals import Family
 from reportgen.measures.metrics import metric_for
-from reportgen.measures.predictions import constant
+from reportgen.measures.predictions import featureless
 from reportgen.measures.sampling import generator, random_rows
 from reportgen.measures.splitting import Fold, cut_folds
 from reportgen.record.review import DropDesign, Effect
@@ -191,9 +191,7 @@ class Dropper:
 
     def _trivial(self, fold: Fold) -> Floats:
         learned, scored = map(self.job.training.take, fold)
-        return row_losses(
-            constant(learned, scored, self.job.model.n_classes), self.job.refit_metric
-        )
+        return row_losses(featureless(self.job.model, learned, scored), self.job.refit_metric)
 
     def _paired(self, columns: Columns) -> list[tuple[int, Result, Result]]:
         own, full = self.results[columns], self.results[()]

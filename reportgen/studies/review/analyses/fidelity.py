@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.measures.metrics import Metric
-from reportgen.measures.predictions import Predicted, constant, predicted
+from reportgen.measures.predictions import Predicted, featureless, predicted
 from reportgen.measures.refitting import pooled, refit
 from reportgen.measures.weighted import correlation
 from reportgen.models.base import Model
@@ -63,7 +63,7 @@ def reproduce(subject: Subject, settings: Settings, runner: Runner) -> Reproduce
     if isinstance(training := training_rows(subject, settings), Skip):
         return training
     own, rows, length = subject.model, subject.held_out, settings.refit.length
-    reviewed, trivial = predicted(own, rows), constant(training, rows, own.n_classes)
+    reviewed, trivial = predicted(own, rows), featureless(own, training, rows)
 
     def refitted(model: Model) -> Predicted | Skip:
         job = ScoredJob(model, subject.outputs, training, rows)

@@ -9,7 +9,7 @@ from reportgen.measures.drop_column import cross_loss, refit_without
 from reportgen.measures.intervals import Family
 from reportgen.measures.metrics import Metric, metric_for
 from reportgen.measures.permutation import shuffle_losses
-from reportgen.measures.predictions import Predicted, constant
+from reportgen.measures.predictions import Predicted, featureless
 from reportgen.measures.sampling import generator
 from reportgen.measures.splitting import Fold, cut_folds, hold_out, keeps_apart
 from reportgen.record.review import Selection, SelectionStep
@@ -68,7 +68,7 @@ def sufficient_set(
         return Skip("too_few_rows")
 
     job = _EliminationJob(model, subject.outputs, training, folds, metric.name, settings.seed)
-    trivial = [constant(training.take(a), training.take(b), model.n_classes) for a, b in folds]
+    trivial = [featureless(model, training.take(a), training.take(b)) for a, b in folds]
     baseline = float(np.mean([each.score(metric) for each in trivial]))
     steps = _eliminate(job, metric, baseline, runner)
     runner.progress.expect(_LABEL, 0)
@@ -86,7 +86,7 @@ def sufficient_set(
         return skip
     full, fewer = (r for r in results if not isinstance(r, Skip))
     loss, error = fewer.loss_against(full, metric)
-    constant_score = constant(training, scored, model.n_classes).score(metric)
+    constant_score = featureless(model, training, scored).score(metric)
     margin = settings.verdicts.margin * max(metric.loss_of(full.score(metric), constant_score), 0)
     # A gain is given no credit: on few rows, lucky gains would be all that is ever confirmed.
     bound = max(loss, 0.0) + family.allowance(error)

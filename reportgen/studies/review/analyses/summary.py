@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.record.privacy import Gate
-from reportgen.record.review import ColumnSummary, DataSummary, ModelSummary
+from reportgen.record.review import ClassThreshold, ColumnSummary, DataSummary, ModelSummary
 from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.workload import Workload
@@ -24,7 +24,17 @@ def model_summary(subject: Subject) -> ModelSummary:
         rounds=model.rounds,
         rounds_stored=model.rounds_stored,
         params=model.params,
+        wrappers=[*model.wrappers],
+        is_linked=model.is_linked,
+        threshold=_threshold(subject),
     )
+
+
+def _threshold(subject: Subject) -> ClassThreshold | None:
+    """Rounded, since a tuned one may be a training row's own probability."""
+    if (own := subject.model.threshold) is None:
+        return None
+    return ClassThreshold(label=subject.classes[own.index], probability=round(own.value, 3))
 
 
 def data_summary(subject: Subject, weight: str | None, gate: Gate) -> DataSummary:
