@@ -30,6 +30,14 @@ class Record(Bundle):
 
         return findings_of(self)
 
+    @property
+    def reasons(self) -> DataFrame | None:
+        """The lines of `reasons.csv`, which describe single people; None without that file."""
+        from reportgen.render.reasons_file import read_reasons
+
+        content = loading.load_reasons(self)
+        return None if content is None else read_reasons(content)
+
     def save(self, folder: str | Path, formats: Sequence[Format] = ("html", "pdf")) -> Path:
         """Write the record and its report, as `output` does, and return the folder."""
         from reportgen.render.writing import save

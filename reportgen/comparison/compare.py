@@ -1,6 +1,7 @@
 """What changed between two records, and whether their results still agree."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import get_args
@@ -9,12 +10,15 @@ from pydantic import JsonValue
 
 from reportgen.comparison.movements import check_movements, in_order, movements_of, share_pairs
 from reportgen.comparison.pairs import pair_results
+from reportgen.comparison.reviews import with_reviews_compared
 from reportgen.errors import ConfigError, RecordError
 from reportgen.output.loading import load
 from reportgen.record.changes import Cause, Change, Comparison
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL
 from reportgen.record.schema import Bundle
+
+_MODEL_FACTS = {"package", "estimator", "objective", "trees", "leaves"}
 
 
 def compare(
@@ -26,7 +30,8 @@ def compare(
 ) -> Comparison:
     """Compare two records, each given as a `Bundle`, an output folder, a JSON file or a PDF.
 
-    The tolerances are absolute, except for RMSE and MAE, where `score_tolerance` is relative.
+    The tolerances are absolute, except for scores in the target's unit, where it is relative.
+    Between reviews of other rows, a movement must also be beyond chance.
     Raises RecordError if the records have no result in common.
     """
     for name, tolerance in (("share", share_tolerance), ("score", score_tolerance)):
@@ -43,7 +48,6 @@ def compare(
     movements += check_movements(before.checks, after.checks)
     for pair in pairs:
         movements += movements_of(pair, share_tolerance, score_tolerance)
-    movements = in_order(movements)
     changes = [
         *_input_changes(before, after),
         *_setting_changes(before, after),
@@ -52,21 +56,36 @@ def compare(
             for name, was, now in _differences(before.versions, after.versions)
         ),
     ]
-    return Comparison(
+    shares = share_pairs(pairs)
+    found = Comparison(
         old_id=before.id,
         new_id=after.id,
         old_created=before.created,
         new_created=after.created,
         share_tolerance=share_tolerance,
         score_tolerance=score_tolerance,
-        agree=not any(movement.counts for movement in movements),
+        agree=True,
         causes=_causes(changes),
         changes=changes,
         movements=movements,
         largest_share_change=max((pair.largest_share_change for pair in pairs), default=0),
-        shares=share_pairs(pairs),
+        shares=shares,
         with_templates=sorted({r.id for r in (before, after) if r.presentation.custom_templates}),
+        labels=_labels(before, after, {pair.feature for pair in shares}),
     )
+    if isinstance(after.study, Review):
+        found = with_reviews_compared(found, before, after)
+        found.parameters = [*_model_changes(before, after)]
+    found.movements = in_order(found.movements)
+    found.agree = not any(movement.counts for movement in found.movements)
+    return found
+
+
+def _labels(old: Bundle, new: Bundle, features: set[str]) -> dict[str, str]:
+    """Those that stand for one column alone."""
+    given = old.presentation.labels | new.presentation.labels
+    uses = Counter([*given.values(), *(features - given.keys())])
+    return {name: text.strip() for name, text in given.items() if text.strip() and uses[text] == 1}
 
 
 def _name(source: str | Path | Bundle) -> str:
@@ -101,6 +120,19 @@ def _setting_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
         was, now = old.study.verdict_rule, new.study.verdict_rule
         if was != now:
             yield Change(kind="setting_used", subject="verdict_rule", old=was, new=now)
+
+
+def _model_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
+    assert isinstance(old.study, Review) and isinstance(new.study, Review)
+    before, after = old.study.model, new.study.model
+    facts = (model.model_dump(include=_MODEL_FACTS) for model in (before, after))
+    for name, was, now in _differences(*facts):
+        yield Change(kind="model", subject=name, old=was, new=now)
+    # Another library has other names for everything. Format 1 spelt out rare labels and folders.
+    if before.package == after.package:
+        for name, was, now in _differences(before.params, after.params):
+            if old.stored_format > 1 or RARE_LABEL not in str(now):
+                yield Change(kind="parameter", subject=name, old=was, new=now)
 
 
 def _newly_withheld(record: Bundle) -> set[str]:

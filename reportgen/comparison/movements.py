@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import get_args
+from typing import Any, get_args
 
-from reportgen.record.changes import Movement, SharePair
+from reportgen.record.changes import Movement, MovementKind, SharePair
 from reportgen.record.common import Check
-from reportgen.terms import LOSSES, Method
+from reportgen.terms import Method
 
 # A smaller difference is rounding. It is listed only if the tolerance is smaller still.
 ROUNDING = 1e-9
 
-_KINDS = get_args(Movement.model_fields["kind"].annotation)
+_KINDS = get_args(MovementKind)
+_IN_THE_TARGETS_UNIT = ("rmse", "mae", "deviance")
 _SEVERITY = ("skipped", "passed", "warning")
 
 
@@ -56,21 +57,45 @@ class Pair:
 
 
 def movements_of(pair: Pair, share_tolerance: float, score_tolerance: float) -> list[Movement]:
+    """By the tolerances alone."""
     found = [*_conclusions(pair), *_scores(pair, score_tolerance), *_shares(pair, share_tolerance)]
     for movement in found:
         movement.trial = pair.trial
+        # A refit's loss is too noisy to be shared out, and its verdict is compared anyway.
+        movement.counts &= movement.method != "drop_column"
     return found
+
+
+def moved(old: float, new: float, tolerance: float, unit: float, **what: Any) -> Iterator[Movement]:
+    """The movement of a number, unless it is rounding."""
+    if abs(new - old) > min(tolerance, ROUNDING) * unit:
+        yield Movement(old=old, new=new, counts=abs(new - old) > tolerance * unit, **what)
+
+
+def unit_of(metric: str, score: float) -> float:
+    """What a score's tolerance is a part of."""
+    return abs(score) if metric in _IN_THE_TARGETS_UNIT else 1.0
 
 
 def _conclusions(pair: Pair) -> Iterator[Movement]:
     for method in pair.methods:
         old, new = pair.old.leader(method), pair.new.leader(method)
         if old != new:
-            yield Movement(kind="leader", subject="", method=method, old=old, new=new, counts=True)
+            names = [old or "", new or ""]
+            yield Movement(
+                kind="leader",
+                subject="",
+                method=method,
+                leaders=names,
+                old=old,
+                new=new,
+                counts=True,
+            )
     for name in pair.new.verdicts | pair.old.verdicts:
         old, new = pair.old.verdicts.get(name), pair.new.verdicts.get(name)
         if old != new:
-            yield Movement(kind="verdict", subject=name, old=old, new=new, counts=True)
+            counts = "undecided" not in (old, new)
+            yield Movement(kind="verdict", subject=name, old=old, new=new, counts=counts)
 
 
 def _scores(pair: Pair, tolerance: float) -> Iterator[Movement]:
@@ -78,20 +103,15 @@ def _scores(pair: Pair, tolerance: float) -> Iterator[Movement]:
         old, new = pair.old.scores.get(metric), pair.new.scores.get(metric)
         if old is None or new is None:
             yield Movement(kind="score", subject=metric, old=old, new=new, counts=new is None)
-            continue
-        unit = abs(old) if metric in LOSSES - {"log_loss"} else 1  # they carry the target's unit
-        if abs(new - old) > min(tolerance, ROUNDING) * unit:
-            counts = abs(new - old) > tolerance * unit
-            yield Movement(kind="score", subject=metric, old=old, new=new, counts=counts)
+        else:
+            yield from moved(
+                old, new, tolerance, unit_of(metric, old), kind="score", subject=metric
+            )
 
 
 def _shares(pair: Pair, tolerance: float) -> Iterator[Movement]:
     for method, feature, old, new in pair.shares():
-        if abs(new - old) > min(tolerance, ROUNDING):
-            counts = abs(new - old) > tolerance
-            yield Movement(
-                kind="share", subject=feature, method=method, old=old, new=new, counts=counts
-            )
+        yield from moved(old, new, tolerance, 1, kind="share", subject=feature, method=method)
         # Near ties swap places for no reason. A swap that matters has moved a share as well.
         was, now = pair.old.ranks[method][feature], pair.new.ranks[method][feature]
         if was != now:
@@ -103,10 +123,11 @@ def _shares(pair: Pair, tolerance: float) -> Iterator[Movement]:
 def check_movements(old: list[Check], new: list[Check]) -> Iterator[Movement]:
     """A warning that comes or goes counts; a check that starts or stops being skipped does not."""
     before, after = _statuses(old), _statuses(new)
+    awaited = {check.code for check in new if check.reason == "no_target"}
     for code, feature in after | before:
         was, now = before.get((code, feature)), after.get((code, feature))
         if was != now:
-            counts = "warning" in (was, now)
+            counts = "warning" in (was, now) and code not in awaited
             yield Movement(
                 kind="check", subject=code, feature=feature, old=was, new=now, counts=counts
             )

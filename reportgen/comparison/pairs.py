@@ -13,7 +13,8 @@ from reportgen.errors import RecordError
 from reportgen.record.changes import Movement
 from reportgen.record.common import Importance, Setting
 from reportgen.record.experiment import Experiment
-from reportgen.record.review import Review
+from reportgen.record.outcomes import FurtherScore
+from reportgen.record.review import Evidence, Review, Score
 from reportgen.record.schema import Document
 
 BySeed = dict[int, Results]
@@ -63,20 +64,34 @@ def _results(importance: Iterable[Importance], scores: dict[str, float]) -> Resu
     return results
 
 
+def scores_of(review: Review) -> list[Score | FurtherScore]:
+    return [*review.scores, *(review.outcomes.scores if review.outcomes else [])]
+
+
+def evidence_of(review: Review) -> dict[str, Evidence]:
+    """A group goes by its members, since its name may only say where it came in the list."""
+    items = [*review.evidence, *review.groups] if review.scores else []
+    return {" + ".join(sorted(item.members)) or item.name: item for item in items}
+
+
 def _pair_reviews(old: Review, new: Review) -> Pair:
     if old.model.task != new.model.task:
         raise RecordError(f"one reviews a {old.model.task} model, the other a {new.model.task} one")
     before, after = (
-        _results(review.importance, {score.metric: score.held_out for score in review.scores})
+        _results(review.importance, {score.metric: score.held_out for score in scores_of(review)})
         for review in (old, new)
     )
+    if not (old.scores and new.scores):  # with no target there are no verdicts to compare
+        return Pair(before, after)
     # A feature in one record only is reported as that, not as a verdict too.
     common = {item.name for item in old.evidence} & {item.name for item in new.evidence}
     rules_differ = old.verdict_rule != new.verdict_rule
     for results, review in ((before, old), (after, new)):
-        verdicts: dict[str, str] = {e.name: e.verdict for e in review.evidence if e.name in common}
-        # By members, since a group's name may only say where it came in the list.
-        verdicts |= {" + ".join(sorted(g.members)): g.verdict for g in review.groups}
+        verdicts: dict[str, str] = {
+            name: item.verdict
+            for name, item in evidence_of(review).items()
+            if item.members or name in common
+        }
         # Under two rules, the one word makes two claims.
         claims = {"replaceable": f"replaceable_by_{review.verdict_rule}"} if rules_differ else {}
         results.verdicts = {name: claims.get(said, said) for name, said in verdicts.items()}
