@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +14,9 @@ from reportgen.comparison.compare import compare
 from reportgen.config.file import make_config, read_config
 from reportgen.config.schema import Config
 from reportgen.errors import BuildError, ConfigError
-from reportgen.output.folder import check_writable, publish
+from reportgen.output.folder import check_writable
 from reportgen.output.loading import load_rows
-from reportgen.output.manifest import LOG, REASONS
+from reportgen.output.manifest import REASONS
 from reportgen.record.changes import Comparison
 from reportgen.record.common import Input
 from reportgen.recording import (
@@ -26,6 +26,8 @@ from reportgen.recording import (
     rebuild_command,
     record_of,
 )
+from reportgen.render.press import Press, open_press
+from reportgen.render.writing import write
 from reportgen.result import Record, load
 from reportgen.studies.outcome import Outcome
 from reportgen.tasks.runner import Runner, open_runner
@@ -122,7 +124,8 @@ def run(
             folder, config.report.formats, [REASONS] * (config.reasons.cutoff is not None)
         )
 
-    with _captured_log() as log_text:
+    formats = config.report.formats if folder else []
+    with _captured_log() as log_text, open_press(formats, options.jobs) as press:
         with (
             _timed("study"),
             open_runner(
@@ -140,24 +143,8 @@ def run(
         finally:
             # A baseline that cannot be compared is an error, but the work is kept.
             if folder:
-                write(record, folder, config.report.formats, log_text)
+                write(record, folder, formats, press, log_text)
     return record
-
-
-def write(
-    record: Record, folder: Path, formats: Sequence[Format], log_text: io.StringIO | None = None
-) -> None:
-    """Render a record and publish its files."""
-    from reportgen.render.files import files_of
-
-    with _timed("rendering"):
-        files, shortfall = files_of(record, formats)
-    if log_text:
-        files[LOG] = log_text.getvalue().encode()
-    publish(folder, record, files)
-    record.folder = folder
-    if shortfall:
-        raise shortfall
 
 
 def render_saved(
@@ -167,6 +154,7 @@ def render_saved(
     language: Language | None,
     templates: Path | None,
     trust_templates: bool,
+    press: Press | None = None,
 ) -> Record:
     record = load(source, trust_templates=trust_templates or templates is not None)
     load_rows(record)
@@ -177,7 +165,7 @@ def render_saved(
     folder = output or record.folder or Path("output", source.stem)
     formats = formats or ["html", "pdf"]
     check_writable(folder, formats)
-    write(record, folder, formats)
+    write(record, folder, formats, press)
     return record
 
 
