@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reportgen.comparison.compare import compare
+from reportgen.comparison.history import history_of
 from reportgen.config.file import make_config, read_config
 from reportgen.config.schema import Config
 from reportgen.errors import BuildError, ConfigError
@@ -137,6 +138,7 @@ def run(
         ):
             outcome = study(config, runner)
         record = record_of(outcome, config, presentation, command(outcome.inputs))
+        record.history = history_of(record, folder) if folder else []
         try:
             if baseline:
                 record.baseline = compare(baseline, record, **config.compare.model_dump())

@@ -111,7 +111,9 @@ class Chance:
         was, now = self.footing.reviews
         if not (old and new):
             return False
-        tested = [(old.shuffle, new.shuffle)] * (was.verdict_metric == now.verdict_metric)
+        tested = []
+        if old.shuffle and new.shuffle and was.verdict_metric == now.verdict_metric:
+            tested.append((old.shuffle, new.shuffle))
         designs = {review.drop_design and review.drop_design.metric for review in (was, now)}
         if old.refit and new.refit and len(designs) == 1:
             tested.append((old.refit, new.refit))

@@ -123,7 +123,7 @@ def _shares(pair: Pair, tolerance: float) -> Iterator[Movement]:
 def check_movements(old: list[Check], new: list[Check]) -> Iterator[Movement]:
     """A warning that comes or goes counts; a check that starts or stops being skipped does not."""
     before, after = _statuses(old), _statuses(new)
-    awaited = {check.code for check in new if check.reason == "no_target"}
+    awaited = {check.code for check in new if check.reason in ("no_target", "not_scorable")}
     for code, feature in after | before:
         was, now = before.get((code, feature)), after.get((code, feature))
         if was != now:

@@ -70,7 +70,7 @@ def scores_of(review: Review) -> list[Score | FurtherScore]:
 
 def evidence_of(review: Review) -> dict[str, Evidence]:
     """A group goes by its members, since its name may only say where it came in the list."""
-    items = [*review.evidence, *review.groups] if review.scores else []
+    items = [*review.evidence, *review.groups] if review.has_target else []
     return {" + ".join(sorted(item.members)) or item.name: item for item in items}
 
 
@@ -81,7 +81,7 @@ def _pair_reviews(old: Review, new: Review) -> Pair:
         _results(review.importance, {score.metric: score.held_out for score in scores_of(review)})
         for review in (old, new)
     )
-    if not (old.scores and new.scores):  # with no target there are no verdicts to compare
+    if not (old.has_target and new.has_target):  # one of them has no verdicts
         return Pair(before, after)
     # A feature in one record only is reported as that, not as a verdict too.
     common = {item.name for item in old.evidence} & {item.name for item in new.evidence}

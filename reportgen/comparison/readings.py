@@ -122,7 +122,7 @@ class Reader:
         review = self.review
         losses = [row.value for row in review.importance if row.method == "permutation"]
         total = sum(max(loss, 0) for loss in losses)
-        errors = {item.name: error_of(item.shuffle) for item in review.evidence if losses}
+        errors = {item.name: error_of(item.shuffle) for item in review.evidence if item.shuffle}
         summed, is_bounded = sum(errors.values()), total and review.metric == review.verdict_metric
         for (method, feature), share in self._shares.items():
             if method in MODES:

@@ -48,13 +48,15 @@ def with_reviews_compared(found: Comparison, old: Bundle, new: Bundle) -> Compar
             movement.counts &= bool(intervals[movement.subject].beyond_chance)
         elif movement.kind in ("score", "calibration", "segment") and intervals:
             chance.allow_for(movement)
-        if not after.scores and _needs_a_target(movement):  # labels often arrive late
+        if not after.has_target and _needs_a_target(movement):  # labels often arrive late
             movement.counts = False
     scores = [intervals.get(s.metric, s) for s in _score_changes(chance)]
     return found.model_copy(
         update={
             "movements": movements,
-            "reviewed": Reviewed.of(after if after.scores or not footing.same_outputs else before),
+            "reviewed": Reviewed.of(
+                after if after.has_target or not footing.same_outputs else before
+            ),
             "same_model": footing.same_model,
             "same_rows": footing.same_rows,
             "allows_for_chance": footing.allows_for_chance,
@@ -114,7 +116,7 @@ def _direction_movements(old: Review, new: Review) -> Iterator[Movement]:
         was = earlier.get(now.feature)
         if was and was.output == now.output and (ends := _turned(was, now)):
             # What counts as clear is stricter without outcomes.
-            counts = "flat" not in ends or bool(old.scores) == bool(new.scores)
+            counts = "flat" not in ends or old.has_target == new.has_target
             yield Movement(
                 kind="direction", subject=now.feature, old=ends[0], new=ends[1], counts=counts
             )

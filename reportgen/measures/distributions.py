@@ -1,5 +1,7 @@
 """A column's distribution, in a form that may be forwarded."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,7 @@ _MOST_LEVELS = 30
 _DECIMALS = 4
 _DIGITS = 3
 _DESIGN_CELLS = 6
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 class Describer:
@@ -36,22 +39,23 @@ class Describer:
         return mean.model_copy(update={"value": value})
 
     def numbers(self, values: Floats, edges: list[float] | None = None) -> Distribution:
-        """At the given edges, or else at its own."""
+        """At its own edges. At given ones the parts are exact, and not fit to be recorded."""
         present = np.flatnonzero(~np.isnan(values))
         order = present[np.argsort(values[present])]
         ordered, cells = values[order], np.zeros(len(values), np.intp)
         if not self._gate.allows(len(order)):
             return self._distribution(cells, len(order))
-        edges = edges or self._edges(ordered, self._tempered[order])
-        counts = [ordered.searchsorted(edges, "left"), ordered.searchsorted(edges, "right")]
-        counts_shown = self._without_few(np.column_stack(counts).ravel(), len(order))
+        if edges:
+            counts = [ordered.searchsorted(edges, side) for side in _SIDES]
+        else:
+            edges, counts = self._without_few(ordered, self._edges(ordered, self._tempered[order]))
         weight = np.append(0, self._tempered[order].cumsum())
-        parts = (weight[counts_shown] / weight[-1]).round(_DECIMALS).tolist()
+        below, up_to = (weight[np.array(counts, np.intp)] / weight[-1]).round(_DECIMALS).tolist()
         cells[order] = 1 + ordered.searchsorted(ordered) * _DESIGN_CELLS // len(order)
         # A value that most rows hold would otherwise share its cell with no other.
         cells[order[ordered > ordered[0]]] += 1
         found = self._distribution(cells, len(order))
-        return found.model_copy(update={"edges": edges, "below": parts[::2], "up_to": parts[1::2]})
+        return found.model_copy(update={"edges": edges, "below": below, "up_to": up_to})
 
     def labels(self, values: pd.Series, outcome: Floats | None) -> Distribution:
         codes, labels = pd.factorize(values)
@@ -81,14 +85,23 @@ class Describer:
         quantiles = self._gate.quantiles(ordered, _QUANTILES, weights) or []
         return np.union1d(quantiles, distinct[is_common & np.isfinite(distinct)]).tolist()
 
-    def _without_few(self, counts: Indices, total: int) -> list[int]:
-        """Running counts, none of whose steps is a few people."""
-        shown = [0]
-        for count in counts.tolist():
-            if not self._gate.allows(count - shown[-1]):
-                count = shown[-1]
-            shown.append(count if self._gate.allows(total - count) else total)
-        return shown[1:]
+    def _without_few(
+        self, ordered: Floats, edges: list[float]
+    ) -> tuple[list[float], list[Indices]]:
+        """Edges, and the rows below and up to each, with no step of a few people.
+
+        An inner edge is dropped rather than given a false count, which would pass for drift.
+        """
+        allows, total, reached, kept = self._gate.allows, len(ordered), 0, {}
+        for edge in edges:
+            below, exact = (int(ordered.searchsorted(edge, side)) for side in _SIDES)
+            up_to = exact if allows(total - exact) else total
+            up_to = up_to if allows(up_to - reached) else reached
+            if up_to == exact > reached or edge in (edges[0], edges[-1]):
+                below = below if allows(exact - below) else up_to
+                kept[edge] = (below if allows(below - reached) else reached, up_to)
+                reached = up_to
+        return list(kept), list(np.array([*kept.values()], np.intp).reshape(-1, 2).T)
 
     def _distribution(self, cells: Indices, present: int) -> Distribution:
         """Cell 0 has no value. Groups cost precision as in Rao and Scott (1981)."""
@@ -103,7 +116,11 @@ class Describer:
             if variance:
                 rows = min(rows, sum(mean.spread**2 for mean in means) / variance)
             rows = max(rows, least) if variance else least
-        return Distribution(rows=rounded(rows, _DIGITS), missing=round(missing, _DECIMALS))
+        return Distribution(
+            rows=rounded(rows, _DIGITS),
+            missing=round(missing, _DECIMALS),
+            hidden=rounded((self._gate.minimum - 1) / len(cells), _DIGITS),
+        )
 
 
 def _mean(values: np.ndarray, weights: Floats, groups: Indices | None) -> Mean:

@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 _BIN_PART = 0.1
 _SMALLEST_PART = 1e-4
 _LEAST_CELL_ROWS = 10
+_LEAST_BIN_ROWS = 20
 _SWAPPED_LEVELS = 10
 _SWAP_ERRORS = 3.0  # on each side, so that chance would have to err twice, in opposite ways
 
@@ -30,12 +31,15 @@ def divergence(old: Distribution, new: Distribution) -> Divergence:
     """The population stability index, and the likelihood-ratio test on the same bins."""
     from scipy.special import chdtrc, xlogy  # slow to import
 
-    bins = _number_bins(old, new) if old.edges or new.edges else _level_bins(old, new)
+    if old.edges or new.edges:
+        bins, nearest = _number_bins(old, new)
+    else:
+        bins = nearest = _level_bins(old, new)
     missing = np.array([[old.missing], [new.missing]])
-    parts = np.hstack([missing, bins * (1 - missing)])
+    parts, tested = (_cells(each, old, new) for each in (bins, nearest))
     rows = np.array([[old.rows], [new.rows]])
-    pooled = (parts * rows).sum(axis=0) / rows.sum()
-    ratio = 2 * (rows * xlogy(parts, parts / np.where(pooled > 0, pooled, 1))).sum()
+    pooled = (tested * rows).sum(axis=0) / rows.sum()
+    ratio = 2 * (rows * xlogy(tested, tested / np.where(pooled > 0, pooled, 1))).sum()
     freedom = max(np.count_nonzero(pooled) - 1, 1)
     first, second = parts.clip(max(_SMALLEST_PART, 0.5 / rows.min()))
     terms = (second - first) * np.log(second / first)
@@ -53,31 +57,52 @@ def _psi(first: Floats, second: Floats) -> float:
     return float(((second - first) * np.log(second / first)).sum())
 
 
-def _number_bins(old: Distribution, new: Distribution) -> Floats:
-    """(2, bins): about the earlier tenths. A value that fills a tenth has a bin to itself."""
+def _cells(bins: Floats, old: Distribution, new: Distribution) -> Floats:
+    """With the missing part first. An empty cell gets the nearest part that it can be hiding."""
+    missing, hidden = np.array([[[old.missing], [new.missing]], [[old.hidden], [new.hidden]]])
+    parts = np.hstack([missing, bins * (1 - missing)])
+    parts = np.where(parts > 0, parts, np.minimum(parts[::-1], hidden))
+    return parts / parts.sum(axis=1, keepdims=True)
+
+
+def _number_bins(old: Distribution, new: Distribution) -> tuple[Floats, Floats]:
+    """(2, bins): about the earlier tenths, or wider ones where rows are few.
+
+    The later parts are read off between its own edges. So they come twice: as read, and as near
+    to the earlier parts as the reading's doubt allows.
+    """
     if not (old.edges and new.edges):
-        return np.ones((2, 1))
-    running, reached = [(0.0, 0.0)], 0.0
+        return np.ones((2, 1)), np.ones((2, 1))
+    rows = min(side.rows * (1 - side.missing) for side in (old, new))
+    width = min(max(_BIN_PART, _LEAST_BIN_ROWS / max(rows, 1)), 0.5)
+    cuts = [(0.0, 0.0, 0.0)]
     for edge, below, up_to in zip(old.edges, old.below, old.up_to, strict=True):
-        later = _running_parts(new, edge)
-        if up_to - below >= _BIN_PART:
-            running.append((below, later[0]))
-        elif up_to - reached < 0.8 * _BIN_PART or up_to > 1 - _BIN_PART / 2:
-            continue
-        running.append((reached := up_to, later[1]))
-    return np.diff([*running, (1.0, 1.0)], axis=0).T.clip(0)
+        *later, doubt = _running_parts(new, edge)
+        is_common = up_to - below >= width  # such a value has a bin to itself
+        if is_common and (not below or below - cuts[-1][0] >= width / 2):
+            cuts.append((below, later[0], doubt))
+        if is_common or (up_to - cuts[-1][0] >= 0.8 * width and up_to <= 1 - width / 2):
+            cuts.append((up_to, later[1], doubt))
+    earlier, read, doubts = np.array([*cuts, (1.0, 1.0, 0.0)]).T
+    nearest = np.maximum.accumulate(earlier.clip(read - doubts, read + doubts))
+    return np.diff([earlier, read]).clip(0), np.diff([earlier, nearest]).clip(0)
 
 
-def _running_parts(column: Distribution, value: float) -> tuple[float, float]:
-    """The parts below a value and up to it. Between edges, values are taken as evenly spread."""
+def _running_parts(column: Distribution, value: float) -> tuple[float, float, float]:
+    """The parts below a value and up to it, and how far off they may be.
+
+    Between edges, values are taken as evenly spread.
+    """
     place = int(np.searchsorted(column.edges, value))
     if place == len(column.edges):
-        return 1.0, 1.0
+        return 1.0, 1.0, 0.0
     if column.edges[place] == value:
-        return column.below[place], column.up_to[place]
-    ends = [column.up_to[place - 1], column.below[place]]
-    part = float(np.interp(value, column.edges[place - 1 : place + 1], ends)) if place else 0.0
-    return part, part
+        return column.below[place], column.up_to[place], 0.0
+    if not place:
+        return 0.0, 0.0, 0.0
+    low, high = column.up_to[place - 1], column.below[place]
+    part = float(np.interp(value, column.edges[place - 1 : place + 1], [low, high]))
+    return part, part, min(part - low, high - part)
 
 
 def level_parts(old: Distribution, new: Distribution) -> dict[str, tuple[float, float]]:

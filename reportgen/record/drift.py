@@ -27,6 +27,8 @@ class Distribution(Part):
     rows: float
     """As many independent rows would give these parts as precisely."""
     missing: float
+    hidden: float = 0
+    """A part this small is too few people, and so may stand here as 0."""
     edges: list[float] = []
     """Of a number: blurred quantiles, its blurred ends, and its commonest values."""
     below: list[float] = []

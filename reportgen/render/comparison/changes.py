@@ -3,7 +3,8 @@
 from reportgen.record.changes import Comparison, SharePair
 from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS, PALE, Look
-from reportgen.render.comparison.summary import change_summary, change_tables
+from reportgen.render.comparison.summary import change_summary, with_labels
+from reportgen.render.comparison.tables import change_tables
 from reportgen.render.document import Block, Figure, Front, Section
 from reportgen.render.shared.view import View
 from reportgen.render.wording import Words
@@ -13,31 +14,47 @@ MOST_FEATURES = 12
 
 
 def section(view: View) -> Section | None:
-    return comparison_section(view.record.baseline, view.words) if view.record.baseline else None
+    """In a report's PDF, agreement needs no more than page one."""
+    if not (comparison := view.record.baseline):
+        return None
+    found = _section(comparison, view.words)
+    found.html_only = comparison.agree and not comparison.causes
+    return found
 
 
 def comparison_section(comparison: Comparison, words: Words) -> Section:
-    blocks: list[Block] = [_figure(comparison, words)] if comparison.shares else []
-    blocks += change_tables(comparison, words)
-    guide = words(
-        "change.guide", share=comparison.share_tolerance, score=comparison.score_tolerance
-    )
-    return Section(blocks, guide, words("change.title"))
+    return _section(with_labels(comparison), words)
 
 
 def comparison_front(comparison: Comparison, words: Words) -> Front:
-    outcome, *reasons = change_summary(comparison, words)
+    comparison = with_labels(comparison)
+    conclusion, *grounds = change_summary(comparison, words)
+    title = words("change.agree_title" if comparison.agree else "change.differ_title")
+    facts = [
+        (words("change.old"), f"{comparison.old_id} ({comparison.old_created})"),
+        (words("change.new"), f"{comparison.new_id} ({comparison.new_created})"),
+    ]
+    if comparison.reviewed and comparison.reviewed.target:
+        facts.append((words("review.target"), comparison.reviewed.target))
     return Front(
         kicker=words("front.kicker.comparison"),
-        title=words("change.agree_title" if comparison.agree else "change.differ_title"),
-        facts=[
-            (words("change.old"), f"{comparison.old_id} ({comparison.old_created})"),
-            (words("change.new"), f"{comparison.new_id} ({comparison.new_created})"),
-        ],
-        status=outcome,
+        title=title,
+        facts=facts,
+        status=conclusion,
         tone="good" if comparison.agree else "warning",
-        findings=[words.sentences(*reasons)],
+        findings=grounds,
     )
+
+
+def _section(comparison: Comparison, words: Words) -> Section:
+    blocks: list[Block] = [*change_tables(comparison, words)]
+    blocks += [_figure(comparison, words)] if comparison.shares else []
+    guide = words(
+        "change.guide_chance" if comparison.allows_for_chance else "change.guide",
+        share=comparison.share_tolerance,
+        score=comparison.score_tolerance,
+    )
+    return Section(blocks, guide, words("change.title"))
 
 
 def _figure(comparison: Comparison, words: Words) -> Figure:
@@ -67,6 +84,6 @@ def _figure(comparison: Comparison, words: Words) -> Figure:
     ]
     stamp = words("change.stamp", old=comparison.old_id, new=comparison.new_id)
     key = [(words("change.key"), before)]
-    caption = words("change.figure")
+    caption = words("change.figure" if comparison.reviewed else "change.figure_of_trials")
     figure = Figure("changes", caption, stamp, caption)
     return charts.bars.feature_rows(figure, names, panels, key=key, row_height=0.19)

@@ -113,12 +113,13 @@ def _carriers(drift: Drift, shift: Shift) -> list[str]:
 
 
 def _outcome(drift: Drift, reviewed: Reviewed, words: Words) -> str:
+    target = reviewed.target or words("drift.the_target")
     if reviewed.task == "regression":
-        return words("drift.of_target", target=reviewed.target)
+        return words("drift.of_target", target=target)
     label = reviewed.outputs[drift.output]
     if label == rare_class(drift.output):
         label = words("review.rare_class", number=drift.output + 1)
-    return words("drift.of_class", target=reviewed.target, label=label)
+    return words("drift.of_class", target=target, label=label)
 
 
 def period_of(period: Period, words: Words) -> str:

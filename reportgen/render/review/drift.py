@@ -5,6 +5,7 @@ from reportgen.record.drift import Drift
 from reportgen.render.comparison.drift import drift_table, moved_means, period_of
 from reportgen.render.document import Findings, Paragraph, Section
 from reportgen.render.questions import WRONG
+from reportgen.render.review.estimates import with_estimate_error
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
 
@@ -45,4 +46,6 @@ def findings(view: ReviewView) -> Findings:
 
 
 def tables(view: ReviewView) -> CsvTables:
-    return {"drift": view.review.drift.features if view.review.drift else []}
+    return {
+        "drift": with_estimate_error(view, view.review.drift.features if view.review.drift else [])
+    }

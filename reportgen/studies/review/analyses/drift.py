@@ -57,7 +57,9 @@ def _training_side(
     subject: Subject, settings: Settings, train: Rows, explained: Explained, threads: int
 ) -> "_Side":
     workload, count = Workload.of(subject.model), settings.shap.rows
-    if count >= len(subject.held_out.counted):  # they ran out, and the training rows may not
+    if not subject.model.has("forest"):  # each row then takes thousands of predictions
+        count = max(settings.extra_rows, count // 4)
+    elif count >= len(subject.held_out.counted):  # they ran out, and the training rows may not
         count = max(count, workload.explained_rows())
     sample = train.take(random_rows(train, count, generator(settings.seed, "drift")))
     effort = Effort(workload.most_pairs(), settings.seed)

@@ -1,5 +1,7 @@
 """Checks of the held-out rows, and of how they differ from the training rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
@@ -27,6 +29,12 @@ _CODED_FEATURES = 200  # among thousands, some would differ by chance
 _MOST_CODES = 100
 _LEAST_CODE_ROWS = 10
 _LEAST_DISTANCE = 0.2
+_CALENDAR_NAME = re.compile(
+    r"\b((hour|hr|day|week|wk|month|mnth|quarter|qtr|season|year|yr)(of\w+)?"
+    r"|week ?day|[mwy]day|do[mwy]|woy)\b|[年月週日時] *$|四半期"
+)
+# Months, hours, days of the month and weeks, whatever the column is called.
+_CYCLES = {(1, 12), (0, 23), (1, 28), (1, 29), (1, 30), (1, 31), (1, 52), (1, 53)}
 
 
 def data_checks(
@@ -50,7 +58,7 @@ def few_rows(held_out: Rows, classes: int, gate: Gate) -> Check:
     scored = held_out.target[held_out.counted]
     facts: Facts = {"rows": len(scored), "minimum": _LEAST_ROWS}
     warns = len(scored) < _LEAST_ROWS
-    if classes:
+    if classes and held_out.has_target:
         smallest = int(np.bincount(scored, minlength=classes).min())
         facts |= counted(gate, "smallest_class", smallest)
         if smallest < _LEAST_CLASS_ROWS and not warns:
@@ -98,11 +106,12 @@ def code_mismatch(subject: Subject, columns: list[int], gate: Gate) -> list[Chec
     if subject.train is None:
         return [skipped("code_mismatch", "no_training_data")]
     sides = (subject.train, subject.held_out)
-    targets = [_centred_targets(rows, len(subject.classes)) for rows in sides]
+    is_labelled = all(rows.has_target for rows in sides)
+    targets = [_centred_targets(rows, len(subject.classes)) for rows in sides if is_labelled]
     least = max(gate.minimum, _LEAST_CODE_ROWS)
     offenders: dict[str, Facts | None] = {}
     for feature in (subject.features[column] for column in columns):
-        codes = _codes([rows.frame[feature] for rows in sides])
+        codes = _codes(feature, [rows.frame[feature] for rows in sides])
         if codes is not None:
             distance = max(_frequency_distance(codes), _target_distance(codes, targets, least))
             offenders[feature] = {"distance": distance} if distance >= _LEAST_DISTANCE else None
@@ -111,7 +120,7 @@ def code_mismatch(subject: Subject, columns: list[int], gate: Gate) -> list[Chec
     return by_feature("code_mismatch", offenders)
 
 
-def _codes(columns: list[pd.Series]) -> list[np.ndarray] | None:
+def _codes(name: str, columns: list[pd.Series]) -> list[np.ndarray] | None:
     """Each side's values as indices from 1, or 0 if missing; None unless they are few integers."""
     values = pd.concat(columns, ignore_index=True)
     if values.head(10 * _MOST_CODES).nunique() > _MOST_CODES:
@@ -120,7 +129,16 @@ def _codes(columns: list[pd.Series]) -> list[np.ndarray] | None:
     numbers = pd.to_numeric(np.asarray(distinct), errors="coerce").astype(float)
     if not (1 < len(distinct) <= _MOST_CODES and all(n.is_integer() for n in numbers)):
         return None
-    return np.split(codes + 1, [len(columns[0])])
+    return None if _is_calendar(name, numbers) else np.split(codes + 1, [len(columns[0])])
+
+
+def _is_calendar(name: str, numbers: Floats) -> bool:
+    """Two periods hold other days and months, whose outcomes differ with what happened then."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower()
+    is_whole_cycle = len(numbers) == np.ptp(numbers) + 1
+    return bool(_CALENDAR_NAME.search(words)) or (
+        is_whole_cycle and (numbers.min(), numbers.max()) in _CYCLES
+    )
 
 
 def _counts(codes: list[np.ndarray]) -> Floats:
@@ -157,7 +175,7 @@ def _target_distance(codes: list[np.ndarray], targets: list[Floats], least: int)
     """How unlike the codes' mean targets are: 0 if equal, 1 if unrelated or opposed."""
     counts = _counts(codes)
     shared = (counts >= least).all(axis=0)
-    if shared.sum() < 2:
+    if not targets or shared.sum() < 2:
         return 0.0
     first, second = (
         np.array([np.bincount(side, column, len(count) + 1)[1:][shared] for column in target.T])
