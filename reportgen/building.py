@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from reportgen.comparison.compare import compare
 from reportgen.comparison.history import history_of
 from reportgen.config.file import make_config, read_config
-from reportgen.config.schema import Config
+from reportgen.config.schema import Config, paths_in
 from reportgen.errors import BuildError, ConfigError
 from reportgen.output.folder import check_writable
 from reportgen.output.loading import load_rows
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from reportgen.studies.experiment.scenario import Sample
 
 log = logging.getLogger(__name__)
+
+USUAL_RENDERING_SECONDS = 3.0
 
 Study = Callable[[Config, Runner], Outcome]
 
@@ -72,7 +74,7 @@ def build_from_files(
             f"{config_path or 'Options'}: nothing to build. "
             "Give [experiment], or the data to review with --data or [data] path."
         )
-    source = str(config_path or config.model.path or config.data.path)
+    source = str(config_path or next(iter(paths_in(config.model.path)), config.data.path))
     name = Path(re.sub(r"(\.tar)?\.(gz|bz2|xz|zst|zip)$", "", source)).stem
     folder = config.output_folder(output) or Path("output", name)
 
@@ -126,16 +128,19 @@ def run(
         )
 
     formats = config.report.formats if folder else []
-    with _captured_log() as log_text, open_press(formats, options.jobs) as press:
-        with (
-            _timed("study"),
-            open_runner(
-                jobs=options.jobs,
-                cache=options.cache,
-                scheduler=options.scheduler,
-                progress=options.progress,
-            ) as runner,
-        ):
+    with (
+        _captured_log() as log_text,
+        open_press(formats, options.jobs) as press,
+        open_runner(
+            jobs=options.jobs,
+            cache=options.cache,
+            scheduler=options.scheduler,
+            progress=options.progress,
+        ) as runner,
+    ):
+        runner.progress.seconds_after = USUAL_RENDERING_SECONDS if folder else 0.0
+        runner.begin("Reading the inputs")
+        with _timed("study"):
             outcome = study(config, runner)
         record = record_of(outcome, config, presentation, command(outcome.inputs))
         record.history = history_of(record, folder) if folder else []
@@ -145,6 +150,7 @@ def run(
         finally:
             # A baseline that cannot be compared is an error, but the work is kept.
             if folder:
+                runner.begin("Writing the report")
                 write(record, folder, formats, press, log_text)
     return record
 

@@ -13,8 +13,8 @@ from reportgen.comparison.readings import Key, Reading, error_of
 from reportgen.record.changes import Movement, MovementKind
 from reportgen.record.review import Evidence
 
-# The chance of any false alarm here. Drift between the rows has as much again.
-ALPHA = 0.02
+# The chance of a false alarm in the review's own score, and as much again in all the rest.
+ALPHA = 0.01
 # A shuffle's or a refit's error is of the scored rows alone, and leaves out what else is drawn.
 _LOSS_ALLOWANCE = 1.5
 _RETRAINED_LOSS_ALLOWANCE = 2.5
@@ -58,17 +58,21 @@ class Chance:
         tests += 2 * len(self._evidence[1])
         return -NormalDist().inv_cdf(ALPHA / 2 / max(tests, 1))
 
+    def _critical_for(self, key: Key) -> float:
+        is_leading = key == Key("score", self.footing.reviews[1].metric)
+        return -NormalDist().inv_cdf(ALPHA / 2) if is_leading else self.critical
+
     def is_beyond(self, key: Key) -> bool | None:
         error = self.errors.get(key)
         if error is None:
             return None
-        return abs(self.new[key].value - self.old[key].value) > self.critical * error
+        return abs(self.new[key].value - self.old[key].value) > self._critical_for(key) * error
 
     def allow_for(self, movement: Movement) -> None:
         """A number counts only if it is beyond chance too."""
         if (error := self.errors.get(key := key_of(movement))) is not None:
             movement.counts &= bool(self.is_beyond(key))
-            movement.chance = self.critical * error if isfinite(error) else None
+            movement.chance = self._critical_for(key) * error if isfinite(error) else None
 
     def allow_for_all(self, movements: list[Movement], *, knows_drift: bool) -> None:
         """A conclusion counts only if what it rests on does."""

@@ -8,6 +8,7 @@ from typing import get_args
 
 from pydantic import JsonValue
 
+from reportgen.comparison.footing import inputs_by_role
 from reportgen.comparison.movements import check_movements, in_order, movements_of, share_pairs
 from reportgen.comparison.pairs import pair_results
 from reportgen.comparison.reviews import with_reviews_compared
@@ -93,7 +94,7 @@ def _name(source: str | Path | Bundle) -> str:
 
 
 def _input_changes(old: Bundle, new: Bundle) -> Iterator[Change]:
-    before, after = ({file.role: file for file in record.inputs} for record in (old, new))
+    before, after = inputs_by_role(old), inputs_by_role(new)
     for role in before | after:
         was, now = before.get(role), after.get(role)
         hashes = {"old": was.sha256 if was else None, "new": now.sha256 if now else None}

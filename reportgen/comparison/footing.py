@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 
+from reportgen.record.common import Input
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL
 from reportgen.record.schema import Bundle
@@ -88,10 +90,7 @@ class Footing:
         return was.keys() != now.keys() and all(was[f] == now[f] for f in was.keys() & now.keys())
 
     def _same(self, role: str) -> bool:
-        was, now = (
-            next((file for file in record.inputs if file.role == role), None)
-            for record in (self.old, self.new)
-        )
+        was, now = (inputs_by_role(record).get(role) for record in (self.old, self.new))
         if not (was and now):
             return was is now
         return was.sha256 == now.sha256 or was.content_sha256 == now.content_sha256
@@ -99,6 +98,17 @@ class Footing:
     def _same_settings(self, keys: tuple[str, ...]) -> bool:
         was, now = ({s.key: s.used for s in record.settings} for record in (self.old, self.new))
         return all(was.get(key) == now.get(key) for key in keys)
+
+
+def inputs_by_role(record: Bundle) -> dict[str, Input]:
+    """The files of fold models count as one input, with a hash of their hashes."""
+    inputs: dict[str, Input] = {}
+    for file in record.inputs:
+        if earlier := inputs.get(file.role):
+            both = sha256(f"{earlier.sha256}{file.sha256}".encode()).hexdigest()
+            file = file.model_copy(update={"sha256": both})
+        inputs[file.role] = file
+    return inputs
 
 
 def _is_close(old: float, new: float) -> bool:

@@ -83,14 +83,15 @@ def _pair_reviews(old: Review, new: Review) -> Pair:
     )
     if not (old.has_target and new.has_target):  # one of them has no verdicts
         return Pair(before, after)
-    # A feature in one record only is reported as that, not as a verdict too.
-    common = {item.name for item in old.evidence} & {item.name for item in new.evidence}
+    # A feature in one record only is reported as that, not in its own or its group's verdict too.
+    common = evidence_of(old).keys() & evidence_of(new).keys()
+    same_features = {item.name for item in old.evidence} == {item.name for item in new.evidence}
     rules_differ = old.verdict_rule != new.verdict_rule
     for results, review in ((before, old), (after, new)):
         verdicts: dict[str, str] = {
             name: item.verdict
             for name, item in evidence_of(review).items()
-            if item.members or name in common
+            if same_features or name in common
         }
         # Under two rules, the one word makes two claims.
         claims = {"replaceable": f"replaceable_by_{review.verdict_rule}"} if rules_differ else {}

@@ -26,8 +26,8 @@ from reportgen.record.drift import (
 )
 from reportgen.terms import Mode
 
-# The chance of any false finding, shared among two tests for each feature and two for each output.
-ALPHA = 0.02
+ALPHA = 0.015  # of any false finding among the features, which have two tests each
+MEAN_ALPHA = 0.005  # of one in the mean prediction, and again in the mean target
 MATERIAL_PSI = 0.1
 MATERIAL_SHAP_SHIFT = 0.05  # in standard deviations of the raw output
 MATERIAL_MEAN_SHIFT = 0.1  # in standard deviations of the prediction or the target
@@ -51,7 +51,7 @@ def find_drift(
     output = moves.index(max(moves)) if moves else 0
     mode = mode if old.raw and new.raw else None
     judge = _Judge(
-        alpha=ALPHA / (2 * len(pairs) + 2 * max(len(moves), 1)),
+        alpha=ALPHA / max(2 * len(pairs), 1),
         mode=mode,
         output=output,
         raw_spreads=(_size(old.raw), _size(new.raw)),
@@ -84,7 +84,7 @@ class _Judge:
         if not (old and new):
             return None
         was, now = old[self.output], new[self.output]
-        is_beyond = self._beyond_chance(was, now)
+        is_beyond = _beyond_chance(was, now, MEAN_ALPHA / len(new))
         is_material = abs(now.value - was.value) > MATERIAL_MEAN_SHIFT * was.spread
         return Shift(
             old=was.value, new=now.value, beyond_chance=is_beyond, counts=is_beyond and is_material
@@ -95,7 +95,9 @@ class _Judge:
         apart, swap = divergence(was, now), swapped(was, now)
         means = self._contributions(old, new)
         shifts = [after.value - before.value for before, after in means]
-        shifted = apart.chance < _OWN_CHANCE and any(self._beyond_chance(*pair) for pair in means)
+        shifted = apart.chance < _OWN_CHANCE and any(
+            _beyond_chance(*pair, self.alpha / len(means)) for pair in means
+        )
         differs, reach = apart.chance < self.alpha, self._reach(old, new)
         is_material = (
             bool(swap)
@@ -142,8 +144,9 @@ class _Judge:
         moves = [hypot(b.value - a.value, b.spread - a.spread) for a, b in means]
         return hypot(*moves) / (self.raw_spreads[0] or 1.0)
 
-    def _beyond_chance(self, old: Mean, new: Mean) -> bool:
-        return abs(errors_apart(old, new)) > -NormalDist().inv_cdf(self.alpha / 2)
+
+def _beyond_chance(old: Mean, new: Mean, alpha: float) -> bool:
+    return abs(errors_apart(old, new)) > -NormalDist().inv_cdf(alpha / 2)
 
 
 def _size(means: list[Mean]) -> float:

@@ -5,7 +5,7 @@ from reportgen.render import charts
 from reportgen.render.charts.style import METHOD_LOOKS, PALE, Look
 from reportgen.render.comparison.summary import change_summary, with_labels
 from reportgen.render.comparison.tables import change_tables
-from reportgen.render.document import Block, Figure, Front, Section
+from reportgen.render.document import Figure, Front, Section
 from reportgen.render.shared.view import View
 from reportgen.render.wording import Words
 from reportgen.terms import METHODS
@@ -18,7 +18,11 @@ def section(view: View) -> Section | None:
     if not (comparison := view.record.baseline):
         return None
     found = _section(comparison, view.words)
-    found.html_only = comparison.agree and not comparison.causes
+    if comparison.shares:
+        figure = _figure(comparison, view.words)
+        figure.html_only = comparison.reviewed is not None  # page one draws the later shares
+        found.blocks = [*found.blocks, figure]
+    found.html_only = comparison.agree
     return found
 
 
@@ -43,18 +47,17 @@ def comparison_front(comparison: Comparison, words: Words) -> Front:
         status=conclusion,
         tone="good" if comparison.agree else "warning",
         findings=grounds,
+        figure=_figure(comparison, words) if comparison.shares else None,
     )
 
 
 def _section(comparison: Comparison, words: Words) -> Section:
-    blocks: list[Block] = [*change_tables(comparison, words)]
-    blocks += [_figure(comparison, words)] if comparison.shares else []
     guide = words(
         "change.guide_chance" if comparison.allows_for_chance else "change.guide",
         share=comparison.share_tolerance,
         score=comparison.score_tolerance,
     )
-    return Section(blocks, guide, words("change.title"))
+    return Section(change_tables(comparison, words), guide, words("change.title"))
 
 
 def _figure(comparison: Comparison, words: Words) -> Figure:
