@@ -16,6 +16,7 @@ OUTLINES = {
         "review.performance",
         "review.segments",
         "review.drift",
+        "comparison.history",
         "review.importance",
         "review.verdicts",
         "review.selection",
@@ -36,6 +37,7 @@ OUTLINES = {
     ),
     "experiment": (
         "experiment.performance",
+        "comparison.history",
         "experiment.axes",
         "experiment.shares",
         "experiment.modes",

@@ -12,7 +12,8 @@ from reportgen.config.file import flatten
 from reportgen.output.manifest import HTML, PDF, RECORD
 from reportgen.record.changes import Comparison
 from reportgen.record.schema import Bundle
-from reportgen.render.comparison.summary import change_summary, change_tables
+from reportgen.render.comparison.summary import change_summary, with_labels
+from reportgen.render.comparison.tables import change_tables
 from reportgen.render.document import Badge, TableBlock
 from reportgen.render.messages import message_of
 from reportgen.render.wording import Words, plain
@@ -29,6 +30,9 @@ def print_summary(record: Bundle) -> None:
     from reportgen.render.sections import findings_of  # which imports NumPy, as `diff` need not
 
     words = Words(record.presentation.language)
+    if record.baseline:
+        _print_opening(with_labels(record.baseline), words)
+        _say("", "")
     print_encodings(record)
     for finding in findings_of(record):
         _say("- ", finding)
@@ -36,8 +40,6 @@ def print_summary(record: Bundle) -> None:
         _say(f"{words('status.warning')} [{check.code}]: ", message_of(check, words), "yellow")
     if (more := len(record.warnings) - MOST_WARNINGS) > 0:
         _say("", words("terminal.more_warnings", count=more))
-    if record.baseline:
-        _print_outcome(record.baseline, words)
     print_files(record)
 
 
@@ -60,10 +62,12 @@ def print_files(record: Bundle) -> None:
 
 
 def print_comparison(comparison: Comparison, language: Language) -> None:
-    words = Words(language)
+    words, comparison = Words(language), with_labels(comparison)
+    _print_opening(comparison, words)
     for table in change_tables(comparison, words):
-        _console().print(_rich_table(table))
-    _print_outcome(comparison, words)
+        if not table.html_only:
+            _say("", "")
+            _console().print(_rich_table(table, words))
 
 
 def print_verified(results: "Sequence[Verified]") -> None:
@@ -73,18 +77,29 @@ def print_verified(results: "Sequence[Verified]") -> None:
     _say("", "Hashes detect accidents. They are no signature: a forger can recompute them.")
 
 
-def _print_outcome(comparison: Comparison, words: Words) -> None:
-    outcome, *reasons = change_summary(comparison, words)
-    _say(plain(outcome) + "\n", words.sentences(*reasons), "green" if comparison.agree else "red")
+def _print_opening(comparison: Comparison, words: Words) -> None:
+    conclusion, *grounds = change_summary(comparison, words)
+    _say(plain(conclusion), "", "green" if comparison.agree else "red")
+    for ground in grounds:
+        _say("- ", ground)
 
 
-def _rich_table(table: TableBlock) -> RichTable:
-    shown = RichTable(title=Text(plain(table.caption)), title_justify="left", box=box.SIMPLE_HEAD)
+def _rich_table(table: TableBlock, words: Words) -> RichTable:
+    """As much of it as the PDF shows."""
+    rows = table.rows[: table.pdf_rows]
+    more = len(table.rows) - len(rows)
+    shown = RichTable(
+        title=Text(plain(table.caption)),
+        title_justify="left",
+        caption=words("change.more_rows", count=more) if more else None,
+        caption_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+    )
     for column in table.columns:
-        shown.add_column(
-            column.title, justify="right" if column.numeric else "left", overflow="fold"
-        )
-    for row in table.rows:
+        title = plain("\n".join(filter(None, [column.group, column.title])))
+        shown.add_column(title, justify="right" if column.numeric else "left", overflow="fold")
+    for row in rows:
         shown.add_row(*(Text(plain(c.text if isinstance(c, Badge) else c)) for c in row))
     return shown
 

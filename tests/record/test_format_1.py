@@ -96,7 +96,7 @@ def test_its_replaceable_is_worded_as_a_loss_that_was_not_shown():
 
 
 def test_its_replaceable_is_not_taken_for_a_loss_below_the_margin():
-    from reportgen.render.comparison.summary import change_tables as tables
+    from reportgen.render.comparison.tables import change_tables as tables
     from reportgen.render.wording import Words
 
     later = reportgen.load(SAVED / "review")
