@@ -9,7 +9,9 @@ import pandas as pd
 from reportgen.errors import ModelError
 from reportgen.inputs.table import Indices, Mask, Origin
 from reportgen.measures.likely_column import Agrees, likely_column
+from reportgen.measures.predictions import predictions_of
 from reportgen.models.base import Model
+from reportgen.models.links import shifted
 from reportgen.models.own_predictions import overriding_class, own_labels, own_output
 from reportgen.models.plumbing import first_line
 from reportgen.rows import Floats
@@ -33,6 +35,7 @@ def reconcile(
     """
     foreign = overriding_class(model.original, "predict", "predict_proba")
     errors: list[Exception] = []
+    predictions = predictions_of(model, frame, raw)
     for agreement, rows in _attempts(model, frame, given):
         try:
             own = own_output(model, rows)
@@ -40,19 +43,23 @@ def reconcile(
         except Exception as error:  # The user's own code may raise anything.
             errors.append(error)
             continue
-        ours = _counterpart(model, raw, own, may_be_raw=not foreign or model.task != "regression")
+        may_be_raw = not model.wrappers and (not foreign or model.task != "regression")
+        ours = _counterpart(model, predictions, raw if may_be_raw else None, own)
         if own.shape != ours.shape:
             raise ModelError(
                 f"The model's own predict gives an array of the shape {own.shape}, and its trees "
                 f"give {ours.shape}. {_cause(model, foreign)}"
             )
-        differs = ~np.asarray((np.abs(own - ours) <= allowance(model, ours)).all(axis=1))
+        gaps = (np.abs(own - ours) - allowance(model, ours)).max(axis=1)
+        differs = ~(gaps <= 0)
+        if model.wrappers and len(rows := np.flatnonzero(differs)):
+            differs[rows] = ~(gaps[rows] <= magnified(model, frame.iloc[rows], raw[rows]))
         if differs.any():
             raise ModelError(
                 _mismatch(frame, own, ours, differs, origin, places) + _cause(model, foreign)
             )
         if labels is not None:
-            _require_following(model, model.link(raw), labels, foreign)
+            _require_following(model, predictions, labels, foreign)
         return agreement
     if foreign:
         raise ModelError(
@@ -65,9 +72,8 @@ def reconcile(
 def allowance(model: Model, predictions: Floats) -> float:
     """How far the library's own arithmetic may move a prediction."""
     size = float(np.abs(predictions[np.isfinite(predictions)]).max(initial=0))
-    if model.has(
-        "trees"
-    ):  # The predictions of a few rows may all be small differences of large leaves.
+    # The predictions of a few rows may all be small differences of large leaves.
+    if model.has("trees"):
         forest = model.trees
         size = max(size, np.abs(forest.offset).max(), forest.value.max(), -forest.value.min())
     else:
@@ -75,6 +81,17 @@ def allowance(model: Model, predictions: Floats) -> float:
     if model.task != "regression" or model.link_function.curve != "identity":
         size = min(size, float(np.abs(predictions).max()) + 1e-3 * size)
     return max(2 * model.tolerance, _LEAST_TOLERANCE) * size
+
+
+def magnified(
+    model: Model, frame: pd.DataFrame, raw: Floats, offset: Floats | None = None
+) -> Floats:
+    """What a wrapper makes of rounding in each row's raw output. An isotonic step may be steep."""
+    moved, start = np.zeros(len(frame)), shifted(np.zeros_like(raw), offset)
+    for step in 2 * model.tolerance * max(np.abs(raw).max(), 1) * np.eye(model.n_outputs):
+        low, high = (predictions_of(model, frame, raw, start + sign * step) for sign in (-1, 1))
+        moved += np.abs(high - low).reshape(len(frame), -1).max(axis=1)
+    return moved
 
 
 def against_the_odds(probabilities: Floats, classes: Indices) -> Mask:
@@ -111,11 +128,11 @@ def _decides(model: Model) -> bool:
     return has_both and overriding_class(model.original, "predict") is not None
 
 
-def _counterpart(model: Model, raw: Floats, own: Floats, *, may_be_raw: bool) -> Floats:
+def _counterpart(model: Model, predictions: Floats, raw: Floats | None, own: Floats) -> Floats:
     """Our output in the form of theirs. Some objectives' `predict` gives the raw output."""
-    linked = model.link(raw).reshape(len(raw), -1)
+    linked = predictions.reshape(len(predictions), -1)
     forms = [linked, linked[:, 1:]] if model.task == "binary" else [linked]
-    if may_be_raw:
+    if raw is not None:
         forms += [raw, np.hstack([1 - raw, raw])]
     fitting = [form for form in forms if form.shape == own.shape]
     return min(fitting, key=lambda form: np.abs(form - own).mean(), default=linked)

@@ -54,6 +54,10 @@ HOLDERS = (
     ("sklearn.ensemble._voting", "averages.ensembles"),
     ("sklearn.ensemble._bagging", "averages.ensembles"),
     ("sklearn.ensemble._weight_boosting", "averages.ensembles"),
+    ("sklearn.calibration", "wrappers.reading"),
+    ("sklearn.compose._target", "wrappers.reading"),
+    ("sklearn.frozen", "wrappers.reading"),
+    ("sklearn.model_selection._classification_threshold", "wrappers.reading"),
 )
 # These readers check every index before native code sees the file.
 SELF_CHECKED = ("lightgbm.model", "xgboost.model", "averages.folds")

@@ -1,6 +1,7 @@
 """What the user's own object predicts."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,17 @@ def own_output(model: Model, rows: Any) -> Floats:
     """Its probabilities if it gives any, or else its predictions: (rows, outputs)."""
     original = _on_one_thread(model.original)
     if hasattr(rows, "set_feature_names"):  # CatBoost's Pool, which must be named as the model is
-        rows.set_feature_names(getattr(original, "best_estimator_", original).feature_names_)
+        rows.set_feature_names([*nested(original)][-1].feature_names_)
+    # XGBoost leaves its intercept out only if it is given an offset.
+    start = {"base_margin": np.zeros(rows.shape[0])} if model.starts_at_offset else {}
+    original = getattr(original, "best_estimator_", original) if start else original
     with quiet():
         if model.package == "xgboost" and hasattr(original, "inplace_predict"):
-            output = _of_bare_xgboost(model, rows)
+            output = _of_bare_xgboost(model, rows, start)
         elif model.task != "regression" and hasattr(original, "predict_proba"):
-            output = original.predict_proba(_copy_of(rows))
+            output = original.predict_proba(_copy_of(rows), **start)
         else:
-            output = original.predict(_copy_of(rows))
+            output = original.predict(_copy_of(rows), **start)
     output = np.asarray(output, dtype=np.float64)
     return output.reshape(len(output), -1)
 
@@ -35,14 +39,27 @@ def own_labels(model: Model, rows: Any) -> np.ndarray:
 
 def overriding_class(original: Any, *methods: str) -> str | None:
     """The name of a class, not a library's, that defines one of these methods for the model."""
-    while original is not None:
+    for part in nested(original):
         for method in methods:
-            owner = next((kind for kind in type(original).__mro__ if method in vars(kind)), None)
+            owner = next((kind for kind in type(part).__mro__ if method in vars(kind)), None)
             if owner and owner.__module__.partition(".")[0] not in _LIBRARIES:
                 return owner.__name__
-        state = vars(original)
-        original = state["steps"][-1][1] if "steps" in state else state.get("best_estimator_")
     return None
+
+
+def nested(original: Any) -> Iterator[Any]:
+    """The object, and then each that makes the predictions of the one before it."""
+    while original is not None:
+        yield original
+        state, module = getattr(original, "__dict__", {}), type(original).__module__
+        if "steps" in state:
+            original = state["steps"][-1][1]
+        elif "calibrated_classifiers_" in state:
+            original = state["calibrated_classifiers_"][0].estimator
+        elif module.startswith("sklearn.frozen") or module.endswith("._classification_threshold"):
+            original = state.get("estimator_", state["estimator"])
+        else:
+            original = state.get("best_estimator_", state.get("regressor_"))
 
 
 def without_wrapper(model: Model) -> Model:
@@ -54,13 +71,14 @@ def without_wrapper(model: Model) -> Model:
     return bare
 
 
-def _of_bare_xgboost(model: Model, rows: Any) -> Any:
+def _of_bare_xgboost(model: Model, rows: Any, start: dict[str, Floats]) -> Any:
     """A Booster remembers neither its best round nor its missing value when it predicts."""
     return model.original.inplace_predict(
         rows,
         iteration_range=(0, model.rounds),
         missing=float(model.params.get("missing", np.nan)),
         predict_type="margin" if model.objective == "multi:softmax" else "value",
+        **start,
     )
 
 

@@ -1,8 +1,8 @@
 """A scikit-learn Pipeline that ends in a tree model, seen from its original columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ from sklearn.pipeline import Pipeline
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, ModelError, UnsupportedModelError
-from reportgen.models.base import Capability, Column, ColumnRoutes, Model, SparseRows
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, SparseRows
 from reportgen.models.columns import known_levels, missing_label, numbered_names
-from reportgen.models.options import Read, Supplement
+from reportgen.models.options import Read, Supplement, UnknownKindError
 from reportgen.models.pipeline.branches import Branch, Container, Inlet, final_frame
-from reportgen.models.pipeline.steps import Derived, Tracer, is_sampler, untrained
+from reportgen.models.pipeline.resampling import Fitted, beside, carried, fit_steps
+from reportgen.models.pipeline.steps import Derived, Tracer, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
 from reportgen.models.sklearn.private import inputs_by_part
@@ -28,6 +29,7 @@ CELLS_AT_ONCE = 20_000_000
 SHARED = (
     *("package", "objective", "task", "unit", "cover", "classes", "n_outputs"),
     *("rounds", "rounds_stored", "tolerance", "link_function"),
+    *("is_linked", "wrappers", "threshold", "starts_at_offset"),
 )
 
 
@@ -53,6 +55,10 @@ class PipelineModel(Model):
         return self._final.assumes_defaults
 
     @property
+    def packages(self) -> set[str]:
+        return self._final.packages
+
+    @property
     def params(self) -> dict[str, Any]:
         steps = [type(step).__name__ for _, step in self._branches[0].steps.steps]
         return {"steps": steps, **self._final.params}
@@ -64,12 +70,15 @@ class PipelineModel(Model):
                 f"The Pipeline's {mixer} step combines columns, or may do so, so "
                 "the trees' splits cannot be traced to single original columns."
             )
-        if capability == "refit" and any(is_sampler(s) for _, s in self._branches[0].steps.steps):
-            return "The Pipeline resamples its rows, which refits do not do."
         return self._final.lacks(capability)
 
     @property
     def groups(self) -> NDArray[np.int32]:
+        return self._sources[self._final.groups]
+
+    @property
+    def _sources(self) -> NDArray[np.int32]:
+        """For each column of the final model, the index in `columns` that it derives from."""
         if any(column.mixed_by for column in self._derived):
             raise UnsupportedModelError(self.lacks("forest"))
         return np.array([min(column.sources) for column in self._derived], dtype=np.int32)
@@ -117,16 +126,29 @@ class PipelineModel(Model):
         return self._final.encode(self._transformed(frame))
 
     def raw_predict(self, frame: pd.DataFrame) -> Floats:
+        parts = (self._transformed(frame[block]) for block in self._blocks(len(frame)))
+        return np.concatenate([self._final.raw_predict(part) for part in parts])
+
+    def link(self, raw: Floats) -> Floats:
+        return self._final.link(raw)
+
+    def predict(self, frame: pd.DataFrame, offset: Floats | None = None) -> Floats:
+        def part(block: slice) -> Floats:
+            own = None if offset is None else offset[block]
+            return self._final.predict(self._transformed(frame[block]), own)
+
+        return np.concatenate([part(block) for block in self._blocks(len(frame))])
+
+    def _blocks(self, count: int) -> Iterator[slice]:
         rows = max(CELLS_AT_ONCE // len(self._derived), 1)
-        parts = (frame[start : start + rows] for start in range(0, len(frame), rows))
-        return np.concatenate([self._final.raw_predict(self._transformed(p)) for p in parts])
+        return (slice(start, start + rows) for start in range(0, count, rows))
 
     def gain(self) -> Floats:
-        return np.bincount(self.groups, self._final.gain(), len(self.columns)).astype(np.float64)
+        return np.bincount(self._sources, self._final.gain(), len(self.columns)).astype(np.float64)
 
     def routes(self, column_index: int) -> ColumnRoutes:
         is_number = self.columns[column_index].kind == "number"
-        for index in np.flatnonzero(self.groups == column_index).tolist():
+        for index in np.flatnonzero(self._sources == column_index).tolist():
             routes, derived = self._final.routes(index), self._derived[index]
             if routes.treatment == "unused":
                 continue
@@ -162,24 +184,40 @@ class PipelineModel(Model):
         model._final, model.rounds = self._final.all_rounds(), self.rounds_stored
         return model
 
+    def for_offset(self) -> Model:
+        final = self._final.for_offset()
+        return self.changed(_final=final, starts_at_offset=final.starts_at_offset)
+
+    @property
+    def length(self) -> Length | None:
+        return self._final.length
+
+    def refitting_at(self, length: Length) -> Self:
+        return super().refitting_at(length).changed(_final=self._final.refitting_at(length))
+
+    def refitting_on(self, threads: int) -> Self:
+        return super().refitting_on(threads).changed(_final=self._final.refitting_on(threads))
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         """The steps are fitted again too. They get a constant in place of a dropped column, and
         what derives from it alone is left out. Copies pass through steps of their own.
         """
-        branches, outputs, derived, like = [], [], [], []
+        branches, fitted, derived, like = [], [], [], []
         names = sample.frame.columns
         columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
         with library_errors(UnsupportedModelError, "The Pipeline could not be refitted", ""):
             for feed in _feeds(sources):
                 branch, output, traced, own = self._refit_branch(sample, columns, feed, seed)
                 branches.append(branch)
-                outputs.append(output)
+                fitted.append(output)
                 derived += traced
                 like += own
             named = [replace(self._final.columns[j], name=str(i)) for i, j in enumerate(like)]
+            first, *copies = fitted
+            outputs = [first.output, *(beside(first, each) for each in copies)]
             frame = final_frame(outputs, branches, named, self._final.sparse_gap)
         rows = (SparseRows if any(map(issparse, outputs)) else Rows)(
-            frame, sample.target, sample.weights
+            frame, first.target, **carried(sample, first)
         )
         final = self._final.retrain(rows, like, seed)
         final.classes = self.classes
@@ -187,14 +225,15 @@ class PipelineModel(Model):
 
     def _refit_branch(
         self, sample: Rows, columns: Sequence[Column], feed: Mapping[int, int], seed: int | None
-    ) -> tuple[Branch, Any, list[Derived], list[int]]:
+    ) -> tuple[Branch, Fitted, list[Derived], list[int]]:
         """`feed` gives the position in the sample of each of this model's columns that is in it."""
         before = self._branches[0]
         inlets = tuple(replace(i, column=feed.get(i.column)) for i in before.inlets)  # type: ignore[arg-type]
         branch = replace(before, steps=untrained(before.steps, seed), inlets=inlets)
-        output = branch.steps.fit_transform(branch.input(sample.frame, columns), sample.target)
+        inputs = branch.input(sample.frame, columns)
+        fitted = fit_steps(branch.steps, inputs, sample.target, self.classes or ())
         traced = _renumbered(
-            _trace(Tracer(), branch.steps, len(inlets), output.shape[1]), before.inlets
+            _trace(Tracer(), branch.steps, len(inlets), fitted.output.shape[1]), before.inlets
         )
         kept = [index for index, column in enumerate(traced) if column.sources & feed.keys()]
         moved = [
@@ -202,7 +241,7 @@ class PipelineModel(Model):
             for i in kept
         ]
         like = _counterparts([traced[index] for index in kept], self._derived)
-        return replace(branch, kept=kept), output, moved, like
+        return replace(branch, kept=kept), fitted, moved, like
 
     def fingerprint(self) -> str:
         steps = [(state_digest(b.steps), [i.column for i in b.inlets]) for b in self._branches]
@@ -230,7 +269,7 @@ class PipelineModel(Model):
 
     def _by_source(self, values: Floats) -> Floats:
         placed = np.zeros((len(values), len(self.columns), values.shape[2]))
-        placed[:, self.groups] = values
+        placed[:, self._sources] = values
         return placed
 
 
@@ -238,10 +277,12 @@ def from_object(obj: Any, options: Supplement, read: Read) -> Model:
     if not isinstance(obj, Pipeline):
         raise UnsupportedModelError(f"A {type(obj).__name__} is not a model. Give the Pipeline.")
     parts = _flattened(obj)
-    final = read(parts[-1], options)
+    final = read(last := parts[-1], options)
     parts = [part for part in parts[:-1] if part is not None and part != "passthrough"]
     if not parts:
         return final
+    if final.untyped or len(final.columns) < getattr(last, "n_features_in_", 0):
+        raise UnknownKindError("The steps within the Pipeline's last step cannot be followed.")
     steps = type(obj)(
         [*((f"step{i}", part) for i, part in enumerate(parts)), ("end", "passthrough")]
     )

@@ -56,6 +56,8 @@ class Tracer:
         """The outputs of a step that has `width` of them. None if their number is not known."""
         if step is None or isinstance(step, str):
             return inputs
+        if is_frozen(step):
+            return self.trace(step.estimator, inputs, width)
         if isinstance(step, Pipeline):
             return self._chain([part for _, part in step.steps], inputs, width)
         if isinstance(step, ColumnTransformer):
@@ -202,12 +204,17 @@ def is_sampler(step: Any) -> bool:
     return hasattr(step, "fit_resample")
 
 
+def is_frozen(step: Any) -> bool:
+    """FrozenEstimator, which came with scikit-learn 1.6, keeps what it holds from being fitted."""
+    return any(kind.__module__.startswith("sklearn.frozen") for kind in type(step).__mro__)
+
+
 def untrained(step: Any, seed: int | None) -> Any:
     """A step to fit afresh: on the same columns as before, repeatably, and tolerating new labels.
 
     A fold of the rows may lack a rare label, and a selector by dtype would see other dtypes.
     """
-    if step is None or isinstance(step, str):
+    if step is None or isinstance(step, str) or is_frozen(step):
         return step
     fresh = clone(step)
     if isinstance(step, Pipeline):

@@ -1,0 +1,1 @@
+"""Models that stand around trees: calibrators, thresholds and transformed targets."""
