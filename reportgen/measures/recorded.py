@@ -1,7 +1,7 @@
 """The model's predictions against those that the user's own system recorded."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -13,10 +13,11 @@ from reportgen.inputs.cells.labels import through_levels
 from reportgen.inputs.cells.numbers import checked, read_numbers
 from reportgen.inputs.table import Cells, Indices, Mask, listed
 from reportgen.measures.likely_column import Agrees
-from reportgen.measures.predictions import predict_raw
-from reportgen.measures.reconciliation import against_the_odds, allowance, blame
+from reportgen.measures.predictions import Predicted, predict_raw, predicted_from
+from reportgen.measures.reconciliation import against_the_odds, allowance, blame, magnified
 from reportgen.models.base import Model
-from reportgen.rows import Floats
+from reportgen.models.links import shifted
+from reportgen.rows import Floats, Rows
 
 _DIGITS = 12  # beyond these, a difference is arithmetic and not rounding
 _MANY = 0.1  # of the rows
@@ -34,7 +35,7 @@ class _Comparison:
 
 
 def match_recorded(
-    model: Model, frame: pd.DataFrame, raw: Floats, cells: Cells, classes: Sequence[str]
+    model: Model, given: Rows, raw: Floats, cells: Cells, classes: Sequence[str]
 ) -> int:
     """The number of rows that have a recorded prediction. Raises unless all of them match."""
     values, are_classes = _read(cells, classes)
@@ -44,14 +45,14 @@ def match_recorded(
             f"{cells.origin.name}, column {cells.name!r}: no row has a recorded prediction. "
             "Fill it in, or remove data.prediction."
         )
-    raw, values = raw[rows], values[rows]
+    given, raw, values = given.take(rows), raw[rows], values[rows]
     if are_classes:
-        found = [_as_classes(model, raw, values.astype(np.intp), classes)]
+        found = [_as_classes(predicted_from(model, given, raw), values.astype(np.intp), classes)]
     else:
-        found = list(_as_numbers(model, raw, values))
+        found = list(_as_numbers(model, given, raw, values))
     if any(each.is_telling and not each.differs.any() for each in found):
         return len(rows)
-    raise _mismatch(frame.iloc[rows], cells.take(rows), found)
+    raise _mismatch(given.frame, cells.take(rows), found)
 
 
 def _read(cells: Cells, classes: Sequence[str]) -> tuple[Floats, bool]:
@@ -72,42 +73,49 @@ def _read(cells: Cells, classes: Sequence[str]) -> tuple[Floats, bool]:
     return values, bool(np.isin(values[~np.isnan(values)], range(len(classes))).all())
 
 
-def _outputs(model: Model, raw: Floats) -> Iterator[Floats]:
+def _outputs(model: Model, rows: Rows, raw: Floats) -> Iterator[Floats]:
     """What a system may record: a value, a class's probability or percentage, or a raw score."""
-    linked = model.link(raw)
+    linked = predicted_from(model, rows, raw).predictions
     shares = [linked] if model.task == "regression" else [*linked.T[::-1], linked.max(axis=1)]
     yield from shares
-    if model.link_function.curve in ("sigmoid", "softmax", "probability"):
+    curve = model.link_function.curve
+    is_calibrated = curve == "custom" and model.task != "regression"
+    if is_calibrated or curve in ("sigmoid", "softmax", "probability"):
         yield from (100 * share for share in shares)
-    if model.link_function.curve not in ("identity", "probability"):
-        yield from raw.T
+    # A raw score would show nothing of a wrapper, nor a rate without it of the offset.
+    if curve not in ("identity", "probability", "custom"):
+        yield from shifted(raw, rows.offset).T
 
 
-def _as_classes(
-    model: Model, raw: Floats, recorded: Indices, classes: Sequence[str]
-) -> _Comparison:
-    probabilities = model.link(raw)
+def _as_classes(found: Predicted, recorded: Indices, classes: Sequence[str]) -> _Comparison:
+    probabilities = found.predictions
     differs = against_the_odds(probabilities, recorded)
+    if found.threshold:  # It may give every row the less likely class.
+        differs &= found.classes != recorded
     shortfall = 1 - probabilities[np.arange(len(recorded)), recorded]
-    likeliest = np.array(classes, dtype=object)[probabilities.argmax(axis=1)]
+    likeliest = np.array(classes, dtype=object)[found.classes]
     return _Comparison(np.where(differs, shortfall, 0), differs, likeliest)
 
 
-def _as_numbers(model: Model, raw: Floats, recorded: Floats) -> Iterator[_Comparison]:
+def _as_numbers(model: Model, given: Rows, raw: Floats, recorded: Floats) -> Iterator[_Comparison]:
     step = _last_digits(recorded)
+    steep = magnified(model, given.frame, raw, given.offset) if model.wrappers else 0.0
 
     def agrees(form: int, room: Floats, frame: pd.DataFrame, rows: Indices) -> Mask:
-        ours = next(islice(_outputs(model, predict_raw(model, frame)), form, None))
+        changed = replace(given.take(rows), frame=frame)
+        ours = next(islice(_outputs(model, changed, predict_raw(model, frame)), form, None))
         return np.abs(recorded[rows] - ours) <= room[rows]
 
-    for form, ours in enumerate(_outputs(model, raw)):
-        differences, slack = recorded - ours, allowance(model, ours)
+    for form, ours in enumerate(_outputs(model, given, raw)):
+        is_percent = model.task != "regression" and ours.max() > 1
+        differences = recorded - ours
+        slack = allowance(model, ours) + steep * (100 if is_percent else 1)
         room = step / 2 + slack
         is_rounded = np.abs(differences) <= room
         is_cut_off = (np.abs(recorded) <= np.abs(ours) + slack) & (
             np.abs(differences) <= step + slack
         )
-        is_telling = len(ours) == 1 or bool(np.median(step) <= np.ptp(ours) + slack)
+        is_telling = len(ours) == 1 or bool(np.median(step) <= np.ptp(ours) + np.min(slack))
         differs = ~is_rounded & ~is_cut_off.all()
         yield _Comparison(differences, differs, ours, is_telling, partial(agrees, form, room))
 

@@ -287,7 +287,7 @@ def test_rounding_before_a_steep_step_is_no_disagreement():
     rng = np.random.default_rng(1)
     rows = pd.DataFrame(rng.normal(size=(30_000, 3)), columns=["a", "b", "c"])
     target = rows.sum(axis=1) + rng.normal(size=len(rows)) > 0
-    inner = xgboost().set_params(n_estimators=40)
+    inner = xgboost().set_params(n_estimators=30, max_depth=6, learning_rate=0.05)
     own = calibrated(inner, "isotonic", ensemble=False, cv=2).fit(rows[:15_000], target[:15_000])
     model = from_object(own)
     found = predicted(model, Rows(align(rows, model), target.to_numpy(int))).predictions

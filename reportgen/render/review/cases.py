@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.record.review import Attribution, Case, Contribution
+from reportgen.record.review import Attribution, Case, Contribution, FinalScale
 from reportgen.record.rows import SIMILARITY_ORDER, rest_column, shap_column, total_column
 from reportgen.render import charts
 from reportgen.render.charts.labels import shortened
 from reportgen.render.charts.style import METHOD_LOOKS, TEXT_SIZE
 from reportgen.render.document import Block, Figure, Paragraph, Section
-from reportgen.render.numbers import MINUS, percent, significant, unpadded
+from reportgen.render.numbers import MINUS, compact, fixed, percent, significant, unpadded
+from reportgen.render.review.estimates import with_estimate_error
 from reportgen.render.review.view import ReviewView
 from reportgen.render.tables import CsvTables
+from reportgen.terms import Mode
 
 MOST_STEPS = 6
 MOST_STACKED = 8
@@ -23,9 +25,12 @@ def section(view: ReviewView) -> Section | None:
     if not attribution or not view.review.cases:
         return None
     blocks: list[Block] = [
-        _waterfall(view, attribution, case, f"case-{number}")
+        _waterfall(view, attribution, case, mode, number)
         for number, case in enumerate(view.review.cases, 1)
+        for mode in sorted(view.modes, key=lambda mode: mode != view.mode)
     ]
+    if view.review.cases[0].final:
+        blocks.insert(0, Paragraph(_about_axes(view)))
     if any(case.position and case.reason != "chosen" for case in view.review.cases):
         blocks.insert(0, Paragraph(words("cases.single_rows")))
     if rows is not None:
@@ -45,10 +50,13 @@ def tables(view: ReviewView) -> CsvTables:
         for case in view.review.cases
         for part in case.contributions
     )
-    return {"cases": lines}
+    return {"cases": with_estimate_error(view, lines)}
 
 
-def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str) -> Figure:
+def _waterfall(
+    view: ReviewView, attribution: Attribution, case: Case, mode: Mode, number: int
+) -> Figure:
+    """The PDF has the leading mode alone."""
     words = view.words
     shown, pooled = case.contributions[:MOST_STEPS], case.contributions[MOST_STEPS:]
     rest = case.rest_features + len(pooled)
@@ -56,20 +64,63 @@ def _waterfall(view: ReviewView, attribution: Attribution, case: Case, name: str
     values = [f" ({_value(view, part)})" for part in shown]
     if rest:
         names, values = [*names, words("others", count=rest)], [*values, ""]
-    falls, is_band = [], case.position is None
-    for mode in view.modes:
-        steps = [part.values[mode] for part in shown]
-        steps += [case.rest[mode] + sum(part.values[mode] for part in pooled)] if rest else []
-        base = attribution.base_values[mode][case.output]
-        ends = {"base": significant(base), "raw": significant(case.raw, rounded=is_band)}
-        title = words("cases.panel", mode=view.short_method(mode), **ends)
-        falls.append(charts.waterfall.Fall(title, base, steps, METHOD_LOOKS[mode], is_band))
-    stamp = view.shap_stamp(view.modes, rows=case.rows, classes=view.output(case.output))
-    caption = _story(view, attribution, case)
-    return charts.waterfall.waterfalls(Figure(name, caption, stamp, caption), names, values, falls)
+    steps, is_band = [part.values[mode] for part in shown], case.position is None
+    steps += [case.rest[mode] + sum(part.values[mode] for part in pooled)] if rest else []
+    base = attribution.base_values[mode][case.output]
+    ends = {"base": significant(base), "raw": significant(case.raw, rounded=is_band)}
+    facts = view.shap_facts([mode], rows=case.rows, classes=view.output(case.output))
+    fall = charts.waterfall.Fall("", base, steps, METHOD_LOOKS[mode], is_band)
+    if final := case.final:
+        ends = {"base": _predicted(view, final.base[mode]), "raw": _predicted(view, final.end)}
+        facts.append(_axis(view))
+        fall.ticks = _ticks(view, final)
+        fall.labels = list(map(_factor, steps)) if _multiplies(view) else None
+    fall.title = words("cases.panel", mode=view.short_method(mode), **ends)
+    is_extra, caption = mode != view.mode, _story(view, attribution, case, mode)
+    name = f"case-{number}" + f"-{mode}" * is_extra
+    figure = Figure(name, caption, view.stamp(*facts), caption, html_only=is_extra)
+    return charts.waterfall.waterfalls(figure, names, values, [fall])
 
 
-def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
+def _about_axes(view: ReviewView) -> str:
+    words = view.words
+    return words.sentences(
+        words("final.factors") if _multiplies(view) else words("final.steps", unit=view.unit),
+        None if view.review.model.is_linked else words("final.members"),
+        words("final.bands") if view.review.cases[0].position is None else None,
+    )
+
+
+def _multiplies(view: ReviewView) -> bool:
+    return view.review.model.unit == "log_target"
+
+
+def _factor(step: float) -> str:
+    return "\N{MULTIPLICATION SIGN}" + fixed(float(np.exp(step)), 2)
+
+
+def _axis(view: ReviewView) -> str:
+    is_number = view.review.model.task == "regression"
+    if view.used("data.offset"):
+        key = "offset" if is_number else "chance_offset"
+    else:
+        key = "target" if is_number else "calibrated"
+    return view.words(f"final.axis_{key}", target=view.target)
+
+
+def _predicted(view: ReviewView, value: float) -> str:
+    if view.review.model.task == "regression":
+        return significant(value, rounded=True)
+    return percent(value, unpadded(100 * value, 1))
+
+
+def _ticks(view: ReviewView, final: FinalScale) -> dict[float, str]:
+    if view.review.model.task == "regression":
+        return {mark.raw: compact(mark.prediction) for mark in final.marks}
+    return {mark.raw: f"{compact(100 * mark.prediction)}%" for mark in final.marks}
+
+
+def _story(view: ReviewView, attribution: Attribution, case: Case, mode: Mode) -> str:
     words, is_band = view.words, case.position is None
     key, value = "cases.prediction", significant(case.prediction, rounded=is_band)
     if view.review.model.task != "regression":
@@ -83,8 +134,8 @@ def _story(view: ReviewView, attribution: Attribution, case: Case) -> str:
         label=view.label(attribution.outputs[case.output]),
     )
     leading = case.contributions[:3]
-    raised = [part.feature for part in leading if part.values[view.mode] > 0]
-    lowered = [part.feature for part in leading if part.values[view.mode] < 0]
+    raised = [part.feature for part in leading if part.values[mode] > 0]
+    lowered = [part.feature for part in leading if part.values[mode] < 0]
     key = "both" if raised and lowered else "raised" if raised else "lowered"
     reasons = words(f"cases.{key}", raised=raised, lowered=lowered) if raised or lowered else None
     return words.sentences(outcome, reasons)
@@ -133,5 +184,5 @@ def _stacked(view: ReviewView, rows: pd.DataFrame) -> Figure:
     stamp = view.shap_stamp([mode], rows=len(rows), classes=view.output(output))
     order = np.argsort(rows[SIMILARITY_ORDER].to_numpy())
     totals, axis = rows[total_column(output)].to_numpy()[order], words("cases.stacked_axis")
-    figure = Figure("rows", words("cases.stacked"), stamp, words("cases.stacked"))
+    figure = Figure("rows", words("cases.stacked"), stamp, words("cases.stacked"), html_only=True)
     return charts.grids.stacked_rows(figure, names, shown[:, order], totals, axis, words)

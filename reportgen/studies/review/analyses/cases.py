@@ -16,6 +16,7 @@ from reportgen.record.privacy import Gate
 from reportgen.record.review import Case, CaseReason, Contribution
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.review.analyses.attribution import Explained
+from reportgen.studies.review.analyses.final_scale import add_final_scales
 from reportgen.studies.review.analyses.performance import Performance
 from reportgen.studies.review.profile import Profile, text_of
 from reportgen.studies.review.settings import LEADING
@@ -54,7 +55,10 @@ class Cases:
     gate: Gate
 
     def listed(self, chosen: list[int], shows_values: bool) -> list[Case]:
-        return self._averages() + [self._single(row, shows_values) for row in chosen]
+        cases = self._averages() + [self._single(row, shows_values) for row in chosen]
+        bases = {m: float(e.base_values[0]) for m, e in self.explained.explanations.items()}
+        add_final_scales(self.subject, cases, bases)
+        return cases
 
     def _averages(self) -> list[Case]:
         """Bands of one output never overlap, or their difference would be a few people's."""

@@ -12,9 +12,10 @@ from reportgen.models.base import Model
 from reportgen.record.common import Check
 from reportgen.record.privacy import Gate
 from reportgen.studies.review.analyses.attribution import Explained
-from reportgen.studies.review.analyses.fidelity import Reproduced
+from reportgen.studies.review.analyses.fidelity import Reproduced, scores_differ
 from reportgen.studies.review.analyses.performance import Performance
 from reportgen.studies.review.checks import Facts, by_feature, judged, skill, skipped
+from reportgen.studies.review.checks.logs import log_predictions
 from reportgen.studies.review.checks.thresholds import beyond_thresholds
 from reportgen.studies.review.settings import Settings
 from reportgen.studies.review.subject import Subject
@@ -24,7 +25,6 @@ _LEAST_SKILL = 0.1
 _LEAST_SKILL_OF_LOSS = 0.05  # an RMSE this much below the baseline's is an R² of 0.1
 _OVERFIT_SKILL = 0.25
 _BAGGED_KEEPS = 0.25
-_REFIT_SKILL = 0.02
 _ERRORS = 2.0
 _LEADERS = 5
 _LEAST_LEAD = 0.01
@@ -55,9 +55,15 @@ def model_checks(
     weak = weak_model(model.task, metric, performance)
     is_weak = weak.status == "warning"
     beyond = beyond_thresholds(model, subject.held_out, subject.order_column, is_weak, gate)
-    if weak.status == beyond[0].status == "warning":
+    logs = log_predictions(model, performance.held_out)
+    if is_weak and logs:
+        weak.facts["cause"] = "log_predictions"
+    elif weak.status == beyond[0].status == "warning":
         weak.facts["cause"] = "beyond_thresholds"
+    elif is_weak and _may_lack_offset(subject):
+        weak.facts["cause"] = "offset"
     return [
+        *logs,
         *beyond,
         weak,
         perfect_score(model.task, performance.held_out, gate),
@@ -67,6 +73,12 @@ def model_checks(
         *modes_disagree(subject.features, explained),
         refit_mismatch(subject, metric, performance, reproduced),
     ]
+
+
+def _may_lack_offset(subject: Subject) -> bool:
+    """Counts and amounts are often modelled for each unit of exposure, which no file stores."""
+    is_rate = subject.model.link_function.curve == "exp"
+    return is_rate and subject.origin == "submitted" and subject.held_out.offset is None
 
 
 def weak_model(task: Task, metric: Metric, performance: Performance) -> Check:
@@ -150,9 +162,8 @@ def refit_mismatch(
 ) -> Check:
     if reproduced is None:
         return skipped("refit_mismatch", "no_refit" if subject.train else "no_training_data")
-    sides = (performance.baseline, reproduced.reviewed, reproduced.refitted)
-    baseline, reviewed, refitted = (side.score(metric) for side in sides)
-    gap = skill(metric.is_loss, reviewed, baseline) - skill(metric.is_loss, refitted, baseline)
-    warns = abs(gap) > _REFIT_SKILL and _differ(metric, reproduced.reviewed, reproduced.refitted)
+    sides = (reproduced.reviewed, reproduced.refitted)
+    reviewed, refitted = (side.score(metric) for side in sides)
+    warns = scores_differ(metric, performance.baseline, *sides)
     facts: Facts = {"metric": metric.name, "held_out": reviewed, "refit": refitted}
     return judged("refit_mismatch", warns, facts)

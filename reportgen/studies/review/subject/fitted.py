@@ -35,6 +35,7 @@ from reportgen.studies.review.subject import (
 )
 from reportgen.studies.review.subject.named import named_columns
 from reportgen.studies.review.subject.others import other_rows
+from reportgen.studies.review.subject.production import as_in_production, as_learned
 from reportgen.studies.review.subject.reconciled import unreconciled
 from reportgen.studies.review.subject.structure import named_group, structure_of
 from reportgen.terms import Task
@@ -83,12 +84,13 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
         used["data.test_size"] = config.data.test_size
     training, held_out = sides
     require_variety(data, held_out, classes)
-    model, how = _fit(config, task, training)
+    model, how = _fit(config, task, as_learned(config, task, training, given[0].target))
+    model = as_in_production(config, model)
     require_plausible(config, model, held_out.frame, data.table.origin)
     require_plausible(config, model, training.frame, given[0].table.origin)
     others = other_rows(config, data, held_out, frame_like)
     share_categories(training, held_out, others)
-    in_use = data.reserved.union(data.indices(list(training.frame.columns)))
+    in_use = data.reserved.union(data.indices([*training.frame.columns, config.data.offset]))
     return Subject(
         model=model,
         origin="fitted",
@@ -121,6 +123,7 @@ def _frames(
             f"least {_FEWEST_ROWS}. Give more rows, or a model."
         )
     aside = first.indices([named_group(config), config.data.date, *config.segments.protected])
+    aside += first.indices([config.data.offset])
     candidates = [index for index in first.candidates(config) if index not in aside]
     first.require_room(len(candidates))
     categorical = first.indices(config.data.categorical)

@@ -13,6 +13,7 @@ from reportgen.measures.recorded import match_recorded
 from reportgen.models.base import Model
 from reportgen.record.common import Check
 from reportgen.rows import Rows
+from reportgen.studies.review.subject.production import without_transform
 
 
 def reconciled(
@@ -25,17 +26,20 @@ def reconciled(
 ) -> list[Check]:
     """What the predictions were found to match. A difference raises."""
     frame, table, checks = held_out.frame, source.table, []
-    if model.original is None and config.data.prediction is None:
+    own = without_transform(config, model)
+    if own.original is None and config.data.prediction is None:
         return [unreconciled("nothing_to_reconcile")]
     raw = predict_raw(model, frame)
-    if model.original is not None:
-        given = _given(config, model, source, indices, held_out)
-        if agreement := reconcile(model, frame, raw, given, table.origin, table.places):
+    if own.original is not None:
+        given = _given(config, own, source, indices, held_out)
+        if agreement := reconcile(own, frame, raw, given, table.origin, table.places):
             is_untouched = agreement == "given" and source.location is None
             checks.append(_passed("reconciled" if is_untouched else "reconciled_read", len(frame)))
+            if own is not model or held_out.offset is not None:
+                checks[0].facts["by"] = "trees"
     if config.data.prediction is not None:
         cells = table.column(find_column(table, config.data.prediction, "data.prediction"))
-        rows = match_recorded(model, frame, raw, cells, classes)
+        rows = match_recorded(model, held_out, raw, cells, classes)
         checks.append(_passed("reconciled_recorded", rows, column=cells.name))
     return checks or [unreconciled("own_predict_fails")]
 

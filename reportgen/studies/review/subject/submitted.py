@@ -41,6 +41,7 @@ from reportgen.studies.review.subject import (
 from reportgen.studies.review.subject.named import named_columns
 from reportgen.studies.review.subject.others import other_rows
 from reportgen.studies.review.subject.own_types import in_own_types
+from reportgen.studies.review.subject.production import as_in_production
 from reportgen.studies.review.subject.reconciled import reconciled
 from reportgen.studies.review.subject.structure import structure_of
 
@@ -52,7 +53,7 @@ def submitted_subject(
     config: Config, model: Model, data: Source, train: Source | None, listed_classes: Sequence[Any]
 ) -> Subject:
     given = [data, train] if train else [data]
-    given = [s if s.has_target else s.without_target() for s in given]
+    given = [s if s.has_target and model.is_scorable else s.without_target() for s in given]
     target = next((source.target for source in given if source.has_target), given[0].target)
     model = for_target(model, target, config.data.task)
     if config.data.task not in (None, model.task):
@@ -63,7 +64,7 @@ def submitted_subject(
     model = for_table(model, data.table, data.candidates(config))
     features = [_features(config, model, source) for source in given]
     model, given = in_own_types(config, model, given, features)
-    submitted = model
+    submitted = model = as_in_production(config, model)
     classes, targets = _targets(model, given, listed_classes)
     if classes and not listed_classes and not any(source.has_target for source in given):
         classes = named_by_positive(classes, config.data.positive_class)
@@ -78,7 +79,7 @@ def submitted_subject(
         require_plausible(config, model, side.frame, source.table.origin)
     others = other_rows(config, given[0], sides[0], lambda s: aligned(s.table, features[0], model))
     share_categories(*sides, others)
-    evidence = Rows(sides[-1].frame, sides[-1].target, sides[-1].weights)
+    evidence = Rows(sides[-1].frame, sides[-1].target, sides[-1].weights, offset=sides[-1].offset)
     model = settled(model, submitted, evidence)
     if classes and classes.source == "sorted":
         classes, sides = _in_the_models_order(classes, sides, model, config.data.positive_class)
@@ -92,7 +93,9 @@ def submitted_subject(
     used: dict[str, JsonValue] = {}
     if classes:
         used = {"data.classes": [*labels], "data.class_order": classes.source}
-    in_use = data.reserved.union(features[0], data.indices([config.data.prediction]))
+    in_use = data.reserved.union(
+        features[0], data.indices([config.data.prediction, config.data.offset])
+    )
     return Subject(
         model=model,
         origin="submitted",
@@ -122,7 +125,7 @@ def _features(config: Config, model: Model, source: Source) -> list[int]:
     table, candidates = source.table, source.candidates(config)
     # Where columns match by position, those with another use give way until the count is right.
     keys = [config.stability.column, config.data.group, config.data.date]
-    for names in (keys, config.segments.protected, config.segments.columns):
+    for names in ([config.data.offset], keys, config.segments.protected, config.segments.columns):
         rest = [i for i in candidates if i not in source.indices(names)]
         candidates = rest if len(rest) >= len(model.columns) else candidates
     indices = locate_features(table, model, candidates)
@@ -172,7 +175,7 @@ def _in_the_models_order(
     if are_numbers or not has_labels or (is_no_and_yes(labels) and not asks_for_first):
         return classes, sides
     rows = (sides[-1] if sides[-1].has_target else sides[0]).thinned(_EVIDENCE_ROWS)
-    order = order_shown_by(model.predict(rows.frame), rows.target)
+    order = order_shown_by(model.predict(rows.frame, rows.offset), rows.target)
     if order is None and asks_for_first and not is_no_and_yes(labels):
         order, classes = np.array([1, 0]), Classes(labels, "config")
     elif order is not None and (order != np.arange(len(labels))).any():
