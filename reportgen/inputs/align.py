@@ -25,9 +25,23 @@ def align(data: pd.DataFrame | np.ndarray, model: Model, *, source: str = "X") -
     table = table_of(data, source, model.sparse_gap)
     names = [column.name for column in model.columns]
     indices = locate_features(table, model, range(len(table.names)))
+    _require_orders(table, indices, model)
     if (matrix := _numbers_at_once(data, indices, model)) is not None:
         return pd.DataFrame(matrix, columns=names, copy=False)
     return aligned(table, indices, model)
+
+
+def _require_orders(table: Table, indices: Sequence[int], model: Model) -> None:
+    """A Pipeline may hand a column on to an XGBoost model that stores only its codes."""
+    if not model.has_steps or "xgboost" not in model.packages:
+        return
+    for index, column in zip(indices, model.columns, strict=True):
+        is_open = column.kind == "category" and not column.levels
+        if is_open and not isinstance(table.fetch(index).dtype, pd.CategoricalDtype):
+            raise DataError(
+                f"{table.origin.name}: the model does not store the labels of {column.name!r}. "
+                "Give that column as a Categorical with the categories that it had in training."
+            )
 
 
 def for_table(model: Model, table: Table, candidates: Sequence[int]) -> Model:

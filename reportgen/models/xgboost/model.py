@@ -1,6 +1,6 @@
 """XGBoost's Booster, its scikit-learn wrappers and its JSON and UBJ files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
@@ -53,6 +53,7 @@ class XGBoostModel(LibraryModel):
     rounds: int
     # For a category with no stored labels, the order of the user's Categorical; () for plain text.
     _given_orders: Mapping[int, tuple[Any, ...]] = MappingProxyType({})
+    _unlabelled: tuple[int, ...] = ()  # such categories, if it was read from an object
 
     def __init__(
         self,
@@ -124,11 +125,24 @@ class XGBoostModel(LibraryModel):
     def reading(self, rows: Any, from_categoricals: bool) -> "XGBoostModel":
         """Without stored labels, XGBoost takes a Categorical's codes, and numbers as they are."""
         dtypes = self._dtypes_of(rows)
-        columns, orders = list(self.columns), {}
-        for index, column in enumerate(columns):
-            if self._types[index] != "c" or self._document.labels(index):
-                continue
-            dtype = dtypes[index]
+        unlabelled = (i for i, t in enumerate(self._types) if t == "c")
+        found = {index: dtypes[index] for index in unlabelled if not self._document.labels(index)}
+        return self._taking(found, from_categoricals)
+
+    def for_rows(self, fetch: Callable[[int], pd.Series], *, from_file: bool = False) -> Model:
+        """An object that was read with no rows, or with labels in place of codes, reads these."""
+        found = {}
+        for index in (index for index in self._unlabelled if not self.columns[index].levels):
+            dtype, order = fetch(index).dtype, self._given_orders.get(index)
+            has_words = any(isinstance(label, str) for label in order or ())
+            if order is None or (has_words and pd.api.types.is_numeric_dtype(dtype)):
+                found[index] = dtype
+        return self._taking(found, False) if found else self
+
+    def _taking(self, dtypes: Mapping[int, Any], from_categoricals: bool) -> "XGBoostModel":
+        columns, orders = list(self.columns), dict(self._given_orders)
+        for index, dtype in dtypes.items():
+            column = columns[index]
             if pd.api.types.is_numeric_dtype(dtype):
                 columns[index] = replace(column, kind="code")
             elif from_categoricals or isinstance(dtype, pd.CategoricalDtype):
@@ -136,7 +150,7 @@ class XGBoostModel(LibraryModel):
             if dtype is not None:
                 orders[index] = plain_labels(getattr(dtype, "categories", ()))
         model = self.with_columns(columns, has_names=self.has_names)
-        model._given_orders = orders
+        model._given_orders, model._unlabelled = orders, self._unlabelled or tuple(dtypes)
         return model
 
     def _dtypes_of(self, rows: Any) -> list[Any]:
