@@ -345,7 +345,6 @@ def unsupported():
         "XGBoost model predicts several": lambda: xgb().fit(X, pair),
         "CatBoost model predicts several": lambda: cat(loss_function="MultiRMSE").fit(X, pair),
         "scikit-learn model predicts several": lambda: skl(ens.ExtraTreesRegressor).fit(X, pair),
-        "is linear": lambda: xgboost.XGBRegressor(booster="gblinear", n_estimators=2).fit(X, y),
         "dict is not a model": dict,
     }
 

@@ -30,6 +30,7 @@ from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
 from reportgen.models.options import (
     Supplement,
+    UnknownKindError,
     at_length,
     class_count,
     declined_objective,
@@ -62,7 +63,10 @@ class CatBoostModel(LibraryModel):
                 "The CatBoost model does not store its loss function, so its output is unknown."
             )
         if native.get_text_feature_indices() or native.get_embedding_feature_indices():
-            raise UnsupportedModelError("CatBoost's text and embedding features are not supported.")
+            raise UnknownKindError(
+                "This CatBoost model has text or embedding features. Give the object itself, or a "
+                "pickle of it, to have it explained by its predictions."
+            )
         self._native, self._params = native, training.stored_params(native) | dict(given)
         self.cat_features = list(native.get_cat_feature_indices())
         self.objective = native.get_all_params()["loss_function"]

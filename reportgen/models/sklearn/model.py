@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.tree import BaseDecisionTree
 
 from reportgen.engine.forest import Forest
-from reportgen.errors import ConfigError, DataError, UnsupportedModelError
+from reportgen.errors import ConfigError, DataError, ModelError, UnsupportedModelError
 from reportgen.models.audit import Auditor, is_too_deep
 from reportgen.models.base import (
     FLOAT64_TOLERANCE,
@@ -47,6 +47,7 @@ from reportgen.models.options import (
     with_every_class,
 )
 from reportgen.models.plumbing import digest, json_value, library_errors
+from reportgen.models.predicting.parts import content_digest
 from reportgen.models.sklearn import private, training
 from reportgen.models.sklearn.trees import classic_forest, hist_forest
 from reportgen.models.trees import check_limits
@@ -197,7 +198,8 @@ class SklearnModel(LibraryModel):
 
     def gain(self) -> Floats:
         if not self._is_hist:
-            return np.nan_to_num(self._native.feature_importances_)
+            with library_errors(ModelError, f"The {self.estimator} is damaged", "Train it again."):
+                return np.nan_to_num(self._native.feature_importances_)
         gain = np.concatenate([tree.nodes["gain"] for tree in self._predictors])
         column = self.forest.column
         totals = np.bincount(column[column >= 0], gain[column >= 0], len(self.columns))
@@ -226,7 +228,7 @@ class SklearnModel(LibraryModel):
             return _trained(estimator, columns, sample, None, self.refit_threads)
 
     def fingerprint(self) -> str:
-        trees = vars(self._trees).values()
+        trees = vars(self.forest).values() if self.has("trees") else [content_digest(self._fitted)]
         return digest(*trees, self.estimator, self.params, self.columns, self.classes, self._fill)
 
     @cached_property

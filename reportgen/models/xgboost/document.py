@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from reportgen.engine.forest import Forest
 from reportgen.errors import UnsupportedModelError
 from reportgen.models import trees
+from reportgen.models.options import UnknownKindError
 from reportgen.models.trees import require, spans, starts_of
 from reportgen.models.xgboost import ubjson
 
@@ -45,8 +46,9 @@ class Document:
         self.version, self.learner = tuple(root["version"]), root["learner"]
         booster = self.learner["gradient_booster"]
         if booster["name"] == "gblinear":
-            raise UnsupportedModelError(
-                "This XGBoost model is linear, and has no trees to explain."
+            raise UnknownKindError(
+                "This XGBoost model is linear, and has no trees. Give the object itself, or a "
+                "pickle of it, to have it explained by its predictions."
             )
         require(booster["name"] in ("gbtree", "dart"), "its booster is of no known kind")
         self.model = booster.get("gbtree", booster)["model"]
