@@ -149,7 +149,7 @@ def line_for(name: str, count: int, seeds: int) -> str:
     covered = np.mean([np.abs(r.values - truth) <= r.margins + 1e-12 for r in results])
     peer = peer_seconds(case, rows, truth, errors.mean())
     return (
-        f"| {name} | {errors.mean():.2%} | {(by_row <= 0.02).mean():.1%} | {stated.mean():.2%} "
+        f"| {name} | {errors.mean():.2%} | {by_row.max():.2%} | {stated.mean():.2%} "
         f"| {(errors <= stated).sum()} of {seeds} | {covered:.1%} | {seconds:.1f} | {peer:.1f} "
         f"| {peer / seconds:.1f}× |"
     )
@@ -173,7 +173,7 @@ def bias_line(count: int) -> str:
 @click.option("--rows", default=20, show_default=True)
 @click.option("--seeds", default=10, show_default=True)
 def main(names: tuple[str, ...], rows: int, seeds: int) -> None:
-    print("| Model | Error | Rows within 2% | Stated | Held | Values within margin ", end="")
+    print("| Model | Error | Worst row | Stated | Held | Values within margin ", end="")
     print("| Seconds | shap | Faster |\n|---|" + "--:|" * 8)
     with threadpool_limits(1):
         for name in names or CASES:

@@ -69,11 +69,15 @@ class ShapValues:
 
     def importance(self) -> Floats:
         """Mean |value| over the rows. For estimates, less what their noise adds to it."""
-        errors = None if self.margins is None else self.margins / STANDARD_ERRORS_IN_A_MARGIN
+        errors = self._standard_errors
         return Explanation(self.values, self.base_values, standard_errors=errors).sizes(None)
 
+    @property
+    def _standard_errors(self) -> Floats | None:
+        return None if self.margins is None else self.margins / STANDARD_ERRORS_IN_A_MARGIN
+
     def to_shap(self) -> "shap.Explanation":
-        """The same values as a `shap.Explanation`, for shap's plots."""
+        """A `shap.Explanation` of these values, for shap's plots. Estimates get an `error_std`."""
         import shap
 
         table = table_of(self.data, "X")
@@ -87,6 +91,7 @@ class ShapValues:
             data=np.column_stack(numbers),
             display_data=np.column_stack(shown) if has_labels else None,
             feature_names=self.feature_names,
+            error_std=self._standard_errors,
         )
 
 

@@ -225,13 +225,14 @@ class _Block:
         self._pairs += more
 
     def _absorb(self, batch: Indices, found: Floats, counts: NDArray[np.intp]) -> None:
-        """Welford's update, for several values of a game at once."""
+        """Chan's update, for several values of a game at once."""
         games, starts, added = np.unique(batch, return_index=True, return_counts=True)
+        means = np.add.reduceat(found, starts) / added[:, None, None]
+        squares = np.add.reduceat(np.square(found - np.repeat(means, added, axis=0)), starts)
+        shift, part = means - self._means[games], (added / (counts[games] + added))[:, None, None]
+        self._means[games] += part * shift
+        self._squares[games] += squares + part * counts[games, None, None] * np.square(shift)
         counts[games] += added
-        before = found - self._means[batch]
-        self._means[games] += np.add.reduceat(before, starts) / counts[games, None, None]
-        after = found - self._means[batch]
-        self._squares[games] += np.maximum(np.add.reduceat(before * after, starts), 0)
 
     def _games_of(self, rows: Indices) -> Indices:
         return (rows[:, None] * self._others + np.arange(self._others)).ravel()

@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen.errors import import_library
 from reportgen.models.base import Model
-from reportgen.models.options import Supplement
+from reportgen.models.options import Supplement, declined_objective
 from reportgen.models.predicting.parts import library_of
 from reportgen.record.orderings import ordering_of
 
@@ -25,7 +25,8 @@ class Regressor:
 
     def predict(self, rows: Any) -> Any:
         if library_of(self.booster) == "xgboost":
-            return self.booster.inplace_predict(rows)
+            matrix = import_library("xgboost").DMatrix(rows, enable_categorical=True, nthread=1)
+            return self.booster.predict(matrix, validate_features=hasattr(rows, "columns"))
         return self.booster.predict(rows)
 
 
@@ -52,7 +53,7 @@ def adapted(obj: Any) -> Any:
             return obj
     # These give a class, a margin or an order: no probability, and no estimate of a target.
     if objective in ("multi:softmax", "binary:logitraw") or ordering_of(objective):
-        raise ValueError(objective)
+        raise declined_objective(library_of(obj), objective)
     return (Classifier if objective.startswith(_CLASSIFYING) else Regressor)(obj, names, count)
 
 

@@ -132,6 +132,7 @@ def from_object(
     obj: Any, supplement: Supplement, names: Sequence[Any] | None = None, *, by_labels: bool = False
 ) -> Model:
     """`names` replace the inputs that the object records; if empty, it takes the data's."""
+    obj = adapted(obj)
     output = output_of(obj, by_labels=by_labels)
     recorded = inputs.recorded_names(obj) if names is None else names
     if output.method == "predict_proba" and not output.classes:
