@@ -20,7 +20,8 @@ def statement(text, study):
     if not found.confirmed:
         return ["No", kept, total, limit_in(text, "up to", found.high), metric, found.margin]
     dropped = [total - kept] if total - kept > 1 else []
-    return [kept, total, *dropped, limit_in(text, "at most", found.high), metric]
+    loss = limit_in(text, "at most", found.high) if found.high else "nothing"
+    return [kept, total, *dropped, loss, metric]
 
 
 @on(*REFITTED)

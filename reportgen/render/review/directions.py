@@ -46,7 +46,7 @@ def _brief(name: str, others: list[str]) -> str:
     """A long name first loses a closing bracket, unless that is what tells it from the others."""
     names = list(dict.fromkeys([name, *others]))
     stems = [_BRACKET.sub("", each) for each in names]
-    if widest([name], SMALL_SIZE) > _BRIEF and len(set(stems)) == len(names):
+    if widest([name], SMALL_SIZE) > _BRIEF and stems.count(stems[0]) == 1:
         names = stems
     return told_apart(names, _BRIEF, SMALL_SIZE)[0]
 

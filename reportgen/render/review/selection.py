@@ -52,8 +52,9 @@ def statement(view: ReviewView) -> str | None:
     found, total = view.review.selection, len(view.review.evidence)
     if not found:
         return None
+    sufficient = "finding.sufficient" if found.high else "finding.sufficient_free"
     return view.words(
-        "finding.sufficient" if found.confirmed else "finding.none_sufficient",
+        sufficient if found.confirmed else "finding.none_sufficient",
         kept=len(found.kept),
         total=total,
         dropped=total - len(found.kept),

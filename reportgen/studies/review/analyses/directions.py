@@ -70,13 +70,21 @@ def find_directions(
             curve = Curve(cells.to_numpy(float), of)
             found.append(curve.summary(column.name, output))
             if column.name in expect:
-                against[column.name] = _against(curve, expect[column.name])
+                against[column.name] = _against(curve, expect[column.name], subject)
         else:
             labels = Profile.of(subject.held_out, column, gate).pooled(cells)
             found.append(level_effects(column.name, output, labels, of))
     return found, by_feature("unexpected_direction", against) if expect else []
 
 
-def _against(curve: Curve, expected: str) -> Facts | None:
+def _against(curve: Curve, expected: str, subject: Subject) -> Facts | None:
     stretch = None if curve.way == "flat" else curve.stretch(-1 if expected == "increasing" else 1)
-    return stretch and {"form": expected, **stretch._asdict()}
+    if not stretch:
+        return None
+    facts: Facts = {"form": expected, **stretch._asdict()}
+    if not subject.target_name:
+        return facts
+    facts["column"] = subject.target_name
+    if subject.positive is None:
+        return facts | {"form": f"{expected}_mean"}
+    return facts | {"form": f"{expected}_rate", "label": subject.classes[subject.positive]}

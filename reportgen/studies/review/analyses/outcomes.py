@@ -58,7 +58,7 @@ def compare_outcomes(
         return outcomes, skipped("miscalibrated", "too_few_rows")
     gap = _widest_gap(outcomes, [*totals.values()], banded, bands)
     return outcomes, judged(
-        "miscalibrated", bool(gap), gap and gap | {"column": subject.target_name or "y"}
+        "miscalibrated", bool(gap), gap and gap | {"column": subject.target_name}
     )
 
 
