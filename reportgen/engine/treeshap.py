@@ -27,6 +27,7 @@ ReadRows = Callable[[slice], Floats]
 # A block should fit in the cache, yet share the work that is done once for each tree.
 _LEAST_ROWS, _BLOCK_ROWS, _PATTERN_ROWS = 512, 4096, 32768
 _CACHED_CELLS, _MOST_CELLS = 2**20, 2**24
+_ROWS_PER_BACKGROUND_ROW = 12  # a larger background has more patterns for a block to share
 _TREE_PARTS = 8
 
 
@@ -110,7 +111,8 @@ class TreeShap:
             # A block goes through the whole background, and through every pattern that it holds.
             width = int(self._trees["width"].max(initial=0))
             cells += 2 * cells_per_row(width, pairs is not None)
-            patterns = min(8 << width, _PATTERN_ROWS) if pairs is None else 0
+            most = max(_PATTERN_ROWS, _ROWS_PER_BACKGROUND_ROW * self._background_rows)
+            patterns = min(8 << width, most) if pairs is None else 0
             limit = max(limit, patterns, self._background_rows)
         limit = max(min(limit, _MOST_CELLS // cells), WORD)
         return even_slices(rows, limit, min(threads, rows // WORD + 1))
