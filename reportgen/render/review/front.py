@@ -8,7 +8,7 @@ from reportgen.render.document import Figure, Front
 from reportgen.render.messages import message_of, remedy_of
 from reportgen.render.numbers import percent
 from reportgen.render.questions import Answer, ReviewFront
-from reportgen.render.review import alerts, directions
+from reportgen.render.review import alerts, directions, explained
 from reportgen.render.review.room import EXTENTS, ROW_HEIGHT, Extent, fits
 from reportgen.render.review.verdicts import of_another_model, sense
 from reportgen.render.review.view import ReviewView, event_of
@@ -105,6 +105,7 @@ def _caveats(view: ReviewView) -> list[str]:
         caveats.append(words("caveat.fitted"))
     if view.class_order == "predictions":
         caveats.append(words("data.class_order.predictions", classes=view.classes))
+    caveats += explained.caveats(view)
     if not attribution:
         return [*caveats, words("caveat.no_shap"), view.why_skipped("shap") or "", *_always(view)]
     if attribution.background_source == "held_out":
