@@ -1,6 +1,6 @@
 """How often `weak_segment` and `proxy` warn, with and without a planted cause.
 
-    python benchmarks/segments.py [--sets 400]
+    python benchmarks/segments.py [--sets 300]
 
 Predictions are the true ones unless a case says otherwise, so only the planted fault is a fault.
 """
@@ -179,7 +179,7 @@ PROXIES: dict[str, Proxied] = {
 
 
 @click.command()
-@click.option("--sets", default=400, help="Data sets for each case.")
+@click.option("--sets", default=300, help="Data sets for each case.")
 @click.option("--only", default="", help="Run the cases whose names hold this.")
 def main(sets: int, only: str) -> None:
     def rngs(name: str) -> list[Generator]:

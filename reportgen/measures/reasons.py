@@ -37,8 +37,7 @@ class Decision:
         near = np.flatnonzero(np.abs(values - self.cutoff) <= _NEAR * np.abs(values).mean())
         if len(near):
             close = rows.take(near)
-            offset = 0.0 if close.offset is None else close.offset[:, None]
-            values[near] = self._of(model.link(model.raw_predict(close.frame) + offset))
+            values[near] = self._of(model.predict(close.frame, close.offset))
         return values >= self.cutoff if self.adverse == "high" else values < self.cutoff
 
     def _of(self, predictions: Floats) -> Floats:

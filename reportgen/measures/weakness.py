@@ -7,7 +7,7 @@ loss counts only if it is also larger beside the loss of the segment's own const
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,8 @@ def parts_of(found: Predicted, slicing: Slicing) -> list[Predicted]:
     """Each segment's rows, without their features."""
     rows = found.rows.without(range(found.rows.frame.shape[1]))
     return [
-        Predicted(rows.take(members), found.predictions[members]) for members in slicing.members
+        replace(found, rows=rows.take(members), predictions=found.predictions[members])
+        for members in slicing.members
     ]
 
 

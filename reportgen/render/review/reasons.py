@@ -83,8 +83,10 @@ def _figure(view: ReviewView, result: Reasons, total: int) -> Figure:
             (words("reasons.is_listed"), listed, Look(PALE)),
         )
     ]
+    method, *facts = view.shap_facts(["interventional"], total)[:4]
     stamp = view.stamp(
-        *view.shap_facts(["interventional"], total)[:4],
+        words("stamp.reasons_estimated") if result.is_estimated else method,
+        *facts,
         words(f"stamp.reasons_{result.background}", rows=result.background_rows),
     )
     figure = view.pointing_to_table("reasons", words("reasons.figure"), stamp)

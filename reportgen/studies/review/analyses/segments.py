@@ -10,6 +10,7 @@ import numpy as np
 
 from reportgen.config.schema import SegmentsConfig
 from reportgen.inputs.named import Named
+from reportgen.measures.estimates import Effort
 from reportgen.measures.intervals import degrees_of_freedom
 from reportgen.measures.people import people_behind
 from reportgen.measures.predictions import Predicted, predicted
@@ -27,6 +28,7 @@ from reportgen.studies.review.analyses.attribution import Explained
 from reportgen.studies.review.checks import Facts, by_feature, skipped
 from reportgen.studies.review.settings import Settings
 from reportgen.studies.review.subject import Subject
+from reportgen.studies.review.workload import Workload
 
 _CODE = "weak_segment"
 _LEADING = 3
@@ -94,7 +96,11 @@ class Sliced:
             wanted = min(wanted, max(_ESTIMATED_ROWS, self.settings.gate.minimum))
         if len(more := self._short_of(wanted, slicing, rows)):
             frame, background = self.found.rows.frame.iloc[more], self.explained.background
-            found = explain(subject.model, frame, LEADING_MODE, background, threads=self.threads)
+            model = subject.model
+            effort = Effort(Workload.of(model).most_pairs(), self.settings.seed)
+            found = explain(
+                model, frame, LEADING_MODE, background, threads=self.threads, effort=effort
+            )
             rows = np.concatenate([rows, more])
             values = np.concatenate([values, subject.outputs.of(found.values)])
         parts = (slicing.codes[rows] == index for index in range(len(slicing.names)))
@@ -144,7 +150,7 @@ def break_down(sliced: Sliced) -> tuple[list[Segmented], list[Check]]:
         for name in slicings
     ]
     if all(each is None for each in weak.values()):
-        return results, [skipped(_CODE, "too_few_rows" if found.rows.has_target else "no_target")]
+        return results, [skipped(_CODE, sliced.subject.unscored or "too_few_rows")]
     return results, by_feature(_CODE, {name: _facts(cut[name], weak[name]) for name in cut})
 
 
@@ -174,7 +180,7 @@ def _segmented(
 
 def _score(part: Predicted, settings: Settings, *, is_rounded: bool) -> list[float | None]:
     """The score, and the ends of its interval."""
-    rows, metric = part.rows, settings.metric
+    rows, metric = part.rows, settings.metric.at(part.threshold)
     if not rows.has_target or (metric.name in ("r2", "auc") and not rows.varies):
         return [None] * 3
     # An AUC is the mean rank of a class's rows, however many others there are.
