@@ -32,10 +32,13 @@ def reasons_csv(lines: pd.DataFrame, labels: Mapping[str, str]) -> bytes:
 
 def read_reasons(content: bytes) -> pd.DataFrame:
     """With the text as the user gave it: an id such as 007 or NA stays what it is."""
-    types = {"row": int, "rank": int, "contribution": float} | dict.fromkeys(_TEXTS, str)
-    lines = pd.read_csv(
-        io.BytesIO(content), dtype=types, na_filter=False, float_precision="round_trip"
-    )
+    types = dict.fromkeys(("row", "rank"), "int64") | dict.fromkeys(_TEXTS, "string")
+    types |= dict.fromkeys(("contribution", "standard_error"), "float64")
+    lines: pd.DataFrame = csv.read_csv(
+        io.BytesIO(content),
+        parse_options=csv.ParseOptions(newlines_in_values=True),
+        convert_options=csv.ConvertOptions(column_types=types),
+    ).to_pandas()
     for name in lines.columns.intersection(_TEXTS):
         lines[name] = lines[name].str.replace(_APOSTROPHE, "", regex=True)
     return lines
