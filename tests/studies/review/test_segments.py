@@ -46,7 +46,7 @@ def test_weighted_scores_are_scikit_learns(metric, classes, score):
     model.fit(rows[FEATURES], target)
     predictions = (model.predict_proba if classes else model.predict)(rows[FEATURES])
     weights = np.random.default_rng(0).uniform(0.2, 3, len(rows)) * (rows.index % 9 > 0)
-    config = {"segments": {"columns": ["channel"]}, "permutation": {"repeats": 1, "metric": metric}}
+    config = {"segments": {"columns": ["channel"]}, "data": {"metric": metric}}
     table = reviewed(config, rows, target, model, sample_weight=weights).tables["segments"]
     assert sorted(table.segment) == ["broker", "shop", "web"]
     for line in table.itertuples():
