@@ -87,7 +87,7 @@ def test_the_warnings_stand_on_page_one(report, record):
         next(c.facts for c in record.checks if c.code == code) for code in ("weak_segment", "proxy")
     )
     items = report.sections["front"].items
-    said = [next(i for i in items if word in i).split(" (Section")[0] for word in ("broker", "sex")]
+    said = [next(i for i in items if word in i).split(" Section")[0] for word in ("broker", "sex")]
     assert_says(said[0], "channel", "broker", weak.rows, "AUC", weak.score, weak.rest)
     assert_says(said[1], "district", "sex", proxy.share, "F", "M", proxy.auc)
 
