@@ -150,7 +150,7 @@ def _obstacle(subject: Subject, cutoff: float) -> str | None:
         )
     if model.task == "binary" and not 0 <= cutoff <= 1:
         return "the model predicts a probability. Give a cutoff from 0 to 1."
-    if not model.has_probabilities:
+    if model.task == "binary" and not model.has_probabilities:
         return (
             "the model gives no probabilities to cut. Calibrate it, as CalibratedClassifierCV "
             "does, or remove the cutoff."
