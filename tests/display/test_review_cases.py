@@ -34,20 +34,26 @@ def steps_of(case, mode):
     ]
 
 
+def drawn(figures, study):
+    """Each case has a figure for each mode, the leading one first."""
+    modes = sorted(MODES, key=lambda mode: mode != study.attribution.mode)
+    wanted = [(case, mode) for case in study.cases for mode in modes]
+    return [(figure, *pair) for figure, pair in zip(figures, wanted, strict=True)]
+
+
 @covers(REVIEWS, "cases", figures="predicts|probability of")
 def test_each_waterfall_steps_from_the_base_to_the_output(figures, study):
-    for figure, case in zip(figures, study.cases, strict=True):
-        for panel, mode in zip(figure.panels, MODES, strict=True):
-            base = study.attribution.base_values[mode][case.output]
-            assert_says(panel.title, METHODS[mode], base, case.raw)
-            assert panel.references() == drawn_at([base])
-            assert_steps(panel, base, steps_of(case, mode))
+    for figure, case, mode in drawn(figures, study):
+        (panel,), base = figure.panels, study.attribution.base_values[mode][case.output]
+        assert_says(panel.title, METHODS[mode], base, case.raw)
+        assert panel.references() == drawn_at([base])
+        assert_steps(panel, base, steps_of(case, mode))
 
 
 @covers(REVIEWS, "cases", figures="predicts|probability of")
 def test_a_rounded_average_is_not_padded_with_zeros(figures, study):
-    for figure, case in zip(figures, study.cases, strict=True):
-        for panel, mode in zip(figure.panels, MODES, strict=True) if case.position is None else ():
+    for figure, case, mode in drawn(figures, study):
+        for panel in figure.panels if case.position is None else ():
             inside = [t for t in panel.texts if t.x > panel.left and not t.bold]
             labels = {panel.row_at(text.y): text.text for text in inside}
             shown = [panel.title.split()[-1], *(labels[row] for row in panel.names[:STEPS])]
@@ -72,8 +78,7 @@ def assert_steps(panel, start, steps):
 
 @covers(REVIEWS, "cases", figures="predicts|probability of")
 def test_each_caption_names_the_prediction_and_its_reasons(figures, record, study):
-    mode = study.attribution.mode
-    for figure, case in zip(figures, study.cases, strict=True):
+    for figure, case, mode in drawn(figures, study):
         label = None if study.model.task == "regression" else study.attribution.outputs[case.output]
         which = [case.position] if case.position else [case.part, case.rows]
         parts = [case.reason.removesuffix("_band"), *which, *filter(None, [label]), case.prediction]
@@ -81,7 +86,7 @@ def test_each_caption_names_the_prediction_and_its_reasons(figures, record, stud
             names = [p.feature for p in case.contributions[:3] if sign * p["values"][mode] > 0]
             parts += [word, *names] if names else []
         assert_says(figure.caption, *parts)
-        assert_says(figure.stamp, *shap_stamp(study, MODES, rows=case.rows, label=label), record.id)
+        assert_says(figure.stamp, *shap_stamp(study, [mode], rows=case.rows, label=label), record.id)
 
 
 def stacked(report):
