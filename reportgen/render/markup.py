@@ -13,6 +13,7 @@ from reportgen.render.wording import NAME_END, NAME_START, clean, plain
 
 CHART_TEXT = re.compile(r"<text (?P<attributes>[^>]*)>(?P<text>[^<]*)</text>")
 LONGEST_PHRASE = 32  # a column with a longer cell holds sentences
+_LONG_WORD = re.compile(r"[^\s\u3000-\uffff]{20}")
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Markers:
         markup = escape(clean(first))
         for other in others:
             name, _, rest = other.partition(NAME_END)
-            markup += self._linked(name, Markup("<b>{}</b>").format(clean(name))) + clean(rest)
+            markup += self._linked(name, _bold(clean(name))) + clean(rest)
         return markup
 
     def cell(self, cell: Cell, column: TableColumn | None = None) -> Markup:
@@ -56,6 +57,11 @@ class Markers:
         anchor = self.anchors.get(name)
         # No quotes: a user's template may put a sentence inside an attribute.
         return Markup("<a href=#{}>{}</a>").format(anchor, shown) if anchor else shown
+
+
+def _bold(name: str) -> Markup:
+    tag = "<b class=unbroken>" if _LONG_WORD.search(name) else "<b>"
+    return Markup(tag) + name + Markup("</b>")
 
 
 def style_of(column: TableColumn) -> Markup:

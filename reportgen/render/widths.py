@@ -10,7 +10,7 @@ from reportgen.render.fonts import TEXT_BLOCK, text_width
 ROOMY, DENSE = (7.83, 0.11), (7.2, 0.065)
 AFTER_NUMBER = 0.07
 COMFORT = 0.05
-LONGEST_WORD, LONGEST_PHRASE = 1.35, 1.5
+LONGEST_WORD, LONGEST_PHRASE, SHORT_HEADING = 1.35, 1.5, 0.5
 AS_WIDE_AS_A_PICTURE = "0" * 16
 _WORDS = re.compile(r"[^\s\-\u3000-\uffff]+-?|[\u3000-\uffff]{1,4}")
 
@@ -59,7 +59,10 @@ def _tiers(table: TableBlock, points: float, padding: float) -> list[list[float]
         # A short cell, such as a number or "3 of 30", is never broken.
         words.append((cell if cell < 0.75 else max(word, 0.75)) + margin)
         margin += COMFORT
+        title = text_width(column.title, points, 700)
+        # Nor does a column of sentences push a short heading onto two lines.
+        cell = max(cell, title) if title < SHORT_HEADING else cell
         phrases.append(min(cell, max(word, LONGEST_PHRASE)) + margin)
         cells.append(cell + margin)
-        headings.append(max(cell, text_width(column.title, points, 700)) + margin)
+        headings.append(max(cell, title) + margin)
     return [words, phrases, cells, headings]

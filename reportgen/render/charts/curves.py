@@ -206,7 +206,7 @@ def _levels(axes: Axes, panel: Effect, width: float) -> None:
     axes.axvline(0, color=MUTED, linewidth=0.6)
     scale(axes.xaxis, ticks=3)
     name_rows(axes, labels, size=SMALL_SIZE)
-    indent_for(axes, widest(labels, SMALL_SIZE) + 0.1 - 0.38, width)
+    indent_for(axes, widest(labels, SMALL_SIZE) + 0.1 - 0.3, width)
 
 
 def indent_for(axes: Axes, inches: float, width: float) -> None:

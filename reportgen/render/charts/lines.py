@@ -124,7 +124,7 @@ def curves_by_round(
 
 
 def _draw_trials(axes: Axes, panel: TrialPanel) -> None:
-    measured = sum(series.look is not REFERENCE for series in panel.series)
+    measured = sum(series.look != REFERENCE for series in panel.series)
     step = min(0.2, 0.66 / max(measured, 1))
     for index, series in enumerate(panel.series):
         known = np.isfinite(series.values)
@@ -132,7 +132,7 @@ def _draw_trials(axes: Axes, panel: TrialPanel) -> None:
         counts = np.bincount(positions, minlength=len(panel.ticks))
         means = np.bincount(positions, values, len(panel.ticks)) / np.where(counts, counts, np.nan)
         x = np.arange(len(panel.ticks), dtype=float)
-        if series.look is REFERENCE:
+        if series.look == REFERENCE:
             ends = np.column_stack([x - 0.5, x + 0.5]).ravel()
             axes.plot(ends, np.repeat(means, 2), linewidth=0.7, **line_style(REFERENCE))
             continue

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.render.charts.bars import bars
 from reportgen.render.charts.labels import widest
+from reportgen.render.charts.later import drawn_later
 from reportgen.render.charts.sheet import Sheet, line_style, scale
 from reportgen.render.charts.style import PALE, REFERENCE, SMALL_SIZE, Look
 from reportgen.render.document import Figure
@@ -22,6 +23,7 @@ class Fall:
     rounded: bool  # as the averages of a band are
 
 
+@drawn_later
 def waterfalls(
     figure: Figure, names: Sequence[str], values: Sequence[str], falls: Sequence[Fall]
 ) -> Figure:
