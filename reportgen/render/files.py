@@ -97,6 +97,7 @@ def _start_pdf(
     pages: Pages, record_json: bytes | None, press: Press | None = None, lacking: str = ""
 ) -> Callable[[], Printed]:
     report = pages.report
+    draw(short_form(report).figures, press)
     html = pages.printed(lacking)
     lay_out = partial(pdf_of, html, report.date, record_json)
     if foreign := [*report.templates, *(["the logo"] if report.logo else [])]:

@@ -45,6 +45,19 @@ def text_width(text: str, points: float, weight: int = 400) -> float:
     return sum(_advance(character, weight) for character in text) * points / 72
 
 
+def text_reach(text: str, points: float, weight: int = 400) -> tuple[float, float]:
+    """How far the ink goes above the baseline and below it, in points."""
+    above, below = zip((0, 0), *(_reach(character, weight) for character in text), strict=True)
+    return max(above) * points, max(below) * points
+
+
+@cache
+def _reach(character: str, weight: int) -> tuple[float, float]:
+    font = uharfbuzz.Font(_face(FILES[weight]))
+    ink = font.get_glyph_extents(font.get_nominal_glyph(ord(character)) or 0)
+    return ink.y_bearing / font.face.upem, -(ink.y_bearing + ink.height) / font.face.upem
+
+
 @cache
 def _advance(character: str, weight: int) -> float:
     """In ems. A character from a fallback font is taken to be as wide as a Japanese one."""

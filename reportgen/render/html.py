@@ -88,7 +88,9 @@ class Pages:
         environment.filters.update(
             cell=markers.cell,
             chart=markers.chart,
-            printed_chart=partial(printed_chart, lacking=self.report.lacking),
+            printed_chart=partial(
+                printed_chart, lacking=self.report.lacking, may_shrink=bool(users)
+            ),
             layout=layout_of,
             plain=plain,
             ranks=_ranks,

@@ -7,7 +7,6 @@ from string import ascii_uppercase
 from reportgen import __version__
 from reportgen.record.changes import Comparison
 from reportgen.render.charts.later import not_drawn
-from reportgen.render.charts.style import chart_style
 from reportgen.render.comparison.changes import comparison_front, comparison_section
 from reportgen.render.document import Figure, Report, Section, TableBlock
 from reportgen.render.entries import entries_of
@@ -28,9 +27,8 @@ def report_of(view: View) -> Report:
     kind, wanted = record.study.kind, presentation.sections
     is_whole = wanted is None or DEFAULT_SECTIONS in wanted
     chosen = [entry for entry in OUTLINES[kind] if is_whole or name_of(entry) in (wanted or ())]
-    with chart_style():
-        front = completed(module_of(f"{kind}.front").front(view), view, leading_findings(view))
-        sections = [_built(entry, view) for entry in (*OPENING, *chosen)]
+    front = completed(module_of(f"{kind}.front").front(view), view, leading_findings(view))
+    sections = [_built(entry, view) for entry in (*OPENING, *chosen)]
     report = Report(
         id=record.id,
         date=record.created,
@@ -58,14 +56,13 @@ def _is_shown(section: Section, report: Report) -> bool:
 
 
 def comparison_report(comparison: Comparison, words: Words) -> Report:
-    with chart_style():
-        report = Report(
-            id=f"{comparison.old_id} / {comparison.new_id}",
-            date=comparison.new_created,
-            generator=COMPARISON_GENERATOR,
-            front=comparison_front(comparison, words),
-            sections=[replace(comparison_section(comparison, words), name="changes")],
-        )
+    report = Report(
+        id=f"{comparison.old_id} / {comparison.new_id}",
+        date=comparison.new_created,
+        generator=COMPARISON_GENERATOR,
+        front=comparison_front(comparison, words),
+        sections=[replace(comparison_section(comparison, words), name="changes")],
+    )
     return _numbered(report, words)
 
 

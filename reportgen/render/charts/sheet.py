@@ -3,7 +3,6 @@
 Margins are worked out from the text, in inches: matplotlib's own layout draws everything twice.
 """
 
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from reportgen.render import fonts
+from reportgen.render.charts.canvas import POINTS_AN_INCH, LightAxes, svg_of
 from reportgen.render.charts.labels import shortened, told_apart, widest, wrapped
 from reportgen.render.charts.style import MUTED, SMALL_SIZE, TEXT_SIZE, Look
 from reportgen.render.document import Figure
@@ -31,7 +31,6 @@ ROW = 0.15  # the height of one feature's row
 LINE = 0.125
 NAME_ROOM = 1.75
 SIDE_ROOM = 0.9
-RASTER_DPI = 200
 
 
 class Sheet:
@@ -67,7 +66,9 @@ class Sheet:
         pitch = top + height + bottom
         self.height = above + -(-panels // columns) * pitch + len(stamp) * LINE + 0.03
         self.panel_width = (WIDTH - left - right - (columns - 1) * gap) / columns
-        self.canvas = matplotlib.figure.Figure(figsize=(WIDTH, self.height), frameon=False)
+        self.canvas = matplotlib.figure.Figure(
+            figsize=(WIDTH, self.height), dpi=POINTS_AN_INCH, frameon=False
+        )
 
         self.axes: list[Axes] = []
         for index in range(panels):
@@ -84,7 +85,8 @@ class Sheet:
 
     def add_axes(self, x: float, depth: float, width: float, height: float) -> Axes:
         bottom = 1 - (depth + height) / self.height
-        return self.canvas.add_axes((x / WIDTH, bottom, width / WIDTH, height / self.height))
+        box = (x / WIDTH, bottom, width / WIDTH, height / self.height)
+        return self.canvas.add_axes(LightAxes(self.canvas, box))
 
     def text(self, x: float, depth: float, text: str, **style: Any) -> None:
         self.canvas.text(x / WIDTH, 1 - depth / self.height, text, va="center", **style)
@@ -126,11 +128,10 @@ class Sheet:
             self.text(x + 0.09, depth + row * LINE, label, size=SMALL_SIZE)
 
     def drawn(self) -> Figure:
-        text = io.StringIO()
         # The salt keeps the ids of charts apart, and the same from build to build.
         with matplotlib.rc_context({"svg.hashsalt": self._figure.name}):
-            self.canvas.savefig(text, format="svg", dpi=RASTER_DPI, metadata={"Date": None})
-        return replace(self._figure, svg=_tidied(text.getvalue()), names=self._names)
+            svg = svg_of(self.canvas)
+        return replace(self._figure, svg=_tidied(svg), names=self._names)
 
     def _draw_key(self, rows: list[list[tuple[float, str, Look]]]) -> None:
         for index, row in enumerate(rows):
