@@ -41,7 +41,7 @@ def files_of(
         files[REASONS] = reasons
     for name, table in tables_of(record).items():
         files[f"tables/{name}.csv"] = csv_of(table)
-    draw(pages.report.figures)
+    draw(pages.report.figures, press)
     for figure in pages.report.figures:
         files[f"charts/{figure.name}.svg"] = standalone_svg(figure).encode()
     if "html" in formats:

@@ -88,5 +88,5 @@ def _rule(family: str, weight: int, face: uharfbuzz.Face, codes: set[int]) -> st
     data = base64.b64encode(uharfbuzz.subset(face, request).blob.data).decode()
     return (
         f'@font-face {{ font-family: "{family}"; font-weight: {weight}; '
-        f"src: url(data:font/otf;base64,{data}); }}"
+        f'src: url("data:font/otf;base64,{data}"); }}'
     )

@@ -7,7 +7,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
+from jinja2 import BytecodeCache, DictLoader, StrictUndefined, TemplateSyntaxError
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
@@ -79,6 +80,8 @@ class Pages:
         markers = Markers({plain(entry.name): entry.anchor for entry in self.report.entries})
         environment = ImmutableSandboxedEnvironment(
             loader=DictLoader(_own() | users),
+            # Jinja folds constants through the filters, so only our own code can be reused.
+            bytecode_cache=None if users else _COMPILED,
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -116,6 +119,22 @@ class Pages:
 def for_frame(page: str) -> str:
     """A frame with inline content would resolve "#section" against the outer page's address."""
     return page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+
+
+class _Compiled(BytecodeCache):
+    """In memory. A bucket refuses code that was compiled from another source."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _Compiled()
 
 
 @cache

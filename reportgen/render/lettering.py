@@ -17,7 +17,7 @@ from reportgen.render.markup import CHART_TEXT
 from reportgen.render.wording import plain
 
 _DECLARATION = re.compile(r"([\w-]+): ([^;\"]+)")
-_SHIFTS = {"start": 0, "middle": -50, "end": -100}
+_ANCHORS = {"start": ("left", 0), "middle": ("center", -50), "end": ("right", -100)}
 # In a line of no height, the baseline of the report's font lies so many ems below the line.
 _BASELINE = 0.436
 # Up to here, setting the letters one by one is the quicker way.
@@ -80,12 +80,12 @@ def _placed(attributes: str, width: float, height: float) -> str:
     place = re.search(r'\bx="(\S+)" y="(\S+)"', attributes)
     x, y = (place or next(re.finditer(r"translate\((\S+) ([^)]+)\)", attributes))).groups()
     angle = next(iter(re.findall(r"rotate\(([^ )]+)", attributes)), 0)
-    shift = _SHIFTS[style.get("text-anchor", "start")]
+    side, shift = _ANCHORS[style.get("text-anchor", "start")]
     kept = "".join(f"{key}: {style[key]}; " for key in style if key.startswith("font"))
     if "font" in style:  # older matplotlib writes a shorthand that names the family too
         kept = f"font: {style['font']}, 'Report Fallback'; line-height: 0; "
     return (
-        f"{kept.replace('px', 'pt')}color: {style.get('fill', 'inherit')}; "
+        f"{kept.replace('px', 'pt')}color: {style.get('fill', 'inherit')}; text-align: {side}; "
         f"left: {float(x) / width:.2%}; top: {float(y) / height:.2%}; "
         f"transform: rotate({angle}deg) translate({shift}%, -{_BASELINE}em)"
     )

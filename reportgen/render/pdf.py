@@ -1,17 +1,24 @@
 """Laying the report out as a PDF, with the record attached."""
 
+import base64
 import contextlib
 import io
 import platform
+import re
 import shutil
 import warnings
 from datetime import UTC, datetime
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reportgen.errors import BuildError, ConfigError
+from reportgen.render.fonts import FAMILY, font_faces
 
 SMALLEST_SIDE_MM = 100
+# Users' text cannot match, since its quotes are escaped.
+_EMBEDDED = re.compile(
+    r'(?P<opening>src="|url\(")data:(?P<kind>[\w/+]+);base64,(?P<data>[\w+/=]+)(?=")'
+)
 _PANGO_COMMANDS = {
     "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
     "dnf": "sudo dnf install pango",
@@ -32,13 +39,14 @@ class Printed(NamedTuple):
 
 def warm_up() -> None:
     """Pay now for WeasyPrint's imports, and for what it sets up on first use."""
-    pdf_of("<table><tr><td>.<svg><text>.</text></svg>", "2000-01-01", None)
+    style = f'<style>{font_faces(".")} * {{ font-family: "{FAMILY}" }}</style>'
+    pdf_of(f"{style}<table><tr><td>.<svg><text>.</text></svg>", "2000-01-01", None)
 
 
 def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
     weasyprint = _weasyprint()
     from weasyprint.text.fonts import FontConfiguration
-    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+    from weasyprint.urls import FatalURLFetchingError
 
     moment = datetime.fromisoformat(date).replace(tzinfo=UTC)
     attachments = []
@@ -53,7 +61,7 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
                 relationship="Source",
             )
         )
-    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    html, fetcher = _without_embedded_files(html)
     try:
         laid_out = weasyprint.HTML(string=html, url_fetcher=fetcher).render(FontConfiguration())
         laid_out.metadata.attachments = []  # or a template could attach a record of its own
@@ -66,6 +74,26 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
         ) from None
     missing = {chr(code) for font in laid_out.fonts.values() for code in font.missing}
     return Printed(pdf, "".join(sorted(c for c in missing if not (c.isascii() or c.isspace()))))
+
+
+def _without_embedded_files(html: str) -> tuple[str, Any]:
+    """The page with short addresses, and what fetches them: parsing base64 as HTML is slow."""
+    from weasyprint.urls import URLFetcher, URLFetcherResponse
+
+    files: dict[str, tuple[str, str]] = {}
+
+    def set_aside(found: re.Match[str]) -> str:
+        files[address := f"embedded:{len(files)}"] = found["kind"], found["data"]
+        return found["opening"] + address
+
+    class Fetcher(URLFetcher):  # type: ignore[misc]
+        def fetch(self, url: str, headers: Any = None) -> Any:
+            if url not in files:
+                return super().fetch(url, headers)
+            kind, data = files[url]
+            return URLFetcherResponse(url, base64.b64decode(data), {"Content-Type": kind})
+
+    return _EMBEDDED.sub(set_aside, html), Fetcher(allowed_protocols={"data"}, fail_on_errors=True)
 
 
 def with_notice(pdf: bytes, notice: bytes) -> bytes:

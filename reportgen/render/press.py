@@ -7,6 +7,7 @@ saves time: work that it has not begun when the result is needed, or that fails 
 import gc
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -81,7 +82,7 @@ def _started(scratch: str) -> "subprocess.Popen[bytes]":
         "MPLBACKEND": "svg",
     }
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
+        [sys.executable, "-P", "-m", __name__, scratch],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -97,16 +98,19 @@ def _warm_up() -> None:
     later.warm_up()
 
 
-def _serve() -> None:
-    """It ends with an error at the end of its input, so it cannot outlive its parent for long."""
+def _serve(scratch: str) -> None:
+    """It ends with an error at the end of its input, so it does not outlive a killed parent."""
     # The process is short-lived, and most of what it allocates lives to the end.
     gc.disable()
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while True:
-        work: Callable[[], Any] = pickle.load(sys.stdin.buffer)
-        answers.write(pickle.dumps(work()))
-        answers.flush()
+    try:
+        while True:
+            work: Callable[[], Any] = pickle.load(sys.stdin.buffer)
+            answers.write(pickle.dumps(work()))
+            answers.flush()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(sys.argv[1])

@@ -1,9 +1,11 @@
 """Rendering a record into an output folder."""
 
+import gc
 import io
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from reportgen.output.folder import check_writable, publish
@@ -31,10 +33,11 @@ def write(
     press: Press | None,
     log_text: io.StringIO | None = None,
 ) -> None:
-    from reportgen.render.files import files_of
-
     start = time.perf_counter()
-    files, shortfall = files_of(record, formats, press)
+    with _no_collection():
+        from reportgen.render.files import files_of
+
+        files, shortfall = files_of(record, formats, press)
     log.info("rendering took %.2f s", time.perf_counter() - start)
     if log_text:
         files[LOG] = log_text.getvalue().encode()
@@ -42,3 +45,15 @@ def write(
     record.folder = folder
     if shortfall:
         raise shortfall
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Rendering makes millions of objects, and Python would scan the whole session many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

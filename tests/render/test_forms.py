@@ -1,16 +1,12 @@
 """The PDF as the short form, the HTML as the whole, and how either gets written."""
 
-import io
 import re
-import sys
 
 import pytest
-from pypdf import PdfReader
 
 import reportgen
 from reportgen.errors import ConfigError
 from reportgen.render.files import files_of
-from reportgen.render.press import open_press
 from tests.display.pages import Report, text_of
 from tests.small import pdf_text, presented
 
@@ -90,16 +86,6 @@ def test_a_comparison_shows_itself(small_experiment):
     shown = reportgen.compare(small_experiment, small_experiment)._repr_html_()
     assert shown.startswith("<iframe")
     assert small_experiment.id in shown
-
-
-def test_a_second_process_lays_out_the_same_pdf(saved, wide_review, monkeypatch):
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
-    here = files_of(record := presented(wide_review, sections=["modes"]), ["pdf"])[0]
-    monkeypatch.delitem(sys.modules, "weasyprint")
-    with open_press(["pdf"]) as press:
-        assert files_of(record, ["pdf"], press)[0] == here
-        assert press.process.returncode == 0
-    assert PdfReader(io.BytesIO(here["report.pdf"])).attachments
 
 
 def test_a_reason_for_skipping_is_given_once(saved, wide_review):

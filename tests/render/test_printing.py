@@ -1,7 +1,6 @@
 """Where the PDF's pages break, and scripts other than Latin and Japanese."""
 
 import io
-import unicodedata
 from html import unescape
 
 import pytest
@@ -10,9 +9,18 @@ from pypdf import PdfReader
 from reportgen.render import charts
 from reportgen.render.charts.labels import shortened
 from reportgen.render.charts.style import INK, Look
-from reportgen.render.document import FactList, Figure, Heading, Paragraph, Section
+from reportgen.render.document import (
+    FactList,
+    Figure,
+    Heading,
+    Paragraph,
+    Section,
+    TableBlock,
+    TableColumn,
+)
 from reportgen.render.files import files_of
 from reportgen.render.pdf import pdf_of
+from reportgen.render.wording import NAME_END, NAME_START
 from tests.render.made_up import blank_figure, pages_of
 from tests.small import pdf_text, presented
 
@@ -45,11 +53,14 @@ def test_labels_that_read_from_the_right_are_drawn_from_the_right():
     figure = charts.bars.feature_rows(Figure("bars", "", "", ""), names, [panel])
     pages = pages_of([Section([figure])])
     assert all(name in unescape(pages.screen()) for name in names)
-    pdf, lacking = printed([Section([figure])])
+    pdf, lacking = printed([Section([figure, *map(Paragraph, names)])])
     assert lacking == ""
     # pypdf turns letters that are drawn from the right back into the order of reading.
-    words = unicodedata.normalize("NFKC", PdfReader(io.BytesIO(pdf)).pages[0].extract_text())
-    assert all(word in words for name in names for word in name.split())
+    lines = PdfReader(io.BytesIO(pdf)).pages[0].extract_text().replace("\0", "").splitlines()
+    assert lines.count(HEBREW) == 2
+    # It cannot read joined letters, but the chart must have the same ones as the paragraph.
+    in_paragraph, in_chart = (line for line in lines if ARABIC[0] in line)
+    assert in_chart == in_paragraph
 
 
 def test_letters_that_no_font_has_become_boxes_with_a_warning(small_experiment):
@@ -65,3 +76,18 @@ def test_letters_that_no_font_has_become_boxes_with_a_warning(small_experiment):
 @pytest.mark.parametrize("room", [0.8, 0.9, 1.0, 1.1])
 def test_a_shortened_label_leaves_no_vowel_sign_without_its_letter(room):
     assert shortened("कि" * 30, room, 7).split("...")[1].startswith("क")
+
+
+@pytest.mark.parametrize("name", ["MonthlyCharges", "monthly_charges_in_the_last_quarter"])
+def test_a_name_at_the_end_of_a_line_is_not_split(name):
+    marked = f"{NAME_START}{name}{NAME_END}"
+    sentences = [Paragraph(f"{'i ' * count}{marked}, {marked}, end") for count in range(40, 110)]
+    pdf = printed([Section(sentences)]).pdf
+    assert " ".join(pdf_text(pdf)).count(name) == 2 * len(sentences)
+
+
+def test_a_table_of_one_row_does_not_follow_the_next_chart_to_its_page():
+    table = TableBlock("Short", [TableColumn("Title", ["Cell"])])
+    sections = [Section([table]), Section([blank_figure("Tall", 640)], title="Next")]
+    first, second = pdf_text(printed(sections).pdf)
+    assert "Cell" in first and "Next" in second
