@@ -44,7 +44,7 @@ class _Writer(RendererSVG):
 
 
 class _OneTick(Axis):
-    """Draws every tick with the same artists: making a set for each is a fifth of a chart's time."""
+    """Draws every tick with the same artists: a set for each takes a fifth of a chart's time."""
 
     def draw(self, renderer: Any, *_: Any) -> None:
         renderer.open_group("axis")
