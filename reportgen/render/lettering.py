@@ -60,8 +60,6 @@ def _simplified(svg: str) -> str:
 
     def as_attributes(tag: re.Match[str]) -> str:
         pairs = _DECLARATION.findall(tag[2])
-        if any(name in ("font", "transform", "image-rendering") for name, _ in pairs):
-            return tag[0]
         return tag[1] + " ".join(f'{name}="{value}"' for name, value in pairs)
 
     svg = re.sub(r"</?g\b[^>]*>", kept, svg)
@@ -82,8 +80,6 @@ def _placed(attributes: str, width: float, height: float) -> str:
     angle = next(iter(re.findall(r"rotate\(([^ )]+)", attributes)), 0)
     side, shift = _ANCHORS[style.get("text-anchor", "start")]
     kept = "".join(f"{key}: {style[key]}; " for key in style if key.startswith("font"))
-    if "font" in style:  # older matplotlib writes a shorthand that names the family too
-        kept = f"font: {style['font']}, 'Report Fallback'; line-height: 0; "
     return (
         f"{kept.replace('px', 'pt')}color: {style.get('fill', 'inherit')}; text-align: {side}; "
         f"left: {float(x) / width:.2%}; top: {float(y) / height:.2%}; "

@@ -49,10 +49,12 @@ BROKEN_WORDS = r"""() => {
   }
   return broken;
 }"""
-SMALLEST_LABEL = """() => devicePixelRatio * Math.min(...[...document.querySelectorAll("figure text")]
-  .map(text => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""
+SMALLEST_LABEL = """() => devicePixelRatio * Math.min(
+  ...[...document.querySelectorAll("figure text")].map(text =>
+    parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""
 CUT_AND_CUED = """() => [...document.querySelectorAll(".scroll")].map(scroll => [
-  scroll.scrollWidth > scroll.clientWidth + 1, getComputedStyle(scroll, "::before").display != "none"])"""
+  scroll.scrollWidth > scroll.clientWidth + 1,
+  getComputedStyle(scroll, "::before").display != "none"])"""
 SETTLED = """async () => { await document.fonts.ready;
   for (const _ of "...") await new Promise(requestAnimationFrame); }"""
 SHARES = [0.2504, 0.9, None, 0.2501, -0.5, 10.0]

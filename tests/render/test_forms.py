@@ -61,7 +61,7 @@ def test_the_pdf_says_what_it_leaves_out_and_numbers_the_rest_as_the_html_does(s
 
 def test_a_named_section_enters_the_pdf_whole(wide_review):
     text = printed(wide_review, sections=["default", "primer", "cases"])
-    assert "Rows ordered by" in text
+    assert "Rows, ordered by" in text
     assert "Shapley" in re.sub(r"Only in the HTML report[^.]*", "", text).split("Method and")[-2]
     assert "Scope and limits" in text
 

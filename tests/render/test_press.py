@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -113,8 +114,7 @@ def is_running(pid):
     """A zombie has ended, though a container may have nothing to collect it."""
     try:
         os.kill(pid, 0)
-        with open(f"/proc/{pid}/stat") as status:
-            return ") Z " not in status.read()
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
     except ProcessLookupError:
         return False
     except FileNotFoundError:

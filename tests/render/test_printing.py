@@ -88,6 +88,12 @@ def test_a_name_at_the_end_of_a_line_is_not_split(name):
 
 def test_a_table_of_one_row_does_not_follow_the_next_chart_to_its_page():
     table = TableBlock("Short", [TableColumn("Title", ["Cell"])])
-    sections = [Section([table]), Section([blank_figure("Tall", 640)], title="Next")]
+    sections = [Section([table]), Section([blank_figure("Tall", 600)], title="Next")]
     first, second = pdf_text(printed(sections).pdf)
     assert "Cell" in first and "Next" in second
+
+
+def test_the_font_shorthand_of_older_matplotlib_is_spelled_out():
+    tag = """<text style="font: 700 7.2px 'Report Sans', 'DejaVu Sans'; fill: #000">"""
+    spelled = '<text style="font-weight: 700; font-size: 7.2px; fill: #000">'
+    assert charts.sheet._without_family(tag) == spelled

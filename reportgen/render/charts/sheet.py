@@ -205,8 +205,15 @@ def _tidied(svg: str) -> str:
     """Fit to be placed inline, several to a page, with the font named once."""
     svg = svg[svg.index("<svg") :]
     svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg, flags=re.DOTALL)
-    svg = re.sub(r"<text [^>]*>", lambda tag: re.sub(r'font-family: [^;"]*;? ?', "", tag[0]), svg)
+    svg = re.sub(r"<text [^>]*>", lambda tag: _without_family(tag[0]), svg)
     svg = re.sub(r'<g id="[^"]*"', "<g", svg)
     svg = re.sub(r">\s*\n\s*<", "><", svg)
     family = f"{fonts.FAMILY},{fonts.FALLBACK},sans-serif"
     return svg.replace("<svg ", f'<svg font-family="{family}" stroke-linejoin="round" ', 1)
+
+
+def _without_family(tag: str) -> str:
+    # Before 3.10, matplotlib writes a shorthand, whose weight WeasyPrint takes for the size.
+    tag = re.sub(r"font: (\d00) ", r"font-weight: \1; font: ", tag)
+    tag = re.sub(r'font: (\S+px)[^;"]*', r"font-size: \1", tag)
+    return re.sub(r'font-family: [^;"]*;? ?', "", tag)
