@@ -14,17 +14,12 @@ from sklearn.neural_network import MLPRegressor
 import reportgen
 from reportgen.cli import main
 from reportgen.errors import ConfigError
-from reportgen.render.reasons_file import read_reasons
 from tests.oracle import interventional_game, shapley
 from tests.studies.review.loans import FEATURES, QUICK, applicants, booster, reviewed, training
 from tests.studies.review.planted import SMALL
 
 FIRST_ROWS = {"shap": QUICK["shap"] | {"background_choice": "first"}}
 BACKGROUND = QUICK["shap"]["background_rows"]
-
-
-def lines_of(record):
-    return read_reasons(record.reasons_csv)
 
 
 def true_values(predict, rows, background, players=None):
@@ -58,7 +53,7 @@ def test_every_adverse_row_gets_the_brute_force_reasons(adverse, against):
     is_adverse = (chances >= cutoff) == (adverse == "high")
     background = (rows if against == "all" else rows[~is_adverse])[:BACKGROUND]
     values, sign = true_values(log_odds, rows[is_adverse], background), 1 - 2 * (adverse == "low")
-    assert_reasons(lines_of(record), rows[is_adverse], values, FEATURES, 2, sign)
+    assert_reasons(record.reasons, rows[is_adverse], values, FEATURES, 2, sign)
     assert record.study.reasons.adverse_rows == is_adverse.sum()
 
 
@@ -67,14 +62,14 @@ def test_a_named_group_plays_as_one():
     config = {"reasons": {"cutoff": 0.4}, "groups": {"named": {"means": ["debt", "income"]}}}
     adverse = rows[booster().predict_proba(rows)[:, 1] >= 0.4]
     values = true_values(log_odds, adverse, rows[:BACKGROUND], np.array([0, 0, 1, 2]))
-    lines = lines_of(reviewed(config | FIRST_ROWS, rows))
+    lines = reviewed(config | FIRST_ROWS, rows).reasons
     assert_reasons(lines, adverse, values, ["means", "district", "plan"], 4)
 
 
 def test_the_aggregates_count_the_file_and_the_librarys_own_other_mode():
     rows = applicants(400)[0][FEATURES]
     record = reviewed({"reasons": {"cutoff": 0.5}, "privacy": {"min_level_rows": 1}}, rows)
-    lines, found = lines_of(record), record.study.reasons
+    lines, found = record.reasons, record.study.reasons
     first = lines[lines["rank"] == 1]
     assert {c.name: c.first for c in found.counts} == first.feature.value_counts().to_dict()
     assert all(c.listed == (lines.feature == c.name).sum() for c in found.counts)
@@ -96,7 +91,7 @@ def test_a_model_without_trees_gets_reasons_within_their_errors(columns):
     }
     record, adverse = reviewed(config, rows, model=model), predictions > np.median(predictions)
     players = np.maximum(np.arange(columns) - 1, 0)
-    values, lines = true_values(model.predict, rows[adverse], rows[:50], players), lines_of(record)
+    values, lines = true_values(model.predict, rows[adverse], rows[:50], players), record.reasons
     assert record.study.reasons.is_estimated == ("standard_error" in lines) == (columns == 9)
     if columns == 4:
         assert_reasons(lines, rows[adverse], values, names, 4)
@@ -113,8 +108,8 @@ def test_a_fitted_model_gives_reasons_to_training_rows_and_rows_with_no_target()
     config = QUICK | {"reasons": {"cutoff": 0.0}, "model": {"params": {"n_estimators": 5}}}
     record = reportgen.review(None, rows[FEATURES], target.mask(rows.index < 20), config=config)
     assert record.study.reasons.rows == record.study.reasons.adverse_rows == 300
-    assert lines_of(record).row.is_monotonic_increasing
-    assert lines_of(record).row.min() <= 20 and lines_of(record).row.nunique() > 200
+    assert record.reasons.row.is_monotonic_increasing
+    assert record.reasons.row.min() <= 20 and record.reasons.row.nunique() > 200
 
 
 def test_refits_disagree_on_some_first_reasons():
@@ -131,7 +126,7 @@ def test_few_adverse_rows_get_reasons_but_no_aggregates(count):
     chances = np.sort(booster().predict_proba(rows)[:, 1])
     record = reviewed({"reasons": {"cutoff": float(chances[-count]) if count else 1.0}}, rows)
     found = record.study.reasons
-    assert lines_of(record).row.nunique() == count
+    assert record.reasons.row.nunique() == count
     assert (found.adverse_rows, found.counts) == (None if count else 0, [])
     assert (found.mode_differs, found.other_rows, found.compared_rows) == (None, 0, 0)
 
