@@ -118,10 +118,10 @@ def _name_ends(
 
 
 def _by_effect(values: pd.Series, contributions: Floats) -> list[str]:
-    """The levels that may be named, the highest median first."""
+    """The levels that may be named, the highest mean first, as the directions rank them."""
     named = values.where(values != RARE_LABEL).to_numpy(object, na_value=None)
-    medians = pd.Series(contributions).groupby(named).median()
-    return list(medians.sort_values(ascending=False, kind="stable").index)
+    means = pd.Series(contributions).groupby(named).mean()
+    return list(means.sort_values(ascending=False, kind="stable").index)
 
 
 @drawn_later

@@ -21,6 +21,8 @@ class Fall:
     steps: list[float]
     look: Look
     rounded: bool  # as the averages of a band are
+    labels: list[str] | None = None  # in place of the steps' numbers
+    ticks: dict[float, str] | None = None  # places on the axis, with their text
 
 
 @drawn_later
@@ -38,7 +40,10 @@ def waterfalls(
     paths = [fall.base + np.concatenate([[0], np.cumsum(fall.steps)]) for fall in falls]
     decimals = decimals_for([step for fall in falls for step in fall.steps], 3)
     labels = [
-        [fixed(s, unpadded(s, decimals) if f.rounded else decimals, signed=True) for s in f.steps]
+        f.labels
+        or [
+            fixed(s, unpadded(s, decimals) if f.rounded else decimals, signed=True) for s in f.steps
+        ]
         for f in falls
     ]
     low, high = min(path.min() for path in paths), max(path.max() for path in paths)
@@ -56,8 +61,10 @@ def waterfalls(
             axes.text(edge, row, text, size=SMALL_SIZE, ha="right", va="center")
         axes.set_xlim(low - 0.04 * span, edge)
         scale(axes.xaxis, ticks=5)
-        axes.set_xticks(
-            [t for t in axes.get_xticks() if low - 0.04 * span <= t <= high + 0.02 * span]
-        )
+        if fall.ticks:
+            axes.set_xticks(list(fall.ticks), list(fall.ticks.values()))
+        else:
+            inside = (low - 0.04 * span, high + 0.02 * span)
+            axes.set_xticks([t for t in axes.get_xticks() if inside[0] <= t <= inside[1]])
         sheet.title(axes, fall.title)
     return sheet.drawn()

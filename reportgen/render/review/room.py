@@ -12,6 +12,7 @@ ROW_HEIGHT = 0.235
 _PAGE = {"A4": 10.47, "Letter": 9.78}
 # The kicker, rules, four headings, the status, and the figure's key, axis and stamp.
 _FIXED = 3.05
+_HEADING = 0.35
 _LOGO = 1.7
 _RAGGED = 0.94  # the part of a line that wrapped text fills, with its names in bold
 _LINK = " (Section 10)"
@@ -47,7 +48,7 @@ def fits(page: ReviewFront, features: int, view: View) -> bool:
     heights = [
         _height(page.title, 18, beside_logo, 1.2),
         _height(page.purpose or "", 9, beside_logo),
-        _height(joined(*page.changes), 9),
+        _height(joined(*page.changes), 9) + _HEADING * bool(page.changes),
         0.36 * math.ceil(facts / (TEXT_BLOCK * _RAGGED)),
         *(_height(answer.text + _LINK, 9, TEXT_BLOCK - 0.17) + 0.02 for answer in answers),
         *(_height(text, 7.8) for text in small),
