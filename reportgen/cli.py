@@ -210,10 +210,14 @@ def render(record: Path, quiet: bool, **given: Any) -> None:
     Example:
       reportgen render output/article --language ja --output output/article-ja
     """
-    from reportgen.building import render_saved
-    from reportgen.render.terminal import print_files
+    from reportgen.render.press import open_press
 
-    rendered = render_saved(record, **given)
+    # Opened first, so that the two processes import side by side.
+    with open_press(given["formats"] or ["pdf"]) as press:
+        from reportgen.building import render_saved
+        from reportgen.render.terminal import print_files
+
+        rendered = render_saved(record, press=press, **given)
     if not quiet:
         if not rendered.trust_templates:
             _mention_templates(rendered, "unused", "how_to_use")
