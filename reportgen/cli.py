@@ -124,6 +124,7 @@ def main() -> None:
 @click.option("--target", metavar="NAME", help="The column that the model predicts.")
 @click.option("--train", type=PATH, help="The training rows, for refits.")
 @click.option("--prediction", metavar="NAME", help="A column of recorded predictions, to match.")
+@click.option("--offset", metavar="NAME", help="A column added to the raw output.")
 @ENCODING
 @click.option("--output", type=PATH, help="The output folder. Default: output/NAME.")
 @FORMATS

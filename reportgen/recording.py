@@ -24,7 +24,7 @@ from reportgen.versions import versions_of
 # The config key, and the command-line option, that names each input.
 PATH_KEYS = {"model": "model.path", "data": "data.path", "train": "data.train"}
 # The other keys of [data] that have an option of their name.
-DATA_OPTIONS = ("target", "prediction", "encoding")
+DATA_OPTIONS = ("target", "prediction", "offset", "encoding")
 LOGO_LIMIT = 1_000_000
 
 
