@@ -4,6 +4,7 @@ import json
 import os
 import re
 import textwrap
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -101,7 +102,7 @@ def _create(path: Path, text: str) -> Path:
 def starter_config(
     folder: Path,
     *,
-    model: Path | None,
+    model: Path | list[Path] | None,
     data: Path | None,
     target: str | None,
     train: Path | None,
@@ -112,7 +113,7 @@ def starter_config(
     draft = _Draft()
     for key, path in (("model.path", model), ("data.path", data), ("data.train", train)):
         if path is not None:
-            draft.settled[key] = _relative(path, folder)
+            draft.settled[key] = _spelled(path, lambda each: _relative(each, folder))
     if target is not None:
         draft.settled["data.target"] = target
     if encoding is not None:
@@ -134,7 +135,7 @@ def starter_config(
 def experiment_config(
     folder: Path,
     *,
-    model: Path | None,
+    model: Path | list[Path] | None,
     data: Path | None,
     target: str | None,
     train: Path | None,
@@ -149,7 +150,7 @@ def experiment_config(
             "--experiment needs --data and --target, and usually --model and --train."
         )
     given = {"model.path": model, "data.path": data, "data.train": train}
-    given_text = {key: str(path) for key, path in given.items() if path}
+    given_text = {key: _spelled(path, str) for key, path in given.items() if path}
     review = make_config({"data": {"target": target, "encoding": encoding}}, given_text)
     proposal = propose(review, trust_pickle=trust_pickle)
     reading = {"target": target, "categorical": proposal.categorical, "encoding": encoding}
@@ -205,6 +206,7 @@ def _parameter_lines(proposal: "Proposal") -> list[str]:
     model, learner = proposal.subject.model, proposal.learner
     remarks = [
         "The model's file lacks some of its parameters: add them here." * model.assumes_defaults,
+        "The model is an average, and trials fit its first member alone." * learner.is_member,
         "Trials fit the trees alone, without the Pipeline's steps." * model.has_steps,
         f"These do not suit the planted target, and are left out: {_some(learner.dropped)}."
         * bool(learner.dropped),
@@ -217,7 +219,7 @@ def _comment(text: str) -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent="## ", subsequent_indent="## ")
 
 
-def _describe_model(draft: _Draft, path: Path, trust_pickle: bool) -> "Model":
+def _describe_model(draft: _Draft, path: Path | list[Path], trust_pickle: bool) -> "Model":
     from reportgen.models.loading import load_model
 
     model = load_model(path, trust_pickle=trust_pickle)
@@ -327,6 +329,10 @@ def _key(name: str) -> str:
 def _some(names: list[str]) -> str:
     rest = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(map(_toml, names[:_NAMES_SHOWN])) + rest
+
+
+def _spelled(path: Path | list[Path], spell: Callable[[Path], str]) -> str | list[str]:
+    return list(map(spell, path)) if isinstance(path, list) else spell(path)
 
 
 def _relative(path: Path, folder: Path) -> str:

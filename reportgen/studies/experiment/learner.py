@@ -1,9 +1,10 @@
 """The library and parameters with which a trial fits a model like the user's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from reportgen.errors import ConfigError, UnsupportedModelError
+from reportgen.models.averages.model import AverageModel
 from reportgen.models.base import Model
 from reportgen.models.fitting import check_params
 from reportgen.models.options import by_class_index
@@ -26,9 +27,12 @@ class Learner:
     library: Library
     params: dict[str, Any]
     dropped: list[str]  # the model's parameters that do not suit the planted target
+    is_member: bool = False  # if it stands for the first of several models that are averaged
 
 
 def learner_like(model: Model, task: Task, *, same_columns: bool) -> Learner:
+    if isinstance(model, AverageModel):
+        return _like_a_member(model, task, same_columns)
     library = _library(model)
     own = {name: value for name, value in model.params.items() if name not in _OF_THE_TRIAL}
     if "max_features" in own and own["max_features"] is None:  # TOML has no None
@@ -48,6 +52,17 @@ def learner_like(model: Model, task: Task, *, same_columns: bool) -> Learner:
         unsuited |= {name for name in by_column if not name.startswith("class_weight")}
     params = _accepted(library, task, {k: v for k, v in own.items() if k not in unsuited})
     return Learner(library, params, [name for name in own if name not in params])
+
+
+def _like_a_member(model: AverageModel, task: Task, same_columns: bool) -> Learner:
+    if len({_library(member) for member in model.members}) > 1:
+        raise UnsupportedModelError(
+            f"A trial fits one model, and {model.estimator} averages several kinds. "
+            "Give one of its members as --model."
+        )
+    first = model.members[0]
+    same_columns &= first.columns == model.columns
+    return replace(learner_like(first, task, same_columns=same_columns), is_member=True)
 
 
 def _library(model: Model) -> Library:

@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from sklearn.metrics import r2_score, roc_auc_score
 
 from reportgen.config.file import make_config
+from reportgen.errors import UnsupportedModelError
 from reportgen.starter import experiment_config
 from reportgen.studies.experiment.run import run_experiment
 from reportgen.tasks.runner import Runner
@@ -82,3 +83,21 @@ def test_trials_fit_the_models_like_and_score_as_it_does(model, cuts, library, k
     assert np.mean([trial.held_out_score for trial in trials]) == pytest.approx(score, abs=0.04)
     assert [truth.feature for truth in trials[0].features] == list(X)
     assert {t.feature for t in trials[0].features if t.share > 0.2} == {"年 収", "class"} & {*X}
+
+
+def test_an_average_of_one_kind_is_fitted_as_its_first_member(tmp_path):
+    X, y = households(300)
+    X = X.drop(columns="class")
+    X.assign(y=y).to_csv(tmp_path / "a.csv", index=False)
+    models = [
+        *(LGBMRegressor(**BOOSTED | {"num_leaves": leaves}) for leaves in (3, 4)),
+        HistGradientBoostingRegressor(max_iter=3),
+    ]
+    paths = [tmp_path / f"{number}.joblib" for number in range(len(models))]
+    for model, path in zip(models, paths, strict=True):
+        joblib.dump(model.fit(X, y), path)
+    given = {"data": tmp_path / "a.csv", "target": "y", "train": None, "trust_pickle": True}
+    text = experiment_config(tmp_path, model=paths[:2], **given)
+    assert "first member" in text and tomllib.loads(text)["model"]["params"]["num_leaves"] == 3
+    with pytest.raises(UnsupportedModelError, match="several kinds"):
+        experiment_config(tmp_path, model=paths, **given)
