@@ -8,8 +8,8 @@ config cannot state are in this file. Every verdict comes from the review's own 
 
 A real feature's true loss is taken as its mean refit loss over the data sets. Upper limits are
 held against it only if the feature was dropped alone in nine of ten, since a mean over the data
-sets where it showed is too high. With --plain-refits, the true loss comes instead from models that
-are fitted from scratch without it, which would expose a bias in the review's refits.
+sets where it showed is too high. Where a review may shorten its refits, and everywhere with
+--plain-refits, the mean is instead that of models fitted from scratch with all their trees.
 """
 
 import time
@@ -56,7 +56,8 @@ MOSTLY = 0.9
 TRUTH_ROWS = 20  # enough to tell the real features from the nulls
 HEADINGS = [
     *("Design", "A null is `needed`", "Worth two margins, yet `replaceable`"),
-    *("Upper limit below the true loss", "Real features `needed`", "Refits", "CPU seconds"),
+    *("Upper limit below the true loss", "Real features `needed`"),
+    *("Refits", "Shortened", "CPU seconds"),
 ]
 
 
@@ -198,14 +199,15 @@ def outcomes(design: Design, seed: int, plain_refits: bool) -> pd.DataFrame:
     found = judge(drawn.subject, settings, range(len(drawn.subject.features)))
     table = pd.DataFrame(item.model_dump() for item in found.features)
     table = table.astype(dict.fromkeys(["loss", "low", "high"], float))
-    if plain_refits:
-        table["plain_loss"] = table.feature.map(plain_losses(drawn))
+    is_plain = plain_refits or settings.refit.length is not None
     return table.assign(
+        full_loss=table.feature.map(plain_losses(drawn)) if is_plain else table.loss,
         design=design.name,
         seed=seed,
         is_real=table.feature.isin(drawn.real),
         margin=found.margin,
         refits=found.refits,
+        shortened=found.shortened,
         seconds=time.process_time() - start,
     )
 
@@ -231,20 +233,22 @@ def row(name: str, table: pd.DataFrame) -> list[str]:
     real, nulls = table[table.is_real], table[~table.is_real]
     false = (nulls.verdict == "needed").groupby([nulls.design, nulls.seed]).any()
     by_feature = real.groupby(["design", "feature"])
-    losses = by_feature["plain_loss" if "plain_loss" in real else "loss"]
+    losses = by_feature.full_loss
     true_loss = losses.transform("mean")
     is_known = losses.transform("count") >= MOSTLY * losses.transform("size")
     is_large = true_loss >= CLEARLY_WORTH * by_feature.margin.transform("mean")
     needed = (real.verdict == "needed").groupby(real.feature, sort=False).mean()
     powers = ", ".join(f"{feature} {rate:.0%}" for feature, rate in needed.items())
+    data_sets = table.drop_duplicates(["design", "seed"])
     return [
         name,
         _count(false),
         _count(real.verdict[is_large] == "replaceable"),
         _count((real.high < true_loss)[is_known & real.high.notna()]),
         powers if table.design.nunique() == 1 else "",
-        f"{table.groupby(['design', 'seed']).refits.first().mean():.0f}",
-        f"{table.groupby(['design', 'seed']).seconds.first().mean():.1f}",
+        f"{data_sets.refits.mean():.0f}",
+        f"{data_sets.shortened.mean():.0%}",
+        f"{data_sets.seconds.mean():.1f}",
     ]
 
 

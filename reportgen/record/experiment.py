@@ -58,6 +58,8 @@ class TrialVerdicts(Part):
     margin: float | None
     """The loss that counts as negligible; null if no refit could be made."""
     refits: int
+    shortened: bool = False
+    """Whether the refits had fewer trees than the model."""
     features: list[TrialVerdict]
 
 

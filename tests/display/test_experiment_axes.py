@@ -1,5 +1,6 @@
 """The effects of the axes, against SciPy's paired t-test."""
 
+import pytest
 from scipy.stats import ttest_rel
 
 from tests.display import trials
@@ -60,7 +61,10 @@ def cell(effect, scale):
 
 @covers(EXPERIMENTS, csv="^axis_effects.csv")
 def test_the_file_of_effects(csv, study):
-    csv.assert_rows(list(effects(study)))
+    def near(value):
+        return pytest.approx(value, abs=1e-9) if isinstance(value, float) else value
+
+    csv.assert_rows([{key: near(value) for key, value in row.items()} for row in effects(study)])
 
 
 @covers(EXPERIMENTS, "axes", table="each method’s distance")

@@ -46,7 +46,10 @@ def section(view: ExperimentView) -> Section | None:
         by_condition[case.condition].append(case)
     conditions = list(by_condition.values())
     blocks: list[Block] = [_rates(view), _needed(view, conditions), _errors(view, conditions)]
-    return Section(blocks, words("trial_verdicts.guide"), words("trial_verdicts.title"))
+    short = sum(trial.verdicts.shortened for trial in view.trials.all if trial.verdicts)
+    note = words("trial_verdicts.shortened", count=short, total=len(view.trials.all))
+    guide = words.sentences(words("trial_verdicts.guide"), note if short else None)
+    return Section(blocks, guide, words("trial_verdicts.title"))
 
 
 def tables(view: ExperimentView) -> CsvTables:

@@ -24,6 +24,7 @@ VERDICT_KEYS = (
     "verdicts.margin",
     "refit.max_features",
     "refit.rows",
+    "refit.trees",
     "groups.threshold",
 )
 _DATA_KEYS = [f"data.{key}" for key in READING_KEYS]

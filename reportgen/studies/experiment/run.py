@@ -37,6 +37,7 @@ def run_experiment(
     # Audits go first, so that importing shap overlaps the trials.
     audit_items = [item_for(one, seeds[0], audit_rows) for one in _audited(plan) if audit_rows]
     trial_items = [item_for(plan[index].settings, seed) for index, seed in cells]
+    runner.begin("Running trials")
     finished = _run_distinct(runner, scenario, population, audit_items + trial_items)
     audits, results = finished[: len(audit_items)], finished[len(audit_items) :]
 

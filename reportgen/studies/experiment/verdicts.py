@@ -6,6 +6,7 @@ from reportgen.config.file import make_config
 from reportgen.record.experiment import TrialVerdict, TrialVerdicts
 from reportgen.record.review import DropDesign
 from reportgen.studies.experiment.fitted import Fitted
+from reportgen.studies.review.analyses.fidelity import as_refitted, reproduce
 from reportgen.studies.review.analyses.groups import find_groups
 from reportgen.studies.review.analyses.shuffles import shuffle
 from reportgen.studies.review.run import sampled_rows
@@ -31,11 +32,15 @@ def judge(subject: Subject, settings: Settings, order: Sequence[int]) -> TrialVe
     sampled = sampled_rows(subject, settings)
     grouping = find_groups(sampled, settings, [], order)
     shuffles = shuffle(subject.model, sampled.held_out, grouping, settings, 1)
-    found = decide(sampled, settings, list(order), grouping, shuffles, Runner())
+    runner = Runner()
+    if settings.refit.length:
+        sampled = as_refitted(sampled, reproduce(sampled, settings, runner))
+    found = decide(sampled, settings, list(order), grouping, shuffles, runner)
     design = found.design if isinstance(found.design, DropDesign) else None
     return TrialVerdicts(
         margin=design and design.margin,
         refits=design.refits if design else 0,
+        shortened=sampled.model.refit_length is not None,
         features=[
             TrialVerdict(
                 feature=item.name,

@@ -21,6 +21,7 @@ CONFIG = {
     },
     "model": {"params": {"n_estimators": 15, "learning_rate": 0.3, "num_leaves": 6}},
     "verdicts": {"margin": 0.05},
+    "refit": {"trees": 10},
 }
 
 
@@ -33,7 +34,12 @@ def test_a_trial_gets_the_verdicts_of_a_review_of_its_model(record):
     settings = plan_experiment(make_config(CONFIG), None)[0][0].settings
     fitted = fit_trial(settings.source.draw(None, 3, 500, 0.3), settings, 3)
     train, held_out = ((rows.frame, rows.target) for rows in (fitted.training, fitted.held_out))
-    config = {"seed": 3, "verdicts": CONFIG["verdicts"], "stability": {"repeats": 0}}
+    config = {
+        "seed": 3,
+        "verdicts": CONFIG["verdicts"],
+        "refit": CONFIG["refit"],
+        "stability": {"repeats": 0},
+    }
     config["shap"] = {"audit_rows": 0, "interaction_rows": 0}
     review = reportgen.review(
         fitted.model, *held_out, train=train, config=config, cache=False
@@ -50,7 +56,9 @@ def test_the_report_counts_the_verdicts_of_each_kind(record):
     rates = record.tables["verdict_rates"].query("count > 0").set_index(["role", "verdict"]).rate
     assert rates.to_dict() == table.groupby("role").verdict.value_counts(normalize=True).to_dict()
     assert_says(record.findings[0], 2, 4, 0, 2)
-    by_kind, needed, errors = verdicts.section(view_of(record)).blocks
+    section = verdicts.section(view_of(record))
+    assert "In 2 of 2 trials, the refits had fewer trees" in section.guide
+    by_kind, needed, errors = section.blocks
     assert [row[:3] for row in by_kind.rows] == [
         ["Real", "4", "50.0%"],
         ["Related null", "2", "0.0%"],
