@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import combinations
 from math import hypot
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ _SMALLEST_PART = 1e-4
 _LEAST_CELL_ROWS = 10
 _LEAST_BIN_ROWS = 20
 _SWAPPED_LEVELS = 10
-_SWAP_ERRORS = 3.0  # on each side, so that chance would have to err twice, in opposite ways
+_SWAP_ERRORS = 1.5  # by which the two levels must differ on each side
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ class Divergence:
 
 
 def divergence(old: Distribution, new: Distribution) -> Divergence:
-    """The population stability index, and the likelihood-ratio test on the same bins."""
+    """The population stability index, and the likelihood-ratio test on the same bins.
+
+    A number gets a rank test too, which finds a plain shift in far fewer rows.
+    """
     from scipy.special import chdtrc, xlogy  # slow to import
 
     if old.edges or new.edges:
@@ -41,6 +45,9 @@ def divergence(old: Distribution, new: Distribution) -> Divergence:
     pooled = (tested * rows).sum(axis=0) / rows.sum()
     ratio = 2 * (rows * xlogy(tested, tested / np.where(pooled > 0, pooled, 1))).sum()
     freedom = max(np.count_nonzero(pooled) - 1, 1)
+    chance = float(chdtrc(freedom, max(ratio, 0)))
+    if old.edges and new.edges:
+        chance = min(2 * chance, 2 * float(chdtrc(1, _rank_statistic(tested[:, 1:], rows))), 1)
     first, second = parts.clip(max(_SMALLEST_PART, 0.5 / rows.min()))
     terms = (second - first) * np.log(second / first)
     # The rest is the same whatever is missing, and so tells what else moved.
@@ -49,8 +56,19 @@ def divergence(old: Distribution, new: Distribution) -> Divergence:
         psi=float(terms.sum()),
         psi_by_chance=float(freedom * (1 / rows).sum()),
         psi_of_missing=float(of_missing) if old.missing != new.missing else 0.0,
-        chance=float(chdtrc(freedom, max(ratio, 0))),
+        chance=chance,
     )
+
+
+def _rank_statistic(parts: Floats, rows: Floats) -> float:
+    """Wilcoxon's, squared, of two rows of ordered bins."""
+    counts = parts * rows
+    totals, pooled = counts.sum(axis=1), counts.sum(axis=0) / (counts.sum() or 1)
+    ranks = pooled.cumsum() - pooled / 2
+    variance = pooled @ np.square(ranks - 0.5)
+    if not (totals.all() and variance > _SMALLEST_PART):
+        return 0.0
+    return float(np.ptp(counts @ ranks / totals) ** 2 / (variance * (1 / totals).sum()))
 
 
 def _psi(first: Floats, second: Floats) -> float:
@@ -140,22 +158,35 @@ def median(column: Distribution) -> float | None:
     return min(points, key=lambda p: max(p[1] - 0.5, 0.5 - p[2]))[0] if column.edges else None
 
 
-def swapped(old: Distribution, new: Distribution) -> list[str]:
-    """Two levels whose outcomes clearly changed places, which their parts need not show."""
+def swapped(old: Distribution, new: Distribution, alpha: float) -> list[str]:
+    """Two levels whose outcomes changed places beyond chance, which their parts need not show."""
     later = {level.label: level for level in new.levels}
     both = [level for level in old.levels if level.label in later][:_SWAPPED_LEVELS]
-    reversals = []
-    for first, second in combinations(both, 2):
+    pairs, reversals = list(combinations(both, 2)), []
+    for first, second in pairs:
         was, now = _contrast(first, second), _contrast(later[first.label], later[second.label])
-        if was * now < 0 and min(abs(was), abs(now)) > _SWAP_ERRORS:
-            reversals.append((abs(was - now), [first.label, second.label]))
+        if not (was and now) or was.value * now.value >= 0:
+            continue
+        is_clear = all(abs(side.value) > _SWAP_ERRORS * side.error for side in (was, now))
+        if is_clear and beyond_chance(was, now, alpha / len(pairs)):
+            reversals.append((abs(errors_apart(was, now)), [first.label, second.label]))
     return max(reversals)[1] if reversals else []
 
 
-def _contrast(first: Level, second: Level) -> float:
-    if not (first.outcome and second.outcome):
-        return 0.0
-    return errors_apart(first.outcome, second.outcome)
+def _contrast(first: Level, second: Level) -> Mean | None:
+    ours, theirs = first.outcome, second.outcome
+    if not (ours and theirs and first.part and second.part):
+        return None
+    # The larger spread for both: a few rows of one outcome have none, but are not certain.
+    spread = max(ours.spread, theirs.spread)
+    sides = ((ours, first.part), (theirs, second.part))
+    known = [side.error / side.spread * part**0.5 for side, part in sides if side.spread]
+    error = spread * max(known, default=0) * (1 / first.part + 1 / second.part) ** 0.5
+    return Mean(value=theirs.value - ours.value, error=error, spread=spread)
+
+
+def beyond_chance(old: Mean, new: Mean, alpha: float) -> bool:
+    return abs(errors_apart(old, new)) > -NormalDist().inv_cdf(alpha / 2)
 
 
 def errors_apart(old: Mean, new: Mean) -> float:

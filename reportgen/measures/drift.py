@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import hypot, sqrt
-from statistics import NormalDist
 from typing import Any
 
 from reportgen.measures.divergence import (
     Divergence,
+    beyond_chance,
     divergence,
-    errors_apart,
     level_parts,
     median,
     outside,
@@ -26,7 +25,7 @@ from reportgen.record.drift import (
 )
 from reportgen.terms import Mode
 
-ALPHA = 0.015  # of any false finding among the features, which have two tests each
+ALPHA = 0.015  # of any false finding in the features' values and SHAP values; swaps add half
 MEAN_ALPHA = 0.005  # of one in the mean prediction, and again in the mean target
 MATERIAL_PSI = 0.1
 MATERIAL_SHAP_SHIFT = 0.05  # in standard deviations of the raw output
@@ -51,13 +50,18 @@ def find_drift(
     output = moves.index(max(moves)) if moves else 0
     mode = mode if old.raw and new.raw else None
     judge = _Judge(
-        alpha=ALPHA / max(2 * len(pairs), 1),
         mode=mode,
         output=output,
         raw_spreads=(_size(old.raw), _size(new.raw)),
         known_outside=known_outside or {},
     )
-    features = [judge.feature(*pair) for pair in pairs]
+    # Half of the chance is shared equally, and half by how much the model makes of each feature.
+    stakes = [judge.reach(*pair) ** 2 for pair in pairs]
+    total = sum(stakes) or 1.0
+    features = [
+        judge.feature(*pair, ALPHA / 4 * (1 / len(pairs) + stake / total))
+        for pair, stake in zip(pairs, stakes, strict=True)
+    ]
     return Drift(
         old_rows=old.rows,
         new_rows=new.rows,
@@ -74,7 +78,6 @@ def find_drift(
 
 @dataclass(frozen=True)
 class _Judge:
-    alpha: float  # of each test
     mode: Mode | None
     output: int
     raw_spreads: tuple[float, float]
@@ -84,25 +87,26 @@ class _Judge:
         if not (old and new):
             return None
         was, now = old[self.output], new[self.output]
-        is_beyond = _beyond_chance(was, now, MEAN_ALPHA / len(new))
+        is_beyond = beyond_chance(was, now, MEAN_ALPHA / len(new))
         is_material = abs(now.value - was.value) > MATERIAL_MEAN_SHIFT * was.spread
         return Shift(
             old=was.value, new=now.value, beyond_chance=is_beyond, counts=is_beyond and is_material
         )
 
-    def feature(self, old: FeatureSnapshot, new: FeatureSnapshot) -> FeatureDrift:
+    def feature(self, old: FeatureSnapshot, new: FeatureSnapshot, alpha: float) -> FeatureDrift:
+        """`alpha` is that of each test."""
         was, now = old.distribution, new.distribution
-        apart, swap = divergence(was, now), swapped(was, now)
+        apart, swap = divergence(was, now), swapped(was, now, alpha)
         means = self._contributions(old, new)
         shifts = [after.value - before.value for before, after in means]
         shifted = apart.chance < _OWN_CHANCE and any(
-            _beyond_chance(*pair, self.alpha / len(means)) for pair in means
+            beyond_chance(*pair, alpha / len(means)) for pair in means
         )
-        differs, reach = apart.chance < self.alpha, self._reach(old, new)
+        differs, reach = apart.chance < alpha, self.reach(old, new)
         is_material = (
             bool(swap)
             or (differs and apart.psi - apart.psi_by_chance >= MATERIAL_PSI)
-            or (shifted and hypot(*shifts) >= MATERIAL_SHAP_SHIFT * self.raw_spreads[0])
+            or hypot(*shifts) > MATERIAL_SHAP_SHIFT * self.raw_spreads[0]
         )
         is_steady = not (swap or differs or shifted)
         is_unused = not reach and bool(new.contributions)
@@ -126,7 +130,7 @@ class _Judge:
             return []
         return list(zip(old.contributions[self.mode], new.contributions[self.mode], strict=True))
 
-    def _reach(self, old: FeatureSnapshot, new: FeatureSnapshot) -> float:
+    def reach(self, old: FeatureSnapshot, new: FeatureSnapshot) -> float:
         """How much of the raw output's spread the feature accounts for, on either side."""
         return max(
             (
@@ -143,10 +147,6 @@ class _Judge:
             return reach * min(sqrt(psi), 1.0)
         moves = [hypot(b.value - a.value, b.spread - a.spread) for a, b in means]
         return hypot(*moves) / (self.raw_spreads[0] or 1.0)
-
-
-def _beyond_chance(old: Mean, new: Mean, alpha: float) -> bool:
-    return abs(errors_apart(old, new)) > -NormalDist().inv_cdf(alpha / 2)
 
 
 def _size(means: list[Mean]) -> float:

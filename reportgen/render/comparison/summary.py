@@ -3,7 +3,6 @@
 from reportgen.record.changes import Comparison, Movement
 from reportgen.render.comparison.drift import moved_means, period_of, what_changed
 from reportgen.render.comparison.tables import metric_name, name_of, score_decimals, value_of
-from reportgen.render.comparison.tables import change_tables as change_tables
 from reportgen.render.labelling import renamed
 from reportgen.render.numbers import as_recorded, fixed
 from reportgen.render.wording import Words, clean
