@@ -16,7 +16,7 @@ _WORST_FIT = 1.5  # a squared error on the logs, over their variance
 
 def log_predictions(model: Model, held_out: Predicted) -> list[Check]:
     """A warning or nothing: few models could have this fault."""
-    if model.task != "regression" or model.wrappers or "quantile" in model.objective.lower():
+    if model.unit != "target" or model.wrappers or "quantile" in model.objective.lower():
         return []
     rows, mae = held_out.rows, metric_for("regression", "mae")
 
