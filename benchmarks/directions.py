@@ -1,6 +1,6 @@
 """How often a planted effect gets its direction, and how often a noise column gets one.
 
-    python benchmarks/directions.py [--sets 100]
+    python benchmarks/directions.py [--sets 100] [--seed 1000]
 
 Each data set is fitted with LightGBM, explained and shuffled as in a review. "No target" is the
 same rule without the shuffles, as in a review of rows that have no outcomes.
@@ -81,10 +81,11 @@ def outcomes_of(seed: int, setting: str) -> dict[tuple[str, str], list[bool]]:
 
 @click.command()
 @click.option("--sets", default=100, help="Data sets for each setting.")
-def main(sets: int) -> None:
+@click.option("--seed", "first", default=1000, help="Of the first data set.")
+def main(sets: int, first: int) -> None:
     for setting in SETTINGS:
         tally = defaultdict(list)
-        for seed in range(sets):
+        for seed in range(first, first + sets):
             for key, results in outcomes_of(seed, setting).items():
                 tally[key] += results
         click.echo(f"\n{setting}")
