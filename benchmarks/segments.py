@@ -1,4 +1,4 @@
-"""How often `weak_segment` and `proxy` warn, with and without a planted cause.
+"""How often `weak_segment` and `proxy` warn, and how often estimated reasons are the true ones.
 
     python benchmarks/segments.py [--sets 300]
 
@@ -15,10 +15,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+from reportgen.measures.estimates import Effort
 from reportgen.measures.predictions import Predicted
 from reportgen.measures.proxies import split_gap
+from reportgen.measures.reasons import Decision, Ranker
 from reportgen.measures.slicing import slice_by
 from reportgen.measures.weakness import weak_segments
+from reportgen.models.fitting import fit_model
 from reportgen.record.privacy import Gate
 from reportgen.rows import Floats, Rows
 from reportgen.terms import MetricName, Task
@@ -178,6 +181,27 @@ PROXIES: dict[str, Proxied] = {
 }
 
 
+def estimated_reasons(rng: Generator) -> str:
+    """Of trees with interactions, read by their predictions alone and then exactly."""
+    x = pd.DataFrame(rng.normal(size=(3000, 15))).add_prefix("x")
+    raw = x @ (1.5 / np.arange(1, 16) ** 0.7) + x.x0 * x.x1 + x.x2 * x.x3 * (x.x4 > 0)
+    rows = Rows(x, (rng.random(3000) < expit(raw.to_numpy())).astype(np.intp))
+    trees = fit_model("lightgbm", "binary", rows, params={"n_estimators": 50}, seed=0)
+    decision, players = Decision(0.6, "high", 1), np.arange(15, dtype=np.int32)
+    adverse = np.flatnonzero(decision.adverse_rows(trees, rows))[:200]
+    exact, found = (
+        Ranker(model, players, decision, x[:100], Effort()).rank(x, 4, adverse)
+        for model in (trees, trees.changed(lacks=lambda _: "Its trees are hidden."))
+    )
+    agrees = exact.players == found.players
+    return (
+        f"of {len(adverse)} rows, the first is right in {agrees[:, 0].mean():.1%} and all four in "
+        f"{agrees.all(axis=1).mean():.1%}; the first is called close in "
+        f"{found.is_close[:, 0].mean():.1%}, and is wrong but not close in "
+        f"{np.mean(~agrees[:, 0] & ~found.is_close[:, 0]):.1%}"
+    )
+
+
 @click.command()
 @click.option("--sets", default=300, help="Data sets for each case.")
 @click.option("--only", default="", help="Run the cases whose names hold this.")
@@ -197,6 +221,8 @@ def main(sets: int, only: str) -> None:
             warns = np.mean([bool(proxies) for proxies, _ in results])
             first = np.mean([first == 0 for _, first in results])
             click.echo(f"proxy: {name:<44} warns in {warns:6.1%}, names it first in {first:6.1%}")
+    for rng in rngs("estimated reasons")[:1]:
+        click.echo(f"estimated reasons: {estimated_reasons(rng)}")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ Period = Literal["month", "quarter", "year", "auto"]
 MOST_SEGMENTS = 100
 _FEW_NUMBERS = 12
 _FEW_PERIODS = 18
+_LONG = 10_000
 _FREQUENCIES = {"month": "M", "quarter": "Q", "year": "Y"}
 _LEAST_BAND = 2  # in minimums, since blurring moves the edges
 
@@ -125,7 +126,7 @@ def _bands(numbers: Floats, gate: Gate, weights: Floats | None, count: int) -> p
     else:
         count = min(count, max(int(present.sum()) // (_LEAST_BAND * gate.minimum), 2))
         edges = _edges(numbers, gate, weights, count)
-        texts = list(map(_written, edges))
+        texts = list(map(_edge, edges))
         labels = [f"≤ {text}" for text in texts[:1]]
         labels += [f"{low} \N{EN DASH} {high}" for low, high in pairwise(texts)]
         labels.append(f"> {texts[-1]}" if texts else "")
@@ -139,6 +140,12 @@ def _edges(numbers: Floats, gate: Gate, weights: Floats | None, count: int) -> F
     if len(steps := np.diff(np.unique(marks))):
         marks = [round(mark, 1 - math.floor(math.log10(steps.min()))) for mark in marks]
     return np.unique(marks[1:-1])
+
+
+def _edge(number: float) -> str:
+    """A hyphen would blur with a band's dash. Four digits may be a year."""
+    is_long = abs(number) >= _LONG and number == round(number)
+    return (f"{number:,.0f}" if is_long else _written(number)).replace("-", "\N{MINUS SIGN}")
 
 
 def _written(number: float) -> str:

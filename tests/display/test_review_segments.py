@@ -106,12 +106,13 @@ def test_the_gap_in_words(report, study):
     assert "no legal finding" in guide
     means = [gap.group.predicted, "F", result.reference.predicted, "M"]
     share = gap.parts[0].value / gap.value
-    assert_says(text, "sex", *means, "log-odds", gap.value, "district", share, gap.auc, 0.5)
+    carried = ["more than that"] if share > 1 else [share]
+    assert_says(text, "sex", *means, "log-odds", gap.value, "district", *carried, gap.auc, 0.5)
 
 
 def test_the_figure_of_a_gap(report, study):
     figure, (gap,) = report.sections["segments"].figures[2], study.protected[0].gaps
-    (panel,) = figure.titled(["F minus M"])
+    (panel,) = figure.titled(["F, against M"])
     parts = {part.feature: part.value for part in gap.parts}
     assert panel.lengths() == drawn_at(parts | {"Whole gap": gap.value})
     assert list(panel.lengths(figure.key["Proxy"])) == ["district"]
@@ -152,7 +153,7 @@ def test_the_table_and_the_files_of_a_gap(report, study):
 
 def test_the_reasons_in_words(report, study):
     (text,), found = report.sections["reasons"].paragraphs, study.reasons
-    rule, top = [found.adverse_rows, found.rows, "1", found.cutoff], found.counts[0]
+    rule, top = [found.adverse_rows, found.rows, found.cutoff, "1"], found.counts[0]
     others = [found.compared_rows, found.mode_differs, found.refit_differs, found.refits]
     assert_says(text, *rule, top.name, top.first / found.adverse_rows, *others)
 

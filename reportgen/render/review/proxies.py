@@ -93,14 +93,11 @@ def _summary(view: ReviewView, result: Protected, reference: Slice, gap: Gap) ->
     else:
         means = [mean_text(view, item.predicted) for item in (gap.group, reference)]
         lead = words("proxies.means", column=result.column, ours=means[0], theirs=means[1], **names)
-    facts = {"gap": gap.value, "unit": view.unit}
+    share = first.value / (gap.value or 1)
+    key = "unclear" if not _is_clear(gap) else "carried_all" if share > 1 else "carried"
     return words.sentences(
         lead,
-        words("proxies.unclear", **facts)
-        if not _is_clear(gap)
-        else words(
-            "proxies.carried", feature=first.feature, share=first.value / gap.value, **facts
-        ),
+        words(f"proxies.{key}", gap=gap.value, unit=view.unit, feature=first.feature, share=share),
         None if gap.auc is None else words("proxies.told", auc=gap.auc),
         words("proxies.is_input") if result.is_input else None,
     )
@@ -156,12 +153,12 @@ def _table(view: ReviewView, result: Protected, reference: Slice) -> TableBlock:
     columns = [
         TableColumn(words("proxies.group"), [name_of(view, gap.group) for gap in gaps]),
         NumberColumn(words("segments.rows"), [fixed(gap.group.rows, 0) for gap in gaps]),
-        NumberColumn(
-            words("segments.predicted"), [mean_text(view, g.group.predicted) for g in gaps]
-        ),
     ]
     if view.has_many_outputs:
         columns.append(TableColumn(words("performance.class"), [_class(view, gap) for gap in gaps]))
+    else:
+        means = [mean_text(view, gap.group.predicted) for gap in gaps]
+        columns.append(NumberColumn(words("segments.predicted"), means))
     for field in ("value", "low", "high"):
         cells = [fixed(getattr(gap, field), decimals, signed=True) for gap in gaps]
         columns.append(NumberColumn(words(f"proxies.{field}"), cells, words("proxies.gap")))
@@ -175,7 +172,7 @@ def _table(view: ReviewView, result: Protected, reference: Slice) -> TableBlock:
         NumberColumn(words("proxies.auc_alone"), [fixed(p.auc, 2) for p in firsts], largest),
     ]
     caption = words(
-        "proxies.table",
+        "proxies.table_of_classes" if view.has_many_outputs else "proxies.table",
         column=result.column,
         reference=reference.label,
         rows=reference.rows,

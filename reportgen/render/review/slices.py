@@ -19,11 +19,10 @@ def quantity(view: ReviewView) -> str:
     data = view.review.data
     if view.has_many_outputs:
         return view.words("segments.of_likeliest")
+    key = "segments.of" if data.target else "segments.of_unnamed"
     if data.positive_class is None:
-        return view.words("segments.of_number", target=data.target)
-    return view.words(
-        "segments.of_class", target=data.target, label=view.label(data.positive_class)
-    )
+        return view.words(f"{key}_number", target=data.target)
+    return view.words(f"{key}_class", target=data.target, label=view.label(data.positive_class))
 
 
 def mean_text(view: ReviewView, mean: float | None) -> str:

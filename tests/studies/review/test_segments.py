@@ -70,7 +70,8 @@ def test_months_hold_their_own_rows_scores_and_means(record):
 
 def test_a_band_holds_the_rows_that_its_label_says(record):
     bands, income = record.study.segments[2].segments, applicants()[0].income
-    edges = [-np.inf, *(float(band.label.split()[-1]) for band in bands[:-1]), np.inf]
+    edges = [float(band.label.split()[-1].replace("−", "-")) for band in bands[:-1]]
+    edges = [-np.inf, *edges, np.inf]
     assert [band.rows for band in bands] == list(pd.cut(income, edges).value_counts(sort=False))
     assert len(bands) == 5
 

@@ -90,7 +90,7 @@ def _warnings(result: Protected) -> list[Check]:
             "column": result.column,
             "segment": gap.group.label,
             "reference": result.reference.label if result.reference else "",
-            "share": part.value / gap.value,
+            "share": min(part.value / gap.value, 1.0),  # the others may work the other way
             "auc": part.auc or 0.0,
         }
         check = Check(code=_CODE, status="warning", feature=part.feature, facts=facts)
