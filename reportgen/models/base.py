@@ -64,6 +64,13 @@ class Length(NamedTuple):
     rate: float | None = None
 
 
+class Parts(NamedTuple):
+    """Forests over the matrix of `encode`, and the way from their raw outputs to predictions."""
+
+    forests: Sequence[Forest]
+    link: Callable[[Sequence[Floats]], Floats]
+
+
 class SparseRows(Rows):
     """Rows from a sparse matrix, for which scikit-learn's trees draw other random numbers."""
 
@@ -140,6 +147,13 @@ class Model(ABC):
     def trees(self) -> Forest:
         """`forest`, even if its columns cannot be traced to the model's."""
         return self.forest
+
+    @property
+    def parts(self) -> Parts | None:
+        """The `forest` alone, or each member's if it is not linked. None if there are none."""
+        if not (self.is_linked and self.has("forest")):
+            return None
+        return Parts([self.forest], lambda raws: self.link(raws[0]))
 
     @property
     def groups(self) -> NDArray[np.int32]:
