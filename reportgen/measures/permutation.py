@@ -12,7 +12,7 @@ from reportgen.engine.predictions import Predictor
 from reportgen.engine.shuffles import SHUFFLES
 from reportgen.measures.intervals import standard_error
 from reportgen.measures.metrics import Metric, Score
-from reportgen.models.base import Model
+from reportgen.models.base import Model, Parts
 from reportgen.models.links import shifted
 from reportgen.rows import Floats, Rows
 
@@ -48,8 +48,8 @@ def shuffle_losses(
     """
     sets = [[column] for column in range(len(model.columns))] if sets is None else sets
     frame, target, weights = rows.frame, rows.target, rows.weights
-    by_engine = model.has("forest") and model.is_linked
-    source = _Engine(model, rows, threads) if by_engine else _Library(model, rows)
+    parts = model.parts
+    source = _Engine(model, parts, rows, threads) if parts else _Library(model, rows)
     plain = source.plain()
     score = metric.score(target, plain, weights)
     influence = None
@@ -85,32 +85,36 @@ def _draw_orders(rows: int, repeats: int, seed: Seed) -> Orders:
 
 
 class _Engine:
-    """Predictions from the model's forest."""
+    """Predictions from the model's forest, or from those of its members."""
 
-    def __init__(self, model: Model, rows: Rows, threads: int) -> None:
-        self._model, self._offset = model, rows.offset
-        self._predictor = Predictor(model.forest, model.encode(rows.frame), threads)
+    def __init__(self, model: Model, parts: Parts, rows: Rows, threads: int) -> None:
+        self._model, self._parts, self._offset = model, parts, rows.offset
+        matrix = model.encode(rows.frame)
+        self._predictors = [Predictor(forest, matrix, threads) for forest in parts.forests]
 
     def plain(self) -> Floats:
-        return self._link(self._predictor.sums() + self._model.forest.offset)
+        pairs = zip(self._predictors, self._parts.forests, strict=True)
+        return self._link([predictor.sums() + forest.offset for predictor, forest in pairs])
 
     def shuffled(self, sets: Sets, orders: Orders) -> Iterator[Iterator[Floats]]:
         """For each set, its predictions in each repeat."""
         groups = self._model.groups
-        limit = max(1, _BATCH_CELLS // (orders.size * self._model.n_outputs))
+        outputs = sum(forest.n_outputs for forest in self._parts.forests)
+        limit = max(1, _BATCH_CELLS // (orders.size * outputs))
         for batch in _disjoint_batches(sets, limit):
             columns = [np.flatnonzero(np.equal.outer(members, groups).any(0)) for members in batch]
-            parts = [
-                self._predictor.shuffled(columns, orders[repeats])
+            blocks = [
+                [predictor.shuffled(columns, orders[repeats]) for predictor in self._predictors]
                 for repeats in even_slices(len(orders), SHUFFLES)
             ]
             for index in range(len(batch)):
-                yield map(self._link, [raw for part in parts for raw in part[index]])
+                by_repeat = (zip(*(raw[index] for raw in block), strict=True) for block in blocks)
+                yield map(self._link, [raws for each in by_repeat for raws in each])
 
-    def _link(self, raw: Floats) -> Floats:
+    def _link(self, raws: Sequence[Floats]) -> Floats:
         # A forest's votes tie often, and rounding in the division by its size must not part them.
-        raw = raw.round(12) if self._model.unit == "probability" else raw
-        return self._model.link(shifted(raw, self._offset))
+        raws = [raw.round(12) for raw in raws] if self._model.unit == "probability" else raws
+        return self._parts.link([shifted(raw, self._offset) for raw in raws])
 
 
 class _Library:

@@ -7,24 +7,33 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportgen.engine.forest import Forest
 from reportgen.engine.predictions import Predictor
 from reportgen.measures.metrics import Metric
-from reportgen.measures.predictions import predicted_from
+from reportgen.measures.predictions import Predicted
 from reportgen.measures.shap import Explanation, engine_for
 from reportgen.models.base import Model
-from reportgen.rows import Rows
+from reportgen.models.links import shifted
+from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode
 
 
 def staged_scores(
     model: Model, rows: Rows, metric: Metric, rounds: Sequence[int], *, threads: int = 1
 ) -> list[float]:
-    predictor = Predictor(model.forest, model.encode(rows.frame), threads)
-    sums, scores = np.zeros((len(rows), model.n_outputs)), []
-    for trees in _added_trees(model, rounds):
-        sums += predictor.sums(trees)
-        scores.append(predicted_from(model, rows, sums + model.forest.offset).score(metric))
-    return scores
+    parts, matrix = model.parts, model.encode(rows.frame)
+    assert parts
+
+    def outputs(forest: Forest) -> Iterator[Floats]:
+        predictor, sums = Predictor(forest, matrix, threads), np.zeros(())
+        for trees in _added_trees(forest, rounds):
+            sums = sums + predictor.sums(trees)
+            yield shifted(sums + forest.offset, rows.offset)
+
+    return [
+        Predicted(rows, parts.link(raws), threshold=model.threshold).score(metric)
+        for raws in zip(*map(outputs, parts.forests), strict=True)
+    ]
 
 
 def explain_stages(
@@ -38,12 +47,12 @@ def explain_stages(
 ) -> Iterator[Explanation]:
     engine, encoded = engine_for(model, mode, background, threads), model.encode(frame)
     so_far = Explanation(np.zeros(()), model.forest.offset)
-    for trees in _added_trees(model, rounds):
+    for trees in _added_trees(model.forest, rounds):
         values, base = engine.values(encoded.__getitem__, len(frame), trees)
         so_far = Explanation(so_far.values + values, so_far.base_values + base)
         yield so_far
 
 
-def _added_trees(model: Model, rounds: Sequence[int]) -> Iterator[NDArray[np.bool_]]:
+def _added_trees(forest: Forest, rounds: Sequence[int]) -> Iterator[NDArray[np.bool_]]:
     for start, stop in pairwise([0, *rounds]):
-        yield (model.forest.tree_round >= start) & (model.forest.tree_round < stop)
+        yield (forest.tree_round >= start) & (forest.tree_round < stop)

@@ -378,9 +378,7 @@ class FinalScale(Part):
     """What the whole model predicts at some values of the explained output, with no offset."""
 
     base: dict[Mode, float]
-    end: float
-    """At the case's `raw`. For a band that is not its mean prediction."""
-    marks: list[Mark]
+    marks: dict[Mode, list[Mark]]
     """Round predictions along the way."""
 
 

@@ -29,7 +29,7 @@ def stages(
         return explained
     if skip := unless_able(subject.model, "forest"):
         return skip
-    if not subject.model.is_linked:  # Its members' scores after some rounds are not in their sum.
+    if subject.model.parts is None:
         return Skip("not_applicable")
     model, metric = subject.model.all_rounds(), settings.metric
     rounds = _checkpoints(in_use, model.rounds or in_use)
