@@ -71,8 +71,7 @@ def test_an_axis_shows_what_the_users_own_model_predicts_there(kind, request):
         shown = [decimal_of(text.replace("k", "e3")) for text in panel.x_ticks.values()]
         assert len(shown) >= 2
         assert list(map(float, shown)) == pytest.approx(list(map(final, raws)), rel=1e-3)
-        ends = [float(decimal_of(word)) for word in panel.title.split()[-3::2]]
-        assert ends == pytest.approx([final(base), final(case.raw)], rel=5e-3)
+        assert float(decimal_of(panel.title.split()[-1])) == pytest.approx(final(base), rel=5e-3)
 
 
 def test_steps_in_logs_are_shown_as_factors(logged):

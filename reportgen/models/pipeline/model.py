@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import DataError, ModelError, UnsupportedModelError
-from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, SparseRows
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, Parts, SparseRows
 from reportgen.models.columns import known_levels, missing_label, numbered_names
 from reportgen.models.options import Read, Supplement, UnknownKindError
 from reportgen.models.pipeline.branches import Branch, Container, Inlet, final_frame
@@ -92,6 +92,10 @@ class PipelineModel(Model):
     @property
     def trees(self) -> Forest:
         return self._final.forest
+
+    @property
+    def parts(self) -> Parts | None:
+        return self._final.parts if self.has("forest") else None
 
     def as_given(self, frame: pd.DataFrame) -> list[Any]:
         return [self._branches[0].input(frame, self.columns)]

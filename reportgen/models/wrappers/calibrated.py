@@ -72,6 +72,9 @@ class Calibrated(Wrapper):
     def predict(self, frame: pd.DataFrame, offset: Floats | None = None) -> Floats:
         return self.calibrator(self._responses_of(self.inner, frame, offset))
 
+    def _outer(self, predictions: Floats) -> Floats:
+        return self.calibrator(_responses(predictions))
+
     def _responses_of(
         self, inner: Model, frame: pd.DataFrame, offset: Floats | None = None
     ) -> Floats:

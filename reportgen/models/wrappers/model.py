@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
 from reportgen.errors import UnsupportedModelError
-from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, Treatment
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, Parts, Treatment
 from reportgen.models.links import Threshold
 from reportgen.models.plumbing import digest
 from reportgen.rows import Floats, Rows
@@ -92,6 +92,12 @@ class Wrapper(Model):
     @property
     def trees(self) -> Forest:
         return self.inner.trees
+
+    @property
+    def parts(self) -> Parts | None:
+        if self.is_linked or (inner := self.inner.parts) is None:
+            return super().parts
+        return Parts(inner.forests, lambda raws: self._outer(inner.link(raws)))
 
     @property
     def groups(self) -> NDArray[np.int32]:

@@ -61,8 +61,9 @@ def waterfalls(
             axes.text(edge, row, text, size=SMALL_SIZE, ha="right", va="center")
         axes.set_xlim(low - 0.04 * span, edge)
         scale(axes.xaxis, ticks=5)
-        if fall.ticks:
-            axes.set_xticks(list(fall.ticks), list(fall.ticks.values()))
+        if fall.ticks is not None:
+            within = [place for place in fall.ticks if low - 0.04 * span <= place <= edge]
+            axes.set_xticks(within, [fall.ticks[place] for place in within])
         else:
             inside = (low - 0.04 * span, high + 0.02 * span)
             axes.set_xticks([t for t in axes.get_xticks() if inside[0] <= t <= inside[1]])

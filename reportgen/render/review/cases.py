@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.record.review import Attribution, Case, Contribution, FinalScale
+from reportgen.record.review import Attribution, Case, Contribution, Mark
 from reportgen.record.rows import SIMILARITY_ORDER, rest_column, shap_column, total_column
 from reportgen.render import charts
 from reportgen.render.charts.labels import shortened
@@ -69,13 +69,14 @@ def _waterfall(
     base = attribution.base_values[mode][case.output]
     ends = {"base": significant(base), "raw": significant(case.raw, rounded=is_band)}
     facts = view.shap_facts([mode], rows=case.rows, classes=view.output(case.output))
-    fall = charts.waterfall.Fall("", base, steps, METHOD_LOOKS[mode], is_band)
+    title = words("cases.panel", mode=view.short_method(mode), **ends)
+    fall = charts.waterfall.Fall(title, base, steps, METHOD_LOOKS[mode], is_band)
     if final := case.final:
-        ends = {"base": _predicted(view, final.base[mode]), "raw": _predicted(view, final.end)}
+        start = _predicted(view, final.base[mode])
+        fall.title = words("final.panel", mode=view.short_method(mode), base=start)
         facts.append(_axis(view))
-        fall.ticks = _ticks(view, final)
+        fall.ticks = _ticks(view, final.marks[mode])
         fall.labels = list(map(_factor, steps)) if _multiplies(view) else None
-    fall.title = words("cases.panel", mode=view.short_method(mode), **ends)
     is_extra, caption = mode != view.mode, _story(view, attribution, case, mode)
     name = f"case-{number}" + f"-{mode}" * is_extra
     figure = Figure(name, caption, view.stamp(*facts), caption, html_only=is_extra)
@@ -114,10 +115,10 @@ def _predicted(view: ReviewView, value: float) -> str:
     return percent(value, unpadded(100 * value, 1))
 
 
-def _ticks(view: ReviewView, final: FinalScale) -> dict[float, str]:
+def _ticks(view: ReviewView, marks: list[Mark]) -> dict[float, str]:
     if view.review.model.task == "regression":
-        return {mark.raw: compact(mark.prediction) for mark in final.marks}
-    return {mark.raw: f"{compact(100 * mark.prediction)}%" for mark in final.marks}
+        return {mark.raw: compact(mark.prediction) for mark in marks}
+    return {mark.raw: f"{compact(100 * mark.prediction)}%" for mark in marks}
 
 
 def _story(view: ReviewView, attribution: Attribution, case: Case, mode: Mode) -> str:

@@ -11,6 +11,7 @@ from reportgen.studies.review.subject import Subject
 from reportgen.terms import Mode
 
 _DIGITS = 3
+_MOST_DIGITS = 5
 _GRID = 1001
 _PLACES = (0.08, 0.29, 0.5, 0.71, 0.92)  # along a chart, where marks are sought
 _LEAST_GAP = 0.12
@@ -26,16 +27,18 @@ def add_final_scales(subject: Subject, cases: Sequence[Case], bases: Mapping[Mod
         return
     # Beyond the cases, a transformer of quantiles would give the extreme targets away.
     ends = [*bases.values(), *(case.raw for case in cases)]
+    starts = _final(subject, np.array([*bases.values()])).tolist()
+
+    def marks(case: Case, mode: Mode) -> list[Mark]:
+        steps = [part.values[mode] for part in case.contributions]
+        passed = np.append(bases[mode] + np.cumsum([0, *steps]), case.raw)
+        grid = np.linspace(max(passed.min(), min(ends)), min(passed.max(), max(ends)), _GRID)
+        return _marks(grid, _final(subject, grid), np.ptp(passed))
+
     for case in cases:
-        passed = [case.raw, *bases.values()]
-        for mode, base in bases.items():
-            passed += list(base + np.cumsum([part.values[mode] for part in case.contributions]))
-        grid = np.linspace(max(min(passed), min(ends)), min(max(passed), max(ends)), _GRID)
-        *starts, end = _final(subject, np.array([*bases.values(), case.raw])).tolist()
         case.final = FinalScale(
             base={mode: rounded(v, _DIGITS) for mode, v in zip(bases, starts, strict=True)},
-            end=rounded(end, _DIGITS),
-            marks=_marks(grid, _final(subject, grid), np.ptp(passed)),
+            marks={mode: marks(case, mode) for mode in bases},
         )
 
 
@@ -53,7 +56,7 @@ def _final(subject: Subject, explained: Floats) -> Floats:
 def _marks(grid: Floats, values: Floats, width: float) -> list[Mark]:
     """The roundest predictions that are spread along the grid, each where it is reached."""
     sought = np.quantile(values, _PLACES)
-    for digits in range(2, 6):
+    for digits in range(2, _MOST_DIGITS + 1):
         marks: list[Mark] = []
         for value in sorted({rounded(float(each), digits) for each in sought}):
             raw = float(np.interp(value, values, grid))
