@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from reportgen.errors import UnsupportedModelError
 from reportgen.models.averages.columns import ABSENT
 from reportgen.models.averages.model import AverageModel
 from reportgen.models.averages.votes import Vote
-from reportgen.models.base import Column, Model
+from reportgen.models.base import Length, Model
 from reportgen.models.columns import matrix_of, numbered_names, plain_labels
 from reportgen.models.options import Read, Supplement, declined_kind, not_fitted
 from reportgen.models.own_predictions import overriding_class
@@ -46,7 +46,7 @@ class DrawnModel(EnsembleModel):
 
     fitted: Any
     read: Read
-    _as_read: tuple[Column, ...]
+    _is_plain: bool  # its members take nothing but numbers, in whichever columns they are
 
     @property
     def params(self) -> dict[str, Any]:
@@ -56,12 +56,22 @@ class DrawnModel(EnsembleModel):
         inner.pop("estimator__random_state", None)
         return {k: v for k, v in json_value(own).items() if v != "deprecated"} | inner
 
+    @property
+    def length(self) -> Length | None:
+        """Like a forest, a bag is cheaper with fewer members."""
+        return Length(len(self.members)) if self._is_plain else None
+
+    def refitting_at(self, length: Length) -> Self:
+        return Model.refitting_at(self, length)
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
-        if self.has_steps or any(c.kind != "number" for c in self._as_read):
+        if not self._is_plain:
             return self._retrained_in_place(sample, sources, seed)
         names = list(sample.frame.columns)
         columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
         fresh = clone(self.fitted)
+        if self.refit_length:
+            fresh.set_params(n_estimators=self.refit_length.trees)
         if isinstance(most := getattr(fresh, "max_features", None), int | np.integer):
             fresh.set_params(max_features=min(most, len(names)))
         inputs = matrix_of(sample.frame, columns)
@@ -76,6 +86,8 @@ class DrawnModel(EnsembleModel):
 
 class AdaBoostModel(DrawnModel):
     """Its trees' votes are averaged first, and only then turned into probabilities."""
+
+    length = None
 
     def _take_output(self) -> None:
         super()._take_output()
@@ -141,5 +153,6 @@ def _drawn(obj: Any, options: Supplement, read: Read) -> AverageModel:
     else:
         raise declined_kind(obj)
     model.fitted, model.read, model.has_names = obj, read, hasattr(obj, "feature_names_in_")
-    model._as_read = model.columns
+    kinds = {column.kind for member in model.members for column in member.columns}
+    model._is_plain = kinds == {"number"} and not model.has_steps
     return model

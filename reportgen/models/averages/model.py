@@ -25,7 +25,7 @@ from reportgen.models.averages.columns import (
     shared_column,
 )
 from reportgen.models.averages.forests import Layout, joined, layout_of
-from reportgen.models.base import Capability, Column, ColumnRoutes, Model
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model
 from reportgen.models.links import Link
 from reportgen.models.plumbing import digest
 from reportgen.rows import Floats, Rows
@@ -332,6 +332,26 @@ class AverageModel(Model):
             gains = [gain / (gain.sum() or 1) for gain in gains]
         return self.mean(gain.astype(np.float64) for gain in gains)
 
+    @property
+    def length(self) -> Length | None:
+        """Folds stop at rounds of their own. The longest stands for them, if they share a rate."""
+        lengths = [member.length for member in self.members]
+        if None in lengths or len({length.rate for length in lengths if length}) > 1:
+            return None
+        return max(filter(None, lengths), key=lambda length: length.trees)
+
+    def refitting_at(self, length: Length) -> Self:
+        """Each member is shortened by the same part."""
+        part, members = length.trees / (self.length or length).trees, []
+        for member in self.members:
+            trees = max(round(part * (member.length or length).trees), 1)
+            members.append(member.refitting_at(length._replace(trees=trees)))
+        return super().refitting_at(length).changed(members=tuple(members))
+
+    def refitting_on(self, threads: int) -> Self:
+        members = tuple(member.refitting_on(threads) for member in self.members)
+        return super().refitting_on(threads).changed(members=members)
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         """Each member is refitted on those of its columns that are left; one with none goes."""
         names, members, places, kept = list(sample.frame.columns), [], [], []
@@ -350,7 +370,9 @@ class AverageModel(Model):
                 kept.append(at)
         if not self.weights[kept].any():
             raise UnsupportedModelError("A model cannot be refitted with no column left.")
-        model = self.changed(weights=self.weights[kept], original=None, listed_columns=())
+        model = self.changed(
+            weights=self.weights[kept], original=None, listed_columns=(), refit_length=None
+        )
         return model.with_members(members, names, tuple(places))
 
     def _samples(self, sample: Rows, seed: int | None) -> Iterable[Rows]:
