@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 from numpy.typing import NDArray
 
 from reportgen.engine.forest import Forest
@@ -364,7 +365,7 @@ class AverageModel(Model):
                     for i, place in zip(like, taken, strict=True)
                 ]
                 frame = rows_for(member, rows.frame.iloc[:, taken], columns, self.sparse_gap)
-                own_seed = None if seed is None else (seed + at) % 2**31
+                own_seed = None if seed is None else int(default_rng([seed, at]).integers(2**31))
                 members.append(_retrained(member, replace(rows, frame=frame), like, own_seed))
                 places.append(tuple(taken))
                 kept.append(at)
