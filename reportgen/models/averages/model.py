@@ -241,7 +241,7 @@ class AverageModel(Model):
 
     def for_inputs(self, names: Sequence[Any]) -> Model:
         members = [member.for_inputs(names) for member in self.members]
-        if self._is_placed or all(a is b for a, b in zip(members, self.members, strict=True)):
+        if self._is_placed or self._holds(members):
             return self
         model = self.with_members(members, *by_name(members, self._order))
         model.has_names = members[0].has_names
@@ -251,9 +251,11 @@ class AverageModel(Model):
         def bound(member: Model, own: tuple[int, ...]) -> Model:
             return member.for_rows(lambda at: fetch(own[at]), from_file=from_file)
 
-        if not self.has_steps:
-            return self
-        return self.with_members([bound(member, own) for member, own in self._placed])
+        members = [bound(member, own) for member, own in self._placed]
+        return self if self._holds(members) else self.with_members(members)
+
+    def _holds(self, members: Sequence[Model]) -> bool:
+        return all(new is old for new, old in zip(members, self.members, strict=True))
 
     def for_columns(self, columns: Sequence[Column]) -> Self:
         if len(columns) != len(self.columns):
