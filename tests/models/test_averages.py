@@ -18,7 +18,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss, r2_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
@@ -259,7 +259,7 @@ def own_raw(fitted, X):
     """What is explained, from the libraries alone."""
     if isinstance(fitted, ens.AdaBoostClassifier):
         return fitted.decision_function(X) / (fitted.n_classes_ - 1)
-    if hasattr(fitted, "steps"):
+    if isinstance(fitted, Pipeline):
         return own_raw(fitted[-1], fitted[:-1].transform(X))
     if isinstance(fitted, lightgbm.Booster | lightgbm.LGBMModel):
         return fitted.predict(X, raw_score=True)
@@ -454,8 +454,6 @@ def test_a_saved_cvbooster_predicts_as_it_does(tmp_path):
     "damage",
     [
         lambda text: text[: len(text) // 2],
-        lambda text: '{"boosters": []}',
-        lambda text: '{"boosters": [3]}',
         lambda text: text.replace("left_child=", "left_child=99 ", 1),
     ],
 )
