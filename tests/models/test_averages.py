@@ -398,6 +398,7 @@ def test_folds_of_one_library_share_their_matrix():
 
 
 ENSEMBLES = [name for name in EXACT if name.startswith(("voting", "bagging", "adaboost"))]
+ENSEMBLES.remove("bagging-pipelines")
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
@@ -416,7 +417,7 @@ def test_a_refit_without_a_column_is_the_users_own_fit_without_it(name):
     assert_close(again.predict(found.frame.drop(columns="a")), expected, 1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name in EXACT if name != "bagging-pipelines"])
+@pytest.mark.parametrize("name", EXACT)
 def test_a_copy_of_a_column_can_take_its_place_in_a_refit(name):
     found = case(name)
     rows, frame = found.rows, found.frame
@@ -433,6 +434,13 @@ def test_refitted_folds_each_leave_other_rows_out(groups):
     again = found.model.refit(replace(found.rows, groups=groups))
     learned = sorted(member.forest.cover[0] for member in again.members)
     assert learned == ([266, 267, 267] if groups is None else [200, 300, 300])
+
+
+def test_bagged_pipelines_are_each_refitted_on_a_draw_of_their_own():
+    found = case("bagging-pipelines")
+    again = found.model.refit(found.rows)
+    assert len({member.fingerprint() for member in again.members}) == 4
+    assert r2_score(found.model.predict(found.frame), again.predict(found.frame)) > 0.8
 
 
 def test_a_member_with_no_column_left_is_left_out_of_a_refit():

@@ -1,7 +1,8 @@
 """scikit-learn's Voting, Bagging and AdaBoost, where they are made of sums of trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,6 @@ from reportgen.models.columns import matrix_of, numbered_names, plain_labels
 from reportgen.models.options import Read, Supplement, declined_kind, not_fitted
 from reportgen.models.own_predictions import overriding_class
 from reportgen.models.plumbing import json_value
-from reportgen.models.predicting import model as predicting
 from reportgen.models.predicting.refits import refitted
 from reportgen.models.sklearn.model import stores_parameters
 from reportgen.models.trees import require
@@ -65,23 +65,25 @@ class DrawnModel(EnsembleModel):
         return Model.refitting_at(self, length)
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
-        if not self._is_plain:
-            return self._retrained_in_place(sample, sources, seed)
+        if not self._is_plain:  # Members that know columns by their place must keep those.
+            return super().retrain(sample, sources, seed)
         names = list(sample.frame.columns)
         columns = [replace(self.columns[j], name=n) for n, j in zip(names, sources, strict=True)]
         fresh = clone(self.fitted)
         if self.refit_length:
             fresh.set_params(n_estimators=self.refit_length.trees)
-        if isinstance(most := getattr(fresh, "max_features", None), int | np.integer):
+        if isinstance(most := getattr(fresh, "max_features", None), Integral):
             fresh.set_params(max_features=min(most, len(names)))
         inputs = matrix_of(sample.frame, columns)
         fitted = refitted(fresh, inputs, sample, self.classes, seed, has_copies=False)
         return from_object(fitted, Supplement(), self.read).for_columns(columns)
 
-    def _retrained_in_place(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
-        """Members that know columns by their place get a constant where one is dropped."""
-        whole = predicting.from_object(self.fitted, Supplement())
-        return whole.with_columns(self.columns).retrain(sample, sources, seed)
+    def _samples(self, sample: Rows, seed: int | None) -> Iterator[Rows]:
+        random, size = np.random.default_rng(seed or 0), self.fitted.max_samples or 1.0
+        count = min(size, len(sample)) if isinstance(size, Integral) else size * len(sample)
+        for _ in self.members:
+            drawn = random.choice(len(sample), max(int(count), 1), replace=self.fitted.bootstrap)
+            yield self._part_of(sample, drawn)
 
 
 class AdaBoostModel(DrawnModel):

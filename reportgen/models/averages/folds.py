@@ -37,9 +37,7 @@ class FoldsModel(AverageModel):
         turns = _turns(sample, seed, by_class=self.task != "regression")
         for at, kind in enumerate(kinds):
             count = kinds.count(kind)
-            learned = np.flatnonzero(turns % count != kinds[:at].count(kind))
-            lacks_class = self.n_classes and len({*sample.target[learned]}) < self.n_classes
-            yield sample if lacks_class or not learned.size else sample.take(learned)
+            yield self._part_of(sample, np.flatnonzero(turns % count != kinds[:at].count(kind)))
 
 
 def _turns(sample: Rows, seed: int | None, *, by_class: bool) -> Indices:

@@ -29,7 +29,7 @@ from reportgen.models.averages.forests import Layout, joined, layout_of
 from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model
 from reportgen.models.links import Link
 from reportgen.models.plumbing import digest
-from reportgen.rows import Floats, Rows
+from reportgen.rows import Floats, Indices, Rows
 from reportgen.terms import Mode
 
 # shap reads each member apart. Past so many, the audit by enumeration is the quicker.
@@ -381,6 +381,11 @@ class AverageModel(Model):
     def _samples(self, sample: Rows, seed: int | None) -> Iterable[Rows]:
         """The rows that each member is refitted on."""
         return [sample] * len(self.members)
+
+    def _part_of(self, sample: Rows, chosen: Indices) -> Rows:
+        """The chosen rows, or all of them if those are none or lack a class."""
+        lacks_class = self.n_classes and np.unique(sample.target[chosen]).size < self.n_classes
+        return sample if lacks_class or not chosen.size else sample.take(chosen)
 
     def fingerprint(self) -> str:
         members = [member.fingerprint() for member in self.members]
