@@ -99,7 +99,7 @@ def joint_refit(text, study):
     if refit.high <= 0:
         return ["improved", metric, -refit.value]
     if refit.value <= 0:
-        return ["no loss", limit_in(text, "it is at most", refit.high), metric]
+        return ["no loss", limit_in(text, "any loss is at most", refit.high), metric]
     return [refit.value, metric, limit_in(text, "and at most", refit.high)]
 
 

@@ -56,7 +56,7 @@ def test_replaceable_features_are_never_said_to_go_together(review):
     ("loss", "high", "phrase"),
     [
         (0.25, 0.31, r"cost 0\.250* in log loss, and at most 0\.31"),
-        (-0.25, 0.31, r"showed no loss; it is at most 0\.31"),
+        (-0.25, 0.31, r"showed no loss; any loss is at most 0\.31"),
         (-0.25, -0.2, r"improved log loss by 0\.25"),
     ],
 )

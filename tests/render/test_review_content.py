@@ -95,6 +95,9 @@ def test_page_one_without_a_target_gives_directions_and_no_verdicts(shops):
     svg, page = drawn(record, "summary").svg, front(view_of(record))
     assert "Higher values raise the prediction" in svg and "Verdict" not in svg
     assert page.title == "What the model’s predictions rest on"
+    assert "Target" not in dict(page.facts)
+    record.study.directions[0].direction = "flat"
+    assert "Without outcomes" in direction_of(view_of(record), "shop")
     assert len(page.answers["good"]) == len(page.answers["can_go"]) == 1
 
 

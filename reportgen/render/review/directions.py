@@ -39,6 +39,8 @@ def direction_of(view: ReviewView, name: str, *, brief: bool = False) -> str:
         if found.mixed_by == "missing":
             key += "_raises" if (found.missing or 0) > np.mean(found.effects or [0]) else "_lowers"
         return words(key, target=target, peak=peak, trough=trough)
+    if found.direction == "flat" and found.size and not view.review.has_target:
+        return words("direction.unconfirmed")
     return words(f"direction.{found.direction}", target=target)
 
 

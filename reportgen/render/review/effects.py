@@ -35,8 +35,9 @@ def section(view: ReviewView) -> Section | None:
     blocks: list[Block] = [Paragraph(trends)] if (trends := _trends(view)) else []
     if view.directions:
         blocks += filter(None, [_curves(view), _directions(view)])
-    rule = words("effects.rule") if view.directions else None
-    return Section([*blocks, *_of_rows(view)], words.sentences(words("effects.guide"), rule))
+    clear = "effects.clear" if view.review.has_target else "effects.clear_without_target"
+    guide = ["effects.guide", *([clear, "effects.rule"] if view.directions else [])]
+    return Section([*blocks, *_of_rows(view)], words.sentences(*map(words, guide)))
 
 
 def tables(view: ReviewView) -> CsvTables:

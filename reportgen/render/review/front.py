@@ -50,16 +50,22 @@ def _page(view: ReviewView, offered: dict[str, list[Answer]], extent: Extent) ->
 
 def _facts(view: ReviewView) -> list[tuple[str, str]]:
     words, model, data = view.words, view.review.model, view.review.data
-    positive = data.positive_class
-    target = view.target if positive is None else event_of(view.target, view.label(positive))
     paths = [file.path for file in view.record.inputs if file.role == "model" and file.path]
     path = ", ".join(paths if len(paths) < 3 else [paths[0], "…", paths[-1]])
     name = f"{model.package} {model.estimator}" + (f" ({path})" if path else "")
     return [
         (words("front.model"), words(f"review.{model.origin}", model=name)),
-        (words("review.target"), target),
+        *_target(view),
         (words("review.held_out"), f"{data.held_out_rows:,}"),
     ]
+
+
+def _target(view: ReviewView) -> list[tuple[str, str]]:
+    words, data = view.words, view.review.data
+    label = data.positive_class and view.label(data.positive_class)
+    if not data.target:
+        return [(words("review.explained_class"), label)] if label else []
+    return [(words("review.target"), event_of(data.target, label) if label else data.target)]
 
 
 def _can_go(view: ReviewView, offered: list[Answer], most_names: int) -> list[Answer]:

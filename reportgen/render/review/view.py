@@ -81,6 +81,7 @@ class ReviewView(View):
         if not self.has_many_outputs and label.lower() in _YES:
             return fitted(self.target)
         stands_alone = self.has_many_outputs and any(map(str.isalpha, label))
+        stands_alone = stands_alone or not review.data.target
         event = fitted(label) if stands_alone else event_of(fitted(self.target), fitted(label))
         return self.words("review.chance_of", event=event)
 
