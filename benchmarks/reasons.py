@@ -35,7 +35,8 @@ def main(rows: int, cutoff: float, jobs: int | None, inputs: Path | None) -> Non
         # In a process of its own, since a child's peak memory starts from its parent's.
         timed(__file__, "--rows", str(rows), "--inputs", folder)
         (config := folder / "review.toml").write_text(CONFIG.format(cutoff=cutoff))
-        options = ["--config", config, "--output", folder / "out", *[f"--jobs={jobs}"] * bool(jobs)]
+        options = [f"--config={config}", f"--output={folder / 'out'}"]
+        options += [f"--jobs={jobs}"] if jobs else []
         timing = timed("-m", "reportgen", "build", *options)
         with (folder / "out" / "reasons.csv").open("rb") as file:
             lines = sum(1 for _ in file) - 1

@@ -121,8 +121,8 @@ def _folded(pair: Rows, rng: np.random.Generator) -> tuple[Rows, list[Fold]]:
     order = random_rows(pair, None, rng)
     drawn = [order[pair.target[order] == side][:_TOLD_ROWS] for side in (1, 0)]
     sample = pair.take(np.sort(np.concatenate(drawn)))
-    kind = "stratified" if pair.groups is None else "grouped"
-    folds = cut_folds(sample, kind, _FOLDS, rng, classes=2)
+    is_grouped = pair.groups is not None
+    folds = cut_folds(sample, "grouped" if is_grouped else "stratified", _FOLDS, rng, classes=2)
     return sample, [fold for fold in folds if np.ptp(sample.target[fold.scored])]
 
 

@@ -111,7 +111,7 @@ def give_reasons(
     def differs(others: list[Indices]) -> float | None:
         return gate.mean(np.mean(np.array(others) != first[drawn], axis=0)) if others else None
 
-    counts = _counts(plan.names, ranked, gate)
+    counts, is_estimated = _counts(plan.names, ranked, gate), bool(ranked.errors.any())
     summary = Reasons(
         **plan.asked.model_dump(),
         background_rows=len(background),
@@ -124,8 +124,8 @@ def give_reasons(
         mode_differs=differs(by_mode),
         refits=len(by_refit),
         refit_differs=differs(by_refit),
-        is_estimated=bool(ranked.errors.any()),
-        first_is_close=gate.mean(1.0 * ranked.is_close[:, 0]) if ranked.errors.any() else None,
+        is_estimated=is_estimated,
+        first_is_close=gate.mean(ranked.is_close[:, 0].astype(float)) if is_estimated else None,
         sha256=content_sha256(lines, {}),
     )
     return Given(summary, lines)
