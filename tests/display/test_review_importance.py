@@ -24,18 +24,15 @@ SIDE_BY_SIDE = [*MODES, "permutation", "gain"]
 
 
 @covers(REVIEWS, "importance", table="Shares and ranks")
-def test_the_table_of_shares_and_ranks(table, record, study):
-    names = leading(record)
-    rest = {item.name for item in study.evidence} - set(names)
+def test_the_table_of_shares_and_ranks(table, study):
+    names = [item.name for item in study.evidence]
     rows = [{"Feature": name} for name in names]
-    pooled = {"Feature": (len(rest), "others")}
     for method in SIDE_BY_SIDE:
         share, rank = f"{METHODS[method]}: Share", f"{METHODS[method]}: Rank"
         for name, row in zip(names, rows, strict=True):
             row[share] = importance(study, method)[name]
             row[rank] = importance(study, method, "rank")[name]
-        pooled |= {share: sum(shares(study, rest, method).values()), rank: None}
-    table.assert_rows([*rows, pooled])
+    table.assert_rows(rows)
 
 
 @covers(REVIEWS, "importance", figure="measures for the leading features")

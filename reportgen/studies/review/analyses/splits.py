@@ -19,7 +19,6 @@ from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.skips import Skip, unless_able
 from reportgen.studies.review.subject import Subject
 
-_FEATURES = 200
 _CELLS = 4_000_000  # in any one matrix
 
 
@@ -42,7 +41,6 @@ class _Probe:
 
 
 def column_splits(subject: Subject, order: list[int], gate: Gate) -> list[ColumnSplits] | Skip:
-    """Of the leading features."""
     if skip := unless_able(subject.model, "forest"):
         return skip
     model, forest = subject.model, subject.model.forest
@@ -50,7 +48,7 @@ def column_splits(subject: Subject, order: list[int], gate: Gate) -> list[Column
     owners = model.groups[forest.column[inner]]
     probes = [
         _Probe(column, inner[owners == column], model.routes(column), _levels(subject, column))
-        for column in order[:_FEATURES]
+        for column in order
     ]
     _follow(subject, probes)
     return [_describe(subject, probe, gate) for probe in probes]
