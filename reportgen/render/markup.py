@@ -69,4 +69,4 @@ def style_of(column: TableColumn) -> Markup:
     if column.numeric:
         return Markup()
     is_prose = any(isinstance(cell, str) and len(cell) > LONGEST_PHRASE for cell in column.cells)
-    return Markup(' class="text prose"' if is_prose else ' class="text"')
+    return Markup(' class="text prose"' if is_prose else " class=text")

@@ -59,6 +59,20 @@ def test_the_pdf_says_what_it_leaves_out_and_numbers_the_rest_as_the_html_does(s
     assert any(" S" in label for label in labels)
 
 
+def test_a_table_that_the_pdf_cuts_sums_up_the_rest(wide_review):
+    text = printed(wide_review, sections=["importance"], top_features=5)
+    shares = {i.feature: i.share for i in wide_review.study.importance if i.method == "gain"}
+    rest = sum(shares[item.name] for item in wide_review.study.evidence[5:])
+    assert re.search(rf"35 others( \S+% –){{3}} {rest:.1%} – The HTML report has 35 more", text)
+
+
+def test_a_feature_adds_little_enough_for_a_thousand_to_fit_in_5_mb(saved):
+    html = (saved.folder / "report.html").read_text(encoding="utf-8")
+    growing = re.findall(r"<tbody>.*?</tbody>|<article.*?</article>", html, re.DOTALL)
+    # Training rows and longer names add about half as much again.
+    assert 1000 < len("".join(growing).encode()) / 40 < 3000
+
+
 def test_a_named_section_enters_the_pdf_whole(wide_review):
     text = printed(wide_review, sections=["default", "primer", "cases"])
     assert "Rows, ordered by" in text

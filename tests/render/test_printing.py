@@ -88,8 +88,8 @@ def test_a_name_at_the_end_of_a_line_is_not_split(name):
 
 def test_a_table_of_one_row_does_not_follow_the_next_chart_to_its_page():
     table = TableBlock("Short", [TableColumn("Title", ["Cell"])])
-    sections = [Section([table]), Section([blank_figure("Tall", 560)], title="Next")]
-    sections.append(Section([Paragraph("Line") for _ in range(9)]))
+    blocks = [blank_figure("Tall", 560), *(Paragraph("Line") for _ in range(9))]
+    sections = [Section([table]), Section(blocks, title="Next")]
     first, second, *_ = pdf_text(printed(sections).pdf)
     assert "Cell" in first and "Next" in second
 
