@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reportgen.engine.blocks import even_slices
 from reportgen.engine.forest import Forest
-from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, copy_name
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, Parts, copy_name
 from reportgen.models.plumbing import digest
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode
@@ -113,6 +113,10 @@ class DummiesModel(Model):
     @property
     def trees(self) -> Forest:
         return self._inner.trees
+
+    @property
+    def parts(self) -> Parts | None:
+        return self._inner.parts
 
     @property
     def groups(self) -> NDArray[np.int32]:
