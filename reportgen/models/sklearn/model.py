@@ -37,6 +37,7 @@ from reportgen.models.columns import (
 )
 from reportgen.models.library import LibraryModel
 from reportgen.models.links import Curve, Link, task_of
+from reportgen.models.offsets import offset_in_target
 from reportgen.models.options import (
     Supplement,
     at_length,
@@ -217,6 +218,7 @@ class SklearnModel(LibraryModel):
         return Length(len(self._fitted.estimators_)) if isinstance(self._fitted, BAGGED) else None
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
+        sample = offset_in_target(sample, self.link_function, self.objective)
         columns = columns_of(sample.frame)
         with library_errors(UnsupportedModelError, "scikit-learn could not refit the model", ""):
             estimator = training.for_refit(
