@@ -29,7 +29,7 @@ Unit = Literal[
 # What stands between the trees' own prediction and the model's.
 Wrapping = Literal["sigmoid", "isotonic", "temperature", "target_transform"]
 # What weighs the branches in the path-dependent mode.
-Cover = Literal["rows", "hessian", "weight"]
+Cover = Literal["rows", "hessian", "weight", "mixed"]
 # Where a missing value, or a label that training never saw, goes.
 Route = Literal["learned", "as_zero", "as_missing", "with_rest", "imputed", "refused", "unused"]
 # `signal` enters the target; `proxy` only correlates with a signal; `noise` does neither.
