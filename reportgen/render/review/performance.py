@@ -21,6 +21,7 @@ from reportgen.terms import LOSSES
 
 MOST_CLASSES = 30
 _LOWER_IS_BETTER = {*LOSSES, "brier", "deviance"}
+_FAMILIES: dict[float | None, str] = {0: "squared", 1: "poisson", 2: "gamma"}
 
 
 def section(view: ReviewView) -> Section | None:
@@ -167,7 +168,7 @@ def _name(view: ReviewView, metric: str) -> str:
     outcomes = view.review.outcomes
     if metric != "deviance" or not outcomes:
         return view.words(f"metric.{metric}")
-    family = {0: "squared", 1: "poisson", 2: "gamma"}.get(outcomes.deviance_power, "tweedie")  # type: ignore[arg-type]
+    family = _FAMILIES.get(outcomes.deviance_power, "tweedie")
     return view.words(f"deviance.{family}", power=outcomes.deviance_power)
 
 

@@ -3,8 +3,11 @@
 import lightgbm
 import numpy as np
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 
 from reportgen.errors import ConfigError
+from reportgen.render.messages import remedy_of
+from reportgen.render.wording import Words
 from tests.studies.review.planted import NO_REFITS, SMALL, fit, halves, normal, outcome_of
 
 X, NOISE = normal(["income", "debt", "age", "dust"], rows=2400)
@@ -113,3 +116,10 @@ def test_a_model_of_a_quantile_is_not_expected_to_give_the_mean():
     model = lightgbm.LGBMRegressor(objective="quantile", alpha=0.9, **SMALL)
     (check,) = checks(reviewed(SCORE + NOISE, model), "miscalibrated")
     assert (check.status, check.reason) == ("skipped", "not_applicable")
+
+
+def test_a_model_of_logarithms_is_told_why_it_predicts_too_little():
+    trees = lightgbm.LGBMRegressor(**SMALL)
+    model = TransformedTargetRegressor(trees, func=np.log, inverse_func=np.exp)
+    (check,) = checks(reviewed(np.exp(0.2 * SCORE + NOISE), model), "miscalibrated")
+    assert "below the mean" in remedy_of(check, Words("en"))

@@ -37,11 +37,9 @@ def compare_outcomes(
     model, held_out = subject.model, performance.held_out
     people = people_behind(model, held_out.rows, training, gate)
     totals = _forecasts(subject, held_out, people, gate)
+    banded = next(iter(totals.values()), None)
     if model.task == "multiclass":
-        called = held_out.predictions.argmax(axis=1)
-        banded = _forecast(held_out, people, called)
-    else:
-        banded = next(iter(totals.values()), None)
+        banded = _forecast(held_out, people, held_out.predictions.argmax(axis=1))
     bands = banded.bands(max(gate.minimum, _LEAST_BAND)) if banded else []
     is_regression = model.task == "regression"
     power = _deviance_power(subject, performance) if is_regression else None
@@ -57,9 +55,11 @@ def compare_outcomes(
     if not banded or not totals:
         return outcomes, skipped("miscalibrated", "too_few_rows")
     gap = _widest_gap(outcomes, [*totals.values()], banded, bands)
-    return outcomes, judged(
-        "miscalibrated", bool(gap), gap and gap | {"column": subject.target_name}
-    )
+    if gap:
+        gap["column"] = subject.target_name
+        if "target_transform" in model.wrappers and banded.gap < 0:
+            gap["cause"] = "transformed"
+    return outcomes, judged("miscalibrated", bool(gap), gap)
 
 
 def _forecast(held_out: Predicted, people: Floats, index: Any = None) -> Forecast:
