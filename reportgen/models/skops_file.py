@@ -18,6 +18,13 @@ ALLOWED = (
         for name in ("CalibratedClassifier", "SigmoidCalibration", "TemperatureScaling")
     ),
     "sklearn.metrics._scorer._CurveScorer",
+    "sklearn.metrics._scorer._Scorer",
+    *(
+        f"sklearn.metrics._classification.{name}_score"
+        for name in ("accuracy", "balanced_accuracy", "f1", "fbeta", "precision", "recall")
+    ),
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "sklearn.model_selection._split.KFold",
     "sklearn.model_selection._split.StratifiedKFold",
     "sklearn.utils._bunch.Bunch",

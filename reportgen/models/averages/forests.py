@@ -15,7 +15,7 @@ from reportgen.models.library import LibraryModel
 from reportgen.models.trees import check_limits, starts_of
 from reportgen.rows import Floats
 
-_PER_NODE = ("threshold", "missing_left", "zero_missing", "cover", "category_bits")
+_PER_NODE = ("column", "threshold", "missing_left", "zero_missing", "cover", "category_bits")
 
 
 class Layout(NamedTuple):
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
 def layout_of(members: Sequence[Model], places: Places) -> Layout:
     found: dict[tuple[int, Hashable], int] = {}
-    moved, suppliers = [], []
+    columns, suppliers = [], []
     for at, (member, own) in enumerate(zip(members, places, strict=True)):
         before = len(found)
         ways = _encodings(member)
@@ -36,9 +36,9 @@ def layout_of(members: Sequence[Model], places: Places) -> Layout:
             (own[group], ways[group] if ways else (at, index))
             for index, group in enumerate(member.groups.tolist())
         ]
-        moved.append(np.array([found.setdefault(key, len(found)) for key in keys], np.int32))
+        columns.append(np.array([found.setdefault(key, len(found)) for key in keys], np.int32))
         suppliers += [at] * (len(found) > before)
-    return Layout(moved, np.array([key[0] for key in found], np.int32), suppliers)
+    return Layout(columns, np.array([key[0] for key in found], np.int32), suppliers)
 
 
 def _encodings(member: Model) -> list[Hashable] | None:
@@ -52,8 +52,17 @@ def _encodings(member: Model) -> list[Hashable] | None:
     return [(way, column.kind, column.levels, codes_of(column)) for column in member.columns]
 
 
+def moved(forest: Forest, places: NDArray[np.int32], count: int) -> Forest:
+    """A member's forest, over the `count` columns of the shared matrix."""
+    # A leaf has the column -1, and so picks the last entry.
+    column = np.append(places, -1)[forest.column].astype(np.int32)
+    return replace(forest, n_columns=count, column=column)
+
+
 def joined(forests: Sequence[Forest], shares: Floats, layout: Layout) -> Forest:
     """The forest whose output is the sum of each one's, times its share."""
+    count = len(layout.groups)
+    forests = [moved(f, own, count) for f, own in zip(forests, layout.places, strict=True)]
     sizes = [len(forest.left) for forest in forests]
     check_limits(nodes=sum(sizes))
     if len({forest.value.shape[1] for forest in forests}) > 1:
@@ -70,17 +79,14 @@ def joined(forests: Sequence[Forest], shares: Floats, layout: Layout) -> Forest:
     def starts(name: str) -> NDArray[np.int32]:
         return starts_of(np.concatenate([np.diff(getattr(forest, name)) for forest in forests]))
 
-    # A leaf has the column -1, and so picks the last entry.
-    columns = [np.append(own, -1)[f.column] for f, own in zip(forests, layout.places, strict=True)]
     return Forest(
-        n_columns=len(layout.groups),
+        n_columns=count,
         offset=shares @ np.array([forest.offset for forest in forests]),
         tree_start=starts("tree_start"),
         tree_output=field("tree_output"),
         tree_round=field("tree_round"),
         left=children("left"),
         right=children("right"),
-        column=np.concatenate(columns).astype(np.int32),
         value=field("value") * np.repeat(shares, sizes)[:, None],
         category_start=starts("category_start"),
         **{name: field(name) for name in _PER_NODE},

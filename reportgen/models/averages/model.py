@@ -25,8 +25,8 @@ from reportgen.models.averages.columns import (
     rows_for,
     shared_column,
 )
-from reportgen.models.averages.forests import Layout, joined, layout_of
-from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model
+from reportgen.models.averages.forests import Layout, joined, layout_of, moved
+from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Model, Parts
 from reportgen.models.links import Link
 from reportgen.models.plumbing import digest
 from reportgen.rows import Floats, Indices, Rows
@@ -200,6 +200,22 @@ class AverageModel(Model):
     @property
     def forest(self) -> Forest:
         return self._forest
+
+    @property
+    def parts(self) -> Parts | None:
+        if self.is_linked or not self.has("forest"):
+            return super().parts
+        own = [parts for member in self.members if (parts := member.parts)]
+        if len(own) < len(self.members):
+            return None
+        pairs, count = zip(own, self._layout.places, strict=True), len(self.groups)
+        forests = [moved(forest, at, count) for parts, at in pairs for forest in parts.forests]
+
+        def link(raws: Sequence[Floats]) -> Floats:
+            left = iter(raws)
+            return self.mean(parts.link([next(left) for _ in parts.forests]) for parts in own)
+
+        return Parts(forests, link)
 
     @property
     def groups(self) -> NDArray[np.int32]:
