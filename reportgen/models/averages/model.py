@@ -66,7 +66,7 @@ class AverageModel(Model):
         self.estimator = f"{self._name}({counted})"
         self.package = self._package()
         self.objective = ", ".join(dict.fromkeys(member.objective for member in members))
-        self.cover = _common([member.cover for member in members], "weight")
+        self.cover = _common([member.cover for member in members], "mixed")
         self.sparse_gap = float(_common([str(member.sparse_gap) for member in members], ABSENT))
         self.tolerance = max(member.tolerance for member in members)
         self.has_steps = any(member.has_steps for member in members)
