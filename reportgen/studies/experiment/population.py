@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -106,7 +107,7 @@ def read_population(
         "data.durations": [table.names[f.index] for f in features if f.kind == "duration"],
         "data.identifiers": [table.names[i] for i, why in left_out.items() if why == "identifier"],
     }
-    used = {f"data.{key}": getattr(settings, key) for key in READING_KEYS} | found
+    used: dict[str, Any] = {f"data.{key}": getattr(settings, key) for key in READING_KEYS} | found
     used["privacy.min_level_rows"] = config.privacy.min_level_rows
     return Population(
         table,

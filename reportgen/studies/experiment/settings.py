@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from reportgen.terms import MODES, Library, Method, MetricName, Mode, Task
 
 ScenarioFunction = Callable[..., Sample]
 # What trials draw from that no setting holds: the user's function, or the columns of a file.
-Supply = ScenarioFunction | pd.DataFrame | None
+Supply: TypeAlias = ScenarioFunction | pd.DataFrame | None
 
 MIN_SPLIT_ROWS = 4
 ROWS = 6000
