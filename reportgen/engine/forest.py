@@ -1,12 +1,16 @@
 """A tree ensemble as flat arrays, whichever library trained it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 # LightGBM's kZeroThreshold: a float32 constant, compared in float64.
 ZERO_BAND = float(np.float32(1e-35))
+_BY_NODE = (
+    *("left", "right", "column", "threshold"),
+    *("missing_left", "zero_missing", "cover", "value"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,15 @@ class Forest:
     @property
     def n_outputs(self) -> int:
         return len(self.offset)
+
+    def within(self, nodes: int) -> "Forest":
+        """The first trees, as many as have no more nodes than that, and at least one."""
+        trees = max(int(np.searchsorted(self.tree_start, nodes, side="right")) - 1, 1)
+        end = self.tree_start[trees]
+        return replace(
+            self,
+            tree_start=self.tree_start[: trees + 1],
+            category_start=self.category_start[: end + 1],
+            **{name: getattr(self, name)[:trees] for name in ("tree_output", "tree_round")},
+            **{name: getattr(self, name)[:end] for name in _BY_NODE},
+        )

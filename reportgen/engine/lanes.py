@@ -123,6 +123,13 @@ def at_most(builder: Any, lanes: Any, limit: Any) -> Any:
 
 
 @_operation(types.int64)
+def not_above(builder: Any, lanes: Any, limit: Any) -> Any:
+    """The bits of the lanes that are at most `limit`, or NaN."""
+    limits = _spread(builder, limit, lanes.type.count)
+    return _to_bits(builder, builder.fcmp_unordered("<=", lanes, limits))
+
+
+@_operation(types.int64)
 def are_nan(builder: Any, lanes: Any) -> Any:
     return _to_bits(builder, builder.fcmp_unordered("uno", lanes, lanes))
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from reportgen.engine.forest import ZERO_BAND, Forest
 from reportgen.engine.jit import kernel, step
-from reportgen.engine.lanes import LINE, are_nan, at_most, in_word, load_line
+from reportgen.engine.lanes import LINE, are_nan, at_most, in_word, load_line, not_above
 
 # What a walk needs of a node, in half a cache line.
 NODE = np.dtype(
@@ -39,6 +39,10 @@ def pack_nodes(forest: Forest) -> tuple[NDArray[Any], NDArray[np.uint32]]:
 @step
 def left_bits(node: Any, sets: NDArray[np.uint32], lanes: Any) -> int:
     """The bits of the lanes that go left."""
+    if not (node.words or node.zero_missing):
+        if node.missing_left:
+            return not_above(lanes, node.threshold)
+        return at_most(lanes, node.threshold)
     left = at_most(lanes, node.threshold)
     if node.words:
         left = 0

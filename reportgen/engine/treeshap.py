@@ -2,17 +2,18 @@
 
 A kernel adds to `out`, which is (outputs, cells, padded rows). A cell is a feature or, given
 `pairs`, the `pair_cell` of two features' entries in it. A row's values depend neither on the rows
-around it nor on the number of threads.
+around it nor on the number of threads. From `alike.LEAST_ROWS` rows they may round differently.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.engine.alike import add_by_kind, have_few_kinds
 from reportgen.engine.blocks import Floats, aligned_zeros, by_column, even_slices, in_order
 from reportgen.engine.forest import Forest
 from reportgen.engine.interventional import add_interventional, cells_per_row
@@ -28,7 +29,9 @@ ReadRows = Callable[[slice], Floats]
 _LEAST_ROWS, _BLOCK_ROWS, _PATTERN_ROWS = 512, 4096, 32768
 _CACHED_CELLS, _MOST_CELLS = 2**20, 2**24
 _ROWS_PER_BACKGROUND_ROW = 12  # a larger background has more patterns for a block to share
+_ALIKE_CELLS = 2**21
 _TREE_PARTS = 8
+_MANY_NODES = 300_000
 
 
 class TreeShap:
@@ -59,43 +62,68 @@ class TreeShap:
         self, read: ReadRows, rows: int, trees: slice | NDArray[np.bool_] = slice(None)
     ) -> tuple[Floats, Floats]:
         """The trees' values (rows, features, outputs) and base values, without the offset."""
-        chosen, threads = self._trees[trees], self._threads
-        parts = [chosen]
-        if self._background_rows > _BLOCK_ROWS:
-            # Threads that shared the rows would each go through this whole background.
-            parts, threads = np.array_split(chosen, _TREE_PARTS), -(-threads // _TREE_PARTS)
-        tasks = list(product(self._blocks(rows, None, threads), parts))
-        results = in_order(lambda task: self._run(read(task[0]), task[1]), tasks, self._threads)
+        chosen, cells = self._trees[trees], self._forest.n_outputs * self._n_features
+        most = _ALIKE_CELLS // (self._forest.n_columns + cells)
+        by_kind = have_few_kinds(self._plan, chosen, min(rows, most))
+        tasks: list[tuple[slice, NDArray[Any], bool]] = []
+        if by_kind.any():
+            tasks += product(even_slices(rows, most, self._threads), [chosen[by_kind]], [True])
+        if not by_kind.all() or not tasks:
+            parts, threads = self._parts(chosen[~by_kind])
+            tasks += product(self._blocks(rows, None, threads), parts, [False])
+        results = in_order(
+            lambda task: self._run(read(task[0]), task[1], by_kind=task[2]), tasks, self._threads
+        )
 
         values = aligned_zeros(self._forest.n_outputs, self._n_features, rows)
         base = np.zeros(self._forest.n_outputs)
-        for (block, _), (found, mean) in zip(tasks, results, strict=True):
+        for (block, *_), (found, mean) in zip(tasks, results, strict=True):
             values[..., block] += found[..., : block.stop - block.start]
             if block.start == 0:
                 base += mean
         return values.T, base
 
+    def _parts(self, trees: NDArray[Any]) -> tuple[list[NDArray[Any]], int]:
+        """The trees in parts whose results add up, and the threads left for blocks of rows.
+
+        Threads that shared the rows would each go through the whole background, and every node.
+        """
+        if self._background_rows > _BLOCK_ROWS or len(self._plan.nodes) > _MANY_NODES:
+            return np.array_split(trees, _TREE_PARTS), -(-self._threads // _TREE_PARTS)
+        return [trees], self._threads
+
     def interactions(
-        self, read: ReadRows, rows: int, features: NDArray[np.intp]
+        self, read: ReadRows, rows: int, features: NDArray[np.intp], known: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """Values (rows, features, features, outputs) and base values, without the offset.
 
         Each side holds half of a pair's value. The diagonal is what a feature's SHAP value leaves
-        after all its pairs, listed or not.
+        after all its pairs, listed or not. `known` are those values, which saves computing them;
+        the base values are then 0.
         """
         count = len(features)
         pairs = np.full(self._n_features, count, np.int32)  # unlisted features share an entry
         pairs[features] = np.arange(count)
         matrix = np.empty((self._forest.n_outputs, count, count, rows))
 
+        parts, threads = self._parts(self._trees)
+        for_parts = -(-self._threads // threads)
+
+        def summed(encoded: Floats, cells: NDArray[np.int32] | None) -> tuple[Floats, Floats]:
+            found = in_order(lambda part: self._run(encoded, part, cells), parts, for_parts)
+            return reduce(lambda total, more: (total[0] + more[0], total[1] + more[1]), found)
+
         def work(block: slice) -> Floats:
             encoded = read(block)
-            values, base = self._run(encoded, self._trees)
-            triangle, _ = self._run(encoded, self._trees, pairs)
+            if known is None:
+                values, base = summed(encoded, None)
+            else:
+                values, base = known[block].T, np.zeros(self._forest.n_outputs)
+            triangle, _ = summed(encoded, pairs)
             _unfold(values.take(features, axis=1), triangle, block.start, len(encoded), matrix)
             return base
 
-        *_, base = in_order(work, self._blocks(rows, pairs, self._threads), self._threads)
+        *_, base = in_order(work, self._blocks(rows, pairs, threads), threads)
         return matrix.T, base
 
     def _cells(self, pairs: NDArray[np.int32] | None) -> int:
@@ -118,12 +146,18 @@ class TreeShap:
         return even_slices(rows, limit, min(threads, rows // WORD + 1))
 
     def _run(
-        self, encoded: Floats, trees: NDArray[Any], pairs: NDArray[np.int32] | None = None
+        self,
+        encoded: Floats,
+        trees: NDArray[Any],
+        pairs: NDArray[np.int32] | None = None,
+        *,
+        by_kind: bool = False,
     ) -> tuple[Floats, Floats]:
         columns, rows = by_column(encoded), len(encoded)
         out = aligned_zeros(self._forest.n_outputs, self._cells(pairs), columns.shape[1])
-        base = self._add(self._plan, trees, columns, rows, pairs, out)
-        return out, base
+        if by_kind:
+            return out, add_by_kind(self._add, self._plan, trees, columns, rows, out)
+        return out, self._add(self._plan, trees, columns, rows, pairs, out)
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from reportgen.engine.alike import have_few_kinds
 from reportgen.engine.predictions import Predictor
 from reportgen.engine.treeshap import TreeShap
 from reportgen.terms import MODES
@@ -133,3 +134,32 @@ def test_a_rows_values_depend_on_neither_threads_nor_other_rows(background_rows)
     for threads, count in [(3, 4500), (2, 70), (1, 1)]:
         for part, expected in zip(explained(threads, rows[:count]), whole, strict=True):
             assert_array_equal(part, expected[:count])
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+@pytest.mark.parametrize("background_rows", [0, 40])
+def test_rows_of_one_kind_share_the_values_that_each_has_alone(background_rows, outputs):
+    rng = np.random.default_rng(2)
+    forest = random_forest(rng, 3, [25, 4, 70, 40], outputs=outputs)
+    rows, groups = random_rows(rng, 33_000, 3), np.array([0, 1, 0])
+    background = random_rows(rng, background_rows, 3) if background_rows else None
+    one, two = (TreeShap(forest, groups, 2, background, threads) for threads in (1, 2))
+    assert have_few_kinds(one._plan, one._trees, len(rows)).tolist() == [True, False, True, True]
+    values, base = one.values(rows.__getitem__, len(rows))
+    alone, alone_base = one.values(rows.__getitem__, 3000)
+    assert_exact(values[:3000], alone)
+    assert_exact(base, alone_base)
+    assert_exact(values.sum(axis=1) + base, Predictor(forest, rows).sums())
+    assert_array_equal(two.values(rows.__getitem__, len(rows))[0], values)
+
+
+def test_interactions_take_known_values_and_a_forest_can_be_cut_short():
+    rng = np.random.default_rng(3)
+    forest, rows = random_forest(rng, 4, [9, 5, 7]), random_rows(rng, 40, 4)
+    engine, read = TreeShap(forest, np.arange(4), 4, rows[:9]), rows.__getitem__
+    known, listed = engine.values(read, 40)[0], np.array([2, 0])
+    assert_exact(
+        engine.interactions(read, 40, listed, known)[0], engine.interactions(read, 40, listed)[0]
+    )
+    short = TreeShap(forest.within(forest.tree_start[2] + 1), np.arange(4), 4, rows[:9])
+    assert_exact(short.values(read, 40)[0], engine.values(read, 40, slice(2))[0])
