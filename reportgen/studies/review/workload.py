@@ -21,10 +21,11 @@ BACKGROUND_ROWS = 10_000
 SHUFFLED_ROWS = 100_000
 INTERACTION_ROWS = 1_000
 
+# Past so many leaves, fewer rows are explained. Time still grows, with their cube root.
+_MANY_LEAVES = 25_000
+_LEAST_ROWS = 300
 # Budgets, in rows times leaves for time and in array cells for memory.
-_EXPLAINED_VISITS = 4_000_000_000
-_BACKGROUND_VISITS = 4_000_000_000
-_INTERACTION_VISITS = 40_000_000
+_INTERACTION_VISITS = 15_000_000
 _CELLS = 20_000_000
 _SHUFFLED_CELLS = 5_000_000
 # Without a forest every value comes from predictions, whose cost is counted in walks of a tree.
@@ -60,13 +61,15 @@ class Workload:
         return cls(leaves, model.forest.n_trees, len(model.columns), model.n_outputs)
 
     def explained_rows(self) -> int:
-        by_time = _EXPLAINED_VISITS // (self.leaves or 1)
         by_memory = _CELLS // (self.columns * self.outputs)
-        return _between(200, min(by_time, by_memory), EXPLAINED_ROWS)
+        return _between(200, min(self._affordable(EXPLAINED_ROWS), by_memory), EXPLAINED_ROWS)
 
     def background_rows(self) -> int:
-        by_time = _BACKGROUND_VISITS // (self.leaves or 1)
+        by_time = self._affordable(BACKGROUND_ROWS)
         return _between(100, min(by_time, _CELLS // self.columns), BACKGROUND_ROWS)
+
+    def _affordable(self, rows: int) -> int:
+        return max(round(rows * (_MANY_LEAVES / (self.leaves or 1)) ** (2 / 3)), _LEAST_ROWS)
 
     def extra_rows(self) -> int:
         """For each refit, and for the training stages."""
