@@ -70,7 +70,7 @@ CASES: dict[str, Callable[[Path], Case]] = {
     "forest-200": lambda data: (forest(200), housing_rows(data).sample(9_000, random_state=0)),
     "forest-500": lambda data: (forest(500), housing_rows(data)),
     "catboost": catboost,
-    "30-classes": lambda _: (booster(100, 0.1), made_up(20_000, 20, classes=30)),
+    "30-classes": lambda _: (booster(100, 0.1), made_up(6_000, 20, classes=30)),
     "no-model": lambda data: (None, housing_rows(data)),
     "large": lambda _: (booster(300, 0.05), made_up(200_000, 50)),
     "million": lambda _: (booster(500, 0.03), made_up(1_010_000, 100)),
