@@ -17,7 +17,6 @@ from collections.abc import Sequence
 from string import Formatter
 from typing import Any
 
-from reportgen.config.file import flatten
 from reportgen.render.numbers import ABSENT, MINUS, as_recorded, significant
 from reportgen.shipped import shipped
 from reportgen.terms import Language
@@ -40,6 +39,9 @@ def plain(sentence: str) -> str:
 
 class Words(Formatter):
     def __init__(self, language: Language) -> None:
+        # Late, so that a process which only draws charts does not wait for pydantic.
+        from reportgen.config.file import flatten
+
         self.language = language
         self.phrases: dict[str, str] = {}
         for file in (shipped("templates") / "wording" / language).iterdir():
