@@ -179,7 +179,7 @@ KINDS = RETRAINED | {
     "calibrated adaboost": (
         lambda: calibrated(ensemble.AdaBoostClassifier(n_estimators=6), ensemble=False),
         NUMBERS,
-        TWO,
+        THREE,
     ),
 }
 
@@ -338,7 +338,7 @@ def test_an_untrained_wrapper_is_refused(own):
         from_object(own)
 
 
-@pytest.mark.parametrize("kind", ["isotonic alone", "fixed", "log"])
+@pytest.mark.parametrize("kind", ["isotonic alone", "tuned", "log"])
 def test_a_skops_file_holds_it(kind, tmp_path):
     own, model, rows = read(kind)
     pytest.importorskip("skops.io").dump(own, tmp_path / "model.skops")

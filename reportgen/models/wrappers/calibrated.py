@@ -64,9 +64,8 @@ class Calibrated(Wrapper):
         self.is_linked = inner.is_linked or self.calibrator.takes_scores
 
     def link(self, raw: Floats) -> Floats:
-        flat, inner = raw.reshape(-1, raw.shape[-1]), self.inner
-        takes_scores = self.calibrator.takes_scores
-        responses = flat * score_scale(inner) if takes_scores else _responses(inner.link(flat))
+        flat = raw.reshape(-1, raw.shape[-1])
+        responses = flat if self.calibrator.takes_scores else _responses(self.inner.link(flat))
         return self.calibrator(responses).reshape(*raw.shape[:-1], -1)
 
     def predict(self, frame: pd.DataFrame, offset: Floats | None = None) -> Floats:
@@ -79,7 +78,7 @@ class Calibrated(Wrapper):
         self, inner: Model, frame: pd.DataFrame, offset: Floats | None = None
     ) -> Floats:
         if self.calibrator.takes_scores:
-            return shifted(inner.raw_predict(frame), offset) * score_scale(inner)
+            return shifted(inner.raw_predict(frame), offset)
         return _responses(inner.predict(frame, offset))
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
@@ -103,13 +102,6 @@ class Calibrated(Wrapper):
         cv = repr(folds.cv) if type(folds.cv).__name__ in _SPLITTERS + _GROUP_SPLITTERS else None
         how = calibrator.method, calibrator.takes_scores, cv, folds.count, folds.own
         return digest(self.inner.fingerprint(), how, self._classes, *calibrator.curves)
-
-
-def score_scale(model: Model) -> int:
-    """`decision_function` over the raw output. LightGBM's forest gives its sum, not its mean."""
-    if model.package != "lightgbm" or model.rounds:
-        return 1
-    return int(model.params["num_iterations"])
 
 
 def _responses(probabilities: Floats) -> Floats:

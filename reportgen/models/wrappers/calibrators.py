@@ -20,14 +20,16 @@ class Calibrator:
     """From responses (rows, classes), or (rows, 1) for the second of two, to probabilities."""
 
     method: Method
-    takes_scores: bool  # those of `decision_function`, and not probabilities
+    takes_scores: bool  # the raw output, and not probabilities
     curves: tuple[Floats, ...]  # slope and intercept, or knots, for each response; or 1/temperature
 
     @classmethod
-    def of(cls, pair: Any) -> "Calibrator":
-        """`pair` is one of a CalibratedClassifierCV's `calibrated_classifiers_`."""
-        curves = (np.array(_numbers(pair.method, each), np.float64) for each in pair.calibrators)
-        return cls(pair.method, hasattr(pair.estimator, "decision_function"), tuple(curves))
+    def of(cls, pair: Any, scale: float = 1) -> "Calibrator":
+        """From one of `calibrated_classifiers_`, whose scores are `scale` times the raw output."""
+        takes_scores = hasattr(pair.estimator, "decision_function")
+        scale = scale if takes_scores else 1
+        curves = (np.array(_numbers(pair.method, each, scale), float) for each in pair.calibrators)
+        return cls(pair.method, takes_scores, tuple(curves))
 
     def __call__(self, responses: Floats) -> Floats:
         if self.method == "temperature":
@@ -65,10 +67,12 @@ class Calibrator:
         return Calibrator.of(whole.calibrated_classifiers_[0])
 
 
-def _numbers(method: Method, fitted: Any) -> Any:
+def _numbers(method: Method, fitted: Any, scale: float) -> Any:
     if method == "sigmoid":
-        return -fitted.a_, -fitted.b_
-    return (fitted.X_thresholds_, fitted.y_thresholds_) if method == "isotonic" else fitted.beta_
+        return -fitted.a_ * scale, -fitted.b_
+    if method == "isotonic":
+        return fitted.X_thresholds_ / scale, fitted.y_thresholds_
+    return fitted.beta_ * scale
 
 
 class _StandIn(ClassifierMixin, BaseEstimator):

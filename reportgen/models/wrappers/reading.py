@@ -1,23 +1,25 @@
 """scikit-learn's wrappers, taken apart into the model inside and what they do to its output."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 
 from reportgen.errors import UnsupportedModelError
 from reportgen.models.averages.model import AverageModel
 from reportgen.models.base import Model
 from reportgen.models.columns import plain_labels
-from reportgen.models.links import Threshold
 from reportgen.models.options import Read, Supplement, UnknownKindError, declined_kind, not_fitted
+from reportgen.models.own_predictions import nested
 from reportgen.models.pipeline.steps import is_frozen
-from reportgen.models.wrappers.calibrated import Calibrated, Folds, score_scale
+from reportgen.models.wrappers.calibrated import Calibrated, Folds
 from reportgen.models.wrappers.calibrators import Calibrator
 from reportgen.models.wrappers.model import Thresholded
 from reportgen.models.wrappers.target import TransformedTarget, Transformer
+from reportgen.models.wrappers.thresholds import cut_of, has_cut
 
 _USUAL_FOLDS = 5
 # The rows that calibrated a prefit model are not at hand, so a refit holds some out in turn.
@@ -31,7 +33,7 @@ def from_object(obj: Any, options: Supplement, read: Read) -> Model:
         return _calibrated(obj, options, read)
     if isinstance(obj, TransformedTargetRegressor):
         return _transformed(obj, options, read)
-    if isinstance(obj, FixedThresholdClassifier | TunedThresholdClassifierCV):
+    if has_cut(obj):
         return _thresholded(obj, options, read)
     raise declined_kind(obj)
 
@@ -40,7 +42,7 @@ def _calibrated(obj: Any, options: Supplement, read: Read) -> Model:
     pairs, name = _fitted(obj, "calibrated_classifiers_"), type(obj).__name__
     if any(len(pair.estimator.classes_) != len(obj.classes_) for pair in pairs):
         raise UnknownKindError(f"A fold of the {name} lacks a class.")
-    calibrators = list(map(Calibrator.of, pairs))
+    calibrators = [Calibrator.of(pair, _score_scale(pair.estimator)) for pair in pairs]
     if sum(calibrator.slope for calibrator in calibrators) < 0:
         raise _reversed(name)
     inners = [read(pair.estimator, options) for pair in pairs]
@@ -76,25 +78,29 @@ def _transformed(obj: Any, options: Supplement, read: Read) -> Model:
 
 
 def _thresholded(obj: Any, options: Supplement, read: Read) -> Model:
-    if is_tuned := isinstance(obj, TunedThresholdClassifierCV):
-        value, label = _fitted(obj, "best_threshold_"), obj._curve_scorer._get_pos_label()
-    else:
-        value, label = obj.threshold, obj.pos_label
-    fitted = obj.estimator_ if is_tuned else getattr(obj, "estimator_", obj.estimator)
-    inner = read(fitted, options)
+    cut, name = cut_of(obj), type(obj).__name__
+    inner, threshold = read(cut.fitted, options), cut.threshold
     if inner.task != "binary":
-        raise UnsupportedModelError(f"The {type(obj).__name__} needs a model of two classes.")
-    # A scorer's default label need not be among the classes.
-    index = 0 if label is not None and label == fitted.classes_[0] else 1
-    on_scores = obj.response_method == "decision_function"
-    if isinstance(value, str):  # "auto"
-        value = 0.0 if on_scores else 0.5
-    if on_scores:  # The first class's score is the second's, negated.
+        raise UnsupportedModelError(f"The {name} needs a model of two classes.")
+    if cut.on_scores:
         if not inner.is_linked:
             raise UnknownKindError("The threshold is on a score that gives no one probability.")
-        raw = np.array([[value if index else -value]]) / score_scale(inner)
-        value = inner.link(raw)[0, index]
-    return Thresholded(inner, type(obj).__name__, Threshold(index, float(value)))
+        score = threshold.value if threshold.index else -threshold.value
+        probabilities = inner.link(np.array([[score / _score_scale(cut.fitted)]]))
+        threshold = replace(threshold, value=float(probabilities[0, threshold.index]))
+    return Thresholded(inner, name, threshold)
+
+
+def _score_scale(fitted: Any) -> float:
+    """Its `decision_function` over the raw output that is explained."""
+    *_, last = nested(fitted)
+    if isinstance(last, BaggingClassifier):
+        return _score_scale(last.estimators_[0])
+    if isinstance(last, AdaBoostClassifier):
+        return max(len(last.classes_) - 1, 1)
+    if hasattr(last, "booster_") and last.booster_.dump_model(1)["average_output"]:
+        return last.booster_.current_iteration()  # LightGBM gives its trees' sum, not their mean.
+    return 1
 
 
 def _fitted(obj: Any, attribute: str) -> Any:
