@@ -123,6 +123,7 @@ class Reader:
         losses = [row.value for row in review.importance if row.method == "permutation"]
         total = sum(max(loss, 0) for loss in losses)
         errors = {item.name: error_of(item.shuffle) for item in review.evidence if item.shuffle}
+        rows = review.permutation_rows or review.data.held_out_rows
         summed, is_bounded = sum(errors.values()), total and review.metric == review.verdict_metric
         for (method, feature), share in self._shares.items():
             if method in MODES:
@@ -134,7 +135,7 @@ class Reader:
                 error = ((1 - share) * own + share * (summed - own)) / total
             elif method == "gain" and self.footing.same_model:
                 error = 0.0
-            yield Key("share", feature, method), Reading(share, error, review.permutation_rows)
+            yield Key("share", feature, method), Reading(share, error, rows)
 
     def _calibration(self) -> Readings:
         for total in self.review.outcomes.totals if self.review.outcomes else []:
@@ -191,26 +192,27 @@ class Reader:
                     yield Key("segment", column.column, level=level), reading
 
     def _gaps(self) -> Readings:
-        """Each is against a reference, and in one output, which both reviews must share."""
-        marks = [
-            {
-                (column.column, _level(gap.group)): (_level(column.reference), gap.output)
-                for column in review.protected
-                for gap in column.gaps
-                if column.reference
-            }
-            for review in self.footing.reviews
-        ]
-        spread = self.review.snapshot.raw if self.review.snapshot else []
+        """Against the earlier record's reference: the commonest group can change by chance."""
+        earlier = {column.column: column for column in self.footing.reviews[0].protected}
+        spreads = self.review.snapshot.raw if self.review.snapshot else []
+        factor = 1.0 if self.footing.same_model else _VARIATION * self.retraining
         for column in self.review.protected:
-            for gap in column.gaps:
-                place = column.column, _level(gap.group)
-                if place[1] is not None and marks[0].get(place) == marks[1].get(place):
-                    error = _error_within(gap.low, gap.value, gap.high)
-                    error *= 1 if self.footing.same_model else _VARIATION * self.retraining
-                    unit = spread[gap.output].spread if spread else 1.0
-                    reading = Reading(gap.value, error, gap.rows, unit)
-                    yield Key("gap", column.column, level=place[1]), reading
+            first = earlier.get(column.column)
+            if not (first and first.reference and column.reference and self.footing.same_outputs):
+                continue
+            for gap in first.gaps:
+                own = {_level(column.reference): (0.0, 0.0)} | {
+                    _level(each.group): (each.value, _error_within(each.low, each.value, each.high))
+                    for each in column.gaps
+                    if each.output == gap.output
+                }
+                level, base = _level(gap.group), _level(first.reference)
+                if level is not None and level in own and base in own:
+                    values, errors = zip(own[level], own[base], strict=True)
+                    rows = self.review.attribution.rows if self.review.attribution else 1
+                    unit = spreads[gap.output].spread if spreads else 1.0
+                    reading = Reading(values[0] - values[1], hypot(*errors) * factor, rows, unit)
+                    yield Key("gap", column.column, level=level), reading
 
     def _reasons(self) -> Readings:
         rules = {r.reasons and (r.reasons.cutoff, r.reasons.adverse) for r in self.footing.reviews}

@@ -86,7 +86,8 @@ def _score(comparison: Comparison, words: Words) -> str | None:
 
 
 def _without_errors(comparison: Comparison, words: Words) -> str | None:
-    by_tolerance = any(m.chance is None for m in _counted(comparison, "share"))
+    numbers = [*_counted(comparison, "share"), *_counted(comparison, "score")]
+    by_tolerance = any(m.chance is None and m.new is not None for m in numbers)
     return words("change.no_errors") if comparison.allows_for_chance and by_tolerance else None
 
 
