@@ -80,7 +80,7 @@ class DrawnModel(EnsembleModel):
 
     def _samples(self, sample: Rows, seed: int | None) -> Iterator[Rows]:
         random, size = np.random.default_rng(seed or 0), self.fitted.max_samples or 1.0
-        count = min(size, len(sample)) if isinstance(size, Integral) else size * len(sample)
+        count = min(int(size), len(sample)) if isinstance(size, Integral) else size * len(sample)
         for _ in self.members:
             drawn = random.choice(len(sample), max(int(count), 1), replace=self.fitted.bootstrap)
             yield self._part_of(sample, drawn)

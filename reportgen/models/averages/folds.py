@@ -66,11 +66,11 @@ def averaged(members: Sequence[Model], options: Supplement, name: str = "Average
 
 
 def _require_same_classes(members: Sequence[Model]) -> None:
-    first, *others = dict.fromkeys(m.classes for m in members if m.classes) or [None]
-    if others:
+    found = list(dict.fromkeys(member.classes for member in members if member.classes))
+    if len(found) > 1:
         raise ModelError(
-            f"One of the models has the classes {list(first or ())[:6]}, and another "
-            f"{list(others[0])[:6]}. Give models that were trained on the same classes."
+            f"One of the models has the classes {list(found[0])[:6]}, and another "
+            f"{list(found[1])[:6]}. Give models that were trained on the same classes."
         )
 
 
