@@ -191,11 +191,13 @@ def designs_named(name: str, housing: Path) -> list[Design]:
     return [Design(name, partial(CODED[name].draw, columns), CODED[name].data_sets)]
 
 
-def outcomes(design: Design, seed: int, plain_refits: bool) -> pd.DataFrame:
+def outcomes(design: Design, seed: int, plain_refits: bool, costly: bool) -> pd.DataFrame:
     """A row for each feature of one data set."""
     start, drawn = time.process_time(), design.draw(seed)
     # The rows that refits explain only serve to name stand-ins.
     settings = replace(drawn.settings, extra_rows=0)
+    if costly:
+        settings = replace(settings, refit=replace(settings.refit, is_costly=True))
     found = judge(drawn.subject, settings, range(len(drawn.subject.features)))
     table = pd.DataFrame(item.model_dump() for item in found.features)
     table = table.astype(dict.fromkeys(["loss", "low", "high"], float))
@@ -267,6 +269,7 @@ def _show(cells: list[str]) -> None:
 @click.option("--data-sets", type=click.IntRange(1), help="In place of each design's own number.")
 @click.option("--processes", type=click.IntRange(1), default=1, show_default=True)
 @click.option("--plain-refits", is_flag=True, help="Costs a fit for each real feature.")
+@click.option("--costly", is_flag=True, help="Spend refits as on a costly model.")
 @click.option("--save", type=click.Path(path_type=Path), help="A CSV file for every verdict.")
 def main(
     housing: Path,
@@ -275,6 +278,7 @@ def main(
     data_sets: int | None,
     processes: int,
     plain_refits: bool,
+    costly: bool,
     save: Path | None,
 ) -> None:
     designs = [
@@ -283,7 +287,7 @@ def main(
         for design in designs_named(name, housing)
     ]
     results = Parallel(processes, return_as="generator")(
-        delayed(outcomes)(design, seed, plain_refits)
+        delayed(outcomes)(design, seed, plain_refits, costly)
         for design in designs
         for seed in range(first_seed, first_seed + design.data_sets)
     )

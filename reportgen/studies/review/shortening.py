@@ -11,7 +11,7 @@ from reportgen.models.base import Length, Model
 _CHEAP_CELLS = 5_000_000  # rows times columns times trees, below which nothing is worth saving
 _GROWN_TREE = 10  # a forest's tree costs about as much as so many of a booster's
 # A booster takes fewer and larger steps. Past this rate it starts to fit worse.
-_HIGHEST_RATE = 0.15
+_HIGHEST_RATE = 0.2
 _LEAST_ROUNDS = 50
 # The chance that a forest's trees add to a mean loss falls with trees times rows.
 _TREE_ROWS = 120_000

@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from reportgen.measures.predictions import featureless, predicted
 from reportgen.record.review import DropDesign, Effect, Evidence, JointDrop
 from reportgen.studies.review.analyses.drops import LABEL, Dropper
 from reportgen.studies.review.analyses.groups import Columns, Grouping
@@ -19,6 +20,9 @@ _STAND_INS = 3
 # In standard errors: a loss below the first is no sign of anything, and one above the second is
 # beyond doubt. Between them a second cut into folds, which averages the refits' luck, can decide.
 _SIGN, _BEYOND_DOUBT = 1.0, 4.0
+_COSTLY_SIGN = 2.0  # below it a second cut seldom decides, so a costly model gets none
+# In margins. A smaller loss cannot have both its lower bound above 0 and its upper one above 1.
+_LEAST_NEEDED = 0.5
 # What a set whose shuffle hurts gets of alpha, against 1 for any other: few others are needed.
 _HURTING_WEIGHT = 4
 _NO_LOSS = Effect(value=0, low=0, high=0, detectable=0)
@@ -57,7 +61,7 @@ def decide(
     """The evidence on each feature, in the given order, and on each group."""
     names, dropper = subject.features, Dropper.of(subject, settings, runner)
     search = _Search(shuffles, grouping, settings.refit)
-    skip = dropper if isinstance(dropper, Skip) else search.run(dropper)
+    skip = dropper if isinstance(dropper, Skip) else search.run(dropper, _slight(subject, settings))
     group_names = {c: group.name for group in reversed(grouping.groups) for c in group.columns}
     features = [search.evidence(names[c], (c,), names, group=group_names.get(c)) for c in order]
     groups = [
@@ -76,6 +80,17 @@ def decide(
     return Verdicts(features, groups, joint, losses, search.dropper.design())
 
 
+def _slight(subject: Subject, settings: Settings) -> float:
+    """For a costly model, the margin in the shuffles' metric. A refit seldom loses more than they."""
+    if not settings.refit.is_costly:
+        return 0.0
+    model, rows, metric = subject.model, subject.held_out, settings.verdict_metric
+    own, trivial = predicted(model, rows), featureless(model, subject.known, rows)
+    return settings.verdicts.margin * max(
+        metric.loss_of(own.score(metric), trivial.score(metric)), 0
+    )
+
+
 @dataclass
 class _Search:
     """Which sets to drop: the likely ones alone, and the rest together until a loss shows."""
@@ -88,17 +103,19 @@ class _Search:
     alone: list[Columns] = field(default_factory=list)
     blocks: list[Columns] = field(default_factory=list)
 
-    def run(self, dropper: Dropper) -> Skip | None:
-        self._plan()
+    def run(self, dropper: Dropper, slight: float) -> Skip | None:
+        self._plan(slight)
         if skip := dropper.start(self.alone + self.blocks):
             return skip
         self.dropper, self.margin = dropper, dropper.design().margin
         self._split_blocks(dropper)
-        unclear = [c for c in self.alone if _SIGN < self._errors_above_zero(c) < _BEYOND_DOUBT]
+        least = _COSTLY_SIGN if self.settings.is_costly else _SIGN
+        unclear = [c for c in self.alone if least < self._errors_above_zero(c) < _BEYOND_DOUBT]
         dropper.drop(unclear, cut=1)
         return None
 
-    def _plan(self) -> None:
+    def _plan(self, slight: float) -> None:
+        """Columns whose shuffles together lose less than `slight` may share a refit."""
         shuffles, most = self.shuffles, self.settings.max_features
         named = {group.columns for group in self.grouping.groups if group.association is None}
 
@@ -106,17 +123,25 @@ class _Search:
             loss = shuffles.effects[columns].value
             return columns not in named, not shuffles.hurts(columns), -loss
 
+        def strength(columns: Columns) -> int:
+            return 2 if shuffles.hurts(columns) else shuffles.errors_above_zero[columns] > _SIGN
+
         def is_likely(columns: Columns) -> bool:
-            shows_sign = shuffles.errors_above_zero[columns] > _SIGN and not self.settings.is_costly
-            return columns in named or shuffles.hurts(columns) or shows_sign
+            is_slight = len(columns) == 1 and shuffles.effects[columns].value < slight
+            return columns in named or (strength(columns) > 0 and not is_slight)
 
         ranked = [c for c in sorted(shuffles.effects, key=priority) if not self._copies(c)]
         likely = [c for c in ranked if is_likely(c) or not self.settings.adapts]
         self.alone = [c for c in likely if len(c) == 1][:most] + [c for c in likely if c[1:]][:most]
         rest = [c for c in ranked if len(c) == 1 and c not in self.alone]
         # Dropping noise can gain as much as a real column loses, so the two are never mixed.
-        for hurts in (True, False):
-            self._add([column for (column,) in rest if shuffles.hurts((column,)) == hurts])
+        for kind in (2, 1, 0):
+            alike = [column for (column,) in rest if strength((column,)) == kind]
+            losses = np.cumsum([shuffles.effects[(column,)].value for column in alike])
+            has_parts = slight and kind and self.settings.adapts
+            ends = np.flatnonzero(np.diff(losses // slight)) + 1 if has_parts else []
+            for part in np.split(np.array(alike, dtype=int), ends):
+                self._add(part.tolist())
 
     def _add(self, columns: list[int]) -> None:
         if columns:
@@ -124,7 +149,7 @@ class _Search:
 
     def _split_blocks(self, dropper: Dropper) -> None:
         budget = np.inf if self.settings.adapts else self.settings.max_features
-        while suspects := [b for b in self.blocks if self._errors_above_zero(b) > _SIGN]:
+        while suspects := [b for b in self.blocks if self._is_suspect(b, dropper)]:
             worth = [dropper.losses[block].value / (self.margin or np.inf) for block in suspects]
             parts = [min(len(b), max(2, ceil(w))) for b, w in zip(suspects, worth, strict=True)]
             if (budget := budget - sum(parts)) < 0:
@@ -134,6 +159,13 @@ class _Search:
                 for part in np.array_split(block, count):
                     self._add(part.tolist())
             dropper.drop(self.alone + self.blocks, ahead=3)
+
+    def _is_suspect(self, block: Columns, dropper: Dropper) -> bool:
+        """Whether a member's own refit might give it another verdict than the block's does."""
+        if self._errors_above_zero(block) <= _SIGN:
+            return False
+        could_be_needed = dropper.losses[block].value > _LEAST_NEEDED * self.margin
+        return could_be_needed or self.shuffles.hurts(block[:1])
 
     def _errors_above_zero(self, columns: Columns) -> float:
         """0 for a loss that is shown to be negligible, which no further refit would change."""

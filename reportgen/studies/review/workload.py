@@ -38,9 +38,9 @@ _ALWAYS_PRECISE_COLUMNS = 12
 _ROWS_BEFORE_PRECISION = 300
 _ESTIMATE_BACKGROUND_ROWS = 100
 _LIBRARY_SHUFFLED_CELLS = 1_000_000
-# Past any of these, one refit takes several seconds.
+# Past any of these, one refit takes over a second.
 _COSTLY_LEAVES = 200_000
-_COSTLY_CELLS = 1_000_000_000  # training rows times columns times trees
+_COSTLY_CELLS = 100_000_000  # training rows times columns times trees
 _COSTLY_LIBRARY_TREES = 300
 
 

@@ -4,7 +4,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import reportgen
 from reportgen.models.base import Length
-from reportgen.studies.review import shortening
+from reportgen.studies.review import shortening, workload
 from reportgen.studies.review.analyses.fidelity import reproduce
 from reportgen.studies.review.settings import resolve
 from reportgen.studies.review.shortening import refit_length
@@ -26,8 +26,8 @@ def planted():
     ("rounds", "rate", "rows", "asked", "expected"),
     [
         (200, 0.03, 50_000, "auto", Length(50, 0.12)),
-        (300, 0.05, 50_000, "auto", Length(100, 0.15)),
-        (100, 0.1, 50_000, "auto", None),
+        (300, 0.05, 50_000, "auto", Length(75, 0.2)),
+        (100, 0.15, 50_000, "auto", None),
         (200, 0.03, 600, "auto", None),
         (200, 0.03, 50_000, "all", None),
         (200, 0.03, 600, 20, Length(20, 0.3)),
@@ -87,3 +87,17 @@ def test_a_short_forests_review_does_not_depend_on_the_jobs():
     one, two = (outcome_of(model, train, held_out, Runner(n), **settings).study for n in (1, 2))
     assert one == two and one.refit.shortened.trees == 4
     assert evidence(one)["a"].verdict == "needed"
+
+
+def test_a_costly_models_slight_features_share_refits_and_keep_their_verdicts(monkeypatch):
+    X, noise = normal("abcdefgh", rows=8000)
+    train, held_out = halves(X, 2 * X.a + X.b + 0.12 * X[[*"cdefg"]].sum(axis=1) + 0.2 * noise)
+    model = fit(train, n_estimators=40, num_leaves=16, learning_rate=0.25, max_bin=31)
+    cheap = outcome_of(model, train, held_out).study
+    monkeypatch.setattr(workload, "_COSTLY_CELLS", 0)
+    costly = outcome_of(model, train, held_out).study
+    assert costly.drop_design.refits < 0.7 * cheap.drop_design.refits
+    for name in "abcdefg":
+        alone, shared = evidence(cheap)[name], evidence(costly)[name]
+        assert alone.verdict == shared.verdict == ("needed" if name in "ab" else "replaceable")
+        assert (shared.refit or shared.together).high >= alone.refit.value
