@@ -86,7 +86,9 @@ def test_each_caption_names_the_prediction_and_its_reasons(figures, record, stud
             names = [p.feature for p in case.contributions[:3] if sign * p["values"][mode] > 0]
             parts += [word, *names] if names else []
         assert_says(figure.caption, *parts)
-        assert_says(figure.stamp, *shap_stamp(study, [mode], rows=case.rows, label=label), record.id)
+        assert_says(
+            figure.stamp, *shap_stamp(study, [mode], rows=case.rows, label=label), record.id
+        )
 
 
 def stacked(report):

@@ -17,13 +17,13 @@ SIGNAL = X.age - X.debt / 2 + 0.7 * RNG.normal(size=400)
 TREES = {"n_estimators": 12, "num_leaves": 5, "learning_rate": 0.3, "verbose": -1, "n_jobs": 1}
 
 
-def reviewed(folder, model, target, config):
+def reviewed(folder, model, target, config, rows=X):
     quick = {
         "report": {"sections": ["cases"]},
         "shap": {"audit_rows": 0, "interaction_rows": 0, "background_rows": 30},
     }
     options = {"output": folder / "out", "formats": ["html"], "n_jobs": 1, "cache": False}
-    reportgen.review(model, X, target, config=quick | config, **options)
+    reportgen.review(model, rows, target, config=quick | config, **options)
     return Report(folder / "out")
 
 
@@ -87,3 +87,16 @@ def test_page_one_says_what_is_explained(logged, calibrated):
     assert "explain the trees’ output (log of the target)" in first
     assert "explain the trees’ output (log-odds) before calibration" in second
     assert "chooses left from a probability of 30.0%" in second
+
+
+def test_bands_follow_the_rate_and_not_the_exposure(tmp_path):
+    exposure = np.exp(-2 * X.age)  # The highest rates have the lowest predictions.
+    claims = pd.Series(np.random.default_rng(1).poisson(exposure * np.exp(X.age)), name="claims")
+    model = LGBMRegressor(objective="poisson", **TREES).fit(X, claims, init_score=np.log(exposure))
+    rows, config = X.assign(cover=np.log(exposure)), {"data": {"offset": "cover"}}
+    report = reviewed(tmp_path, model, claims, config, rows)
+    highest, *_, lowest = report.record.study.cases
+    assert highest.raw > lowest.raw
+    assert highest.prediction < lowest.prediction
+    assert "captions include it" in report.sections["cases"].paragraphs[0]
+    assert "includes the offset cover" in text_of(report.sections["front"].element)

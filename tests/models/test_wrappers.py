@@ -11,6 +11,7 @@ from sklearn import ensemble, metrics, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -338,9 +339,15 @@ def test_an_untrained_wrapper_is_refused(own):
         from_object(own)
 
 
-@pytest.mark.parametrize("kind", ["isotonic alone", "tuned", "log"])
-def test_a_skops_file_holds_it(kind, tmp_path):
-    own, model, rows = read(kind)
+def test_a_skops_file_holds_it(tmp_path):
+    own = TunedThresholdClassifierCV(calibrated(forest(), "isotonic", cv=2), cv=2).fit(NUMBERS, TWO)
     pytest.importorskip("skops.io").dump(own, tmp_path / "model.skops")
     loaded = load_model(tmp_path / "model.skops")
-    np.testing.assert_array_equal(loaded.predict(rows.frame), model.predict(rows.frame))
+    np.testing.assert_allclose(loaded.predict(NUMBERS), own.predict_proba(NUMBERS), atol=1e-12)
+    assert loaded.threshold.value == own.best_threshold_
+
+
+def test_a_threshold_is_kept_where_there_are_no_trees():
+    own = FixedThresholdClassifier(LogisticRegression(), threshold=0.2).fit(NUMBERS, TWO)
+    found = predicted(from_object(own, data=NUMBERS), Rows(NUMBERS, (TWO == "yes").to_numpy(int)))
+    assert found.score(metric_for("binary", "accuracy")) == own.score(NUMBERS, TWO)

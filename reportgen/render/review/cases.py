@@ -29,8 +29,10 @@ def section(view: ReviewView) -> Section | None:
         for number, case in enumerate(view.review.cases, 1)
         for mode in sorted(view.modes, key=lambda mode: mode != view.mode)
     ]
-    if view.review.cases[0].final:
-        blocks.insert(0, Paragraph(_about_axes(view)))
+    axes = _about_axes(view) if view.review.cases[0].final else None
+    offset = words("final.offset") if view.used("data.offset") else None
+    if axes or offset:
+        blocks.insert(0, Paragraph(words.sentences(axes, offset)))
     if any(case.position and case.reason != "chosen" for case in view.review.cases):
         blocks.insert(0, Paragraph(words("cases.single_rows")))
     if rows is not None:

@@ -175,7 +175,10 @@ class Cases:
         return below / self._weights.sum()
 
     def _heights(self, output: int) -> Floats:
-        return self._predictions(output)[self.explained.rows[: len(self.people)]]
+        """Without any offset, or the lowest band would be the rows with the least exposure."""
+        has_offset = self.subject.held_out.offset is not None
+        heights = self._raw[:, output] if has_offset else self._predictions(output)
+        return heights[self.explained.rows[: len(self.people)]]
 
     def _predictions(self, output: int) -> Floats:
         predictions, positive = self._predicted[1], self.subject.positive
