@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from reportgen.record.changes import Movement
 from reportgen.record.common import Check
 from reportgen.record.schema import Bundle
 
@@ -59,8 +58,7 @@ def renamed(value: Any, labels: dict[str, str]) -> Any:
         facts = value.facts | {key: renamed(value.facts[key], labels) for key in named}
         return value.model_copy(update={"feature": renamed(value.feature, labels), "facts": facts})
     if isinstance(value, BaseModel):
-        is_leader = isinstance(value, Movement) and value.kind == "leader"
-        fields = ["old", "new"] if is_leader else _open_fields(type(value))
+        fields = _open_fields(type(value))
         return value.model_copy(update={f: renamed(getattr(value, f), labels) for f in fields})
     return value
 

@@ -75,11 +75,10 @@ def _headline(view: ReviewView) -> str:
 
 
 def _earlier(view: ReviewView, decimals: int) -> str | None:
-    """If the score moved."""
-    key, baseline = ("score", view.review.metric), view.record.baseline
-    for moved in baseline.movements if baseline else []:
-        if (moved.kind, moved.subject) == key and isinstance(moved.old, float):
-            return view.words("review.earlier", score=fixed(moved.old, decimals))
+    baseline = view.record.baseline
+    for score in baseline.scores if baseline else []:
+        if score.metric == view.review.metric and score.old is not None:
+            return view.words("review.earlier", score=fixed(score.old, decimals))
     return None
 
 
