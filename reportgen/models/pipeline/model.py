@@ -189,18 +189,22 @@ class PipelineModel(Model):
         return model
 
     def for_offset(self) -> Model:
-        final = self._final.for_offset()
-        return self.changed(_final=final, starts_at_offset=final.starts_at_offset)
+        return self._ending_in(self._final.for_offset())
+
+    def _ending_in(self, final: Model) -> Self:
+        model = self.copy()
+        model._final, model.starts_at_offset = final, final.starts_at_offset
+        return model
 
     @property
     def length(self) -> Length | None:
         return self._final.length
 
     def refitting_at(self, length: Length) -> Self:
-        return super().refitting_at(length).changed(_final=self._final.refitting_at(length))
+        return super().refitting_at(length)._ending_in(self._final.refitting_at(length))
 
     def refitting_on(self, threads: int) -> Self:
-        return super().refitting_on(threads).changed(_final=self._final.refitting_on(threads))
+        return super().refitting_on(threads)._ending_in(self._final.refitting_on(threads))
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         """The steps are fitted again too. They get a constant in place of a dropped column, and

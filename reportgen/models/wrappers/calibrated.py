@@ -94,8 +94,9 @@ class Calibrated(Wrapper):
             if len(np.unique(rows.target)) < self.n_classes:
                 raise UnsupportedModelError("The training rows lack one of the model's classes.")
             calibrator = self.calibrator.learned_from(np.concatenate(responses), rows)
-        inner = self._refitted(sample, sources, seed) if own is None else inner
-        return self.changed(calibrator=calibrator, original=None).around(inner)
+        model = self._around_refit(self._refitted(sample, sources, seed) if own is None else inner)
+        model.calibrator = calibrator
+        return model
 
     def fingerprint(self) -> str:
         calibrator, folds = self.calibrator, self._folds

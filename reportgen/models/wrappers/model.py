@@ -48,8 +48,13 @@ class Wrapper(Model):
         inner.classes = self.inner.classes
         return inner
 
+    def _around_refit(self, inner: Model) -> Self:
+        model = self.around(inner)
+        model.original = None
+        return model
+
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
-        return self.around(self._refitted(sample, sources, seed)).changed(original=None)
+        return self._around_refit(self._refitted(sample, sources, seed))
 
     def link(self, raw: Floats) -> Floats:
         return self._outer(self.inner.link(raw))

@@ -131,8 +131,9 @@ class TransformedTarget(Wrapper):
             target = transform.forward(sample.target)
         if not np.isfinite(target).all():
             raise UnsupportedModelError("The model's transform is undefined for a training target.")
-        inner = self._refitted(replace(sample, target=target), sources, seed)
-        return self.changed(_transform=transform, original=None).around(inner)
+        model = self._around_refit(self._refitted(replace(sample, target=target), sources, seed))
+        model._transform = transform
+        return model
 
     def fingerprint(self) -> str:
         return digest(self.inner.fingerprint(), self._transform.fingerprint())

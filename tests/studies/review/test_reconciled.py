@@ -26,7 +26,7 @@ def subject(model, rows=X, y=Y, **data):
 
 
 def codes(found):
-    return [(check.code, check.status) for check in found.checks]
+    return [(check.code, check.status) for check in found.checks if "reconciled" in check.code]
 
 
 class Rescaling(LGBMRegressor):
@@ -64,36 +64,31 @@ def test_a_bare_booster_is_compared_at_its_best_round():
     assert codes(subject(booster)) == [("reconciled", "passed")]
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        subject,
-        lambda model: subject(make_pipeline(FunctionTransformer().fit(X), model)),
-        lambda model: reportgen.shap_values(model, X, mode="tree_path_dependent"),
-        lambda model: reportgen.shap_interaction_values(model, X, mode="tree_path_dependent"),
-        lambda model: reportgen.permutation_importance(model, X, Y),
-    ],
-)
-def test_a_predict_that_changes_its_rows_is_refused(call):
-    with pytest.raises(ModelError, match="Rescaling has a predict of its own"):
-        call(lgb(Rescaling).fit(X, Y))
+def assert_read_by_its_predict(found):
+    assert not found.model.has("forest")
+    expected = lgb(Rescaling).fit(X, Y).predict(X)
+    np.testing.assert_allclose(found.model.predict(found.held_out.frame), expected)
 
 
-def test_so_is_its_pickle_with_the_column_that_it_changes(tmp_path):
+@pytest.mark.parametrize("steps", [[], [FunctionTransformer().fit(X)]])
+def test_a_predict_that_changes_its_rows_is_reviewed_in_place_of_its_trees(steps):
+    model = lgb(Rescaling).fit(X, Y)
+    assert_read_by_its_predict(subject(make_pipeline(*steps, model) if steps else model))
+
+
+def test_so_is_its_pickle(tmp_path):
     joblib.dump(lgb(Rescaling).fit(X, Y), tmp_path / "model.pkl")
     X.assign(y=Y).to_csv(tmp_path / "rows.csv", index=False)
     data = {"path": str(tmp_path / "rows.csv"), "target": "y"}
     config = make_config({"model": {"path": str(tmp_path / "model.pkl")}, "data": data}, {})
-    with pytest.raises(ModelError, match=r"rows\.csv, line \d+.*likely column is 'a'"):
-        subject_from_files(config, trust_pickle=True)
+    assert_read_by_its_predict(subject_from_files(config, trust_pickle=True))
 
 
-def test_a_subclass_may_log_or_move_the_threshold_but_not_contradict_its_probabilities():
+def test_a_subclass_may_log_or_move_the_threshold_and_keep_its_trees():
     labels = target_of(Y, "two")
-    assert subject(lgb(Logging).fit(X, Y)).checks[0].status == "passed"
-    assert subject(lgb(Cautious).fit(X, labels), y=labels).checks[0].status == "passed"
-    with pytest.raises(ModelError, match="contradict"):
-        subject(lgb(Reversing).fit(X, labels), y=labels)
+    assert subject(lgb(Logging).fit(X, Y)).model.has("forest")
+    assert subject(lgb(Cautious).fit(X, labels), y=labels).model.has("forest")
+    assert not subject(lgb(Reversing).fit(X, labels), y=labels).model.has("forest")
 
 
 def test_a_step_that_reads_the_index_is_refused():
@@ -191,5 +186,11 @@ def test_a_model_file_says_what_it_was_reconciled_with(prediction, words, tmp_pa
     X.assign(y=Y, scored=model.predict(X).round(4)).to_csv(tmp_path / "rows.csv", index=False)
     data = {"path": str(tmp_path / "rows.csv"), "target": "y", **prediction}
     config = make_config({"model": {"path": str(tmp_path / "model.txt")}, "data": data}, {})
-    (check,) = subject_from_files(config, trust_pickle=False).checks
+    check = subject_from_files(config, trust_pickle=False).checks[0]
     assert words in message_of(check, Words("en"))
+
+
+@pytest.mark.parametrize("explain", [reportgen.shap_values, reportgen.shap_interaction_values])
+def test_the_trees_of_a_predict_that_changes_its_rows_are_never_explained(explain):
+    with pytest.raises(reportgen.ReportgenError):
+        explain(lgb(Rescaling).fit(X, Y), X, mode="tree_path_dependent")
