@@ -16,6 +16,7 @@ from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -95,6 +96,7 @@ KINDS = {
     "linear_trees": (lambda: trees(linear_tree=True), FOUR, Y),
     "catboost": (lambda: catboost.CatBoostRegressor(20, cat_features=["shop"], **QUIET), MIXED, Y),
     "logistic": (lambda: encoded(LogisticRegression()), MIXED, YES),
+    "threshold": (lambda: FixedThresholdClassifier(LogisticRegression(), threshold=0.7), FOUR, YES),
     "three_logistic": (LogisticRegression, FOUR, THREE),
     "neighbours": (KNeighborsClassifier, NUMBERS.iloc[:, :3], THREE),
     "svm": (SVC, NUMBERS.iloc[:, :3], YES),

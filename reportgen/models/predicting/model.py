@@ -18,6 +18,7 @@ from reportgen.models.plumbing import digest, json_value, library_errors, quiet
 from reportgen.models.predicting import inputs, parts, refits
 from reportgen.models.predicting.boosters import adapted
 from reportgen.models.predicting.outputs import Output, counted, output_of, probe
+from reportgen.models.wrappers.thresholds import threshold_within
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Mode
 
@@ -140,7 +141,8 @@ def from_object(
     model = PredictingModel(parts.on_one_thread(obj), output, recorded or [0], supplement.rows)
     # Only numbers and probabilities can be reconciled with the user's own.
     original = obj if output.has_probabilities else None
-    return model.changed(records_inputs=bool(recorded), original=original)
+    threshold = None if by_labels else threshold_within(obj)
+    return model.changed(records_inputs=bool(recorded), original=original, threshold=threshold)
 
 
 def if_it_predicts(obj: Any, supplement: Supplement) -> Model | None:
