@@ -184,7 +184,7 @@ class Curve:
         if not len(shap):
             return [_Fit(0, 0, 0)] * 2
         _, places = np.unique(self.values[self._present], return_inverse=True)
-        totals = np.bincount(places, weights)
+        totals = np.bincount(places, weights).astype(float)
         means, own = np.bincount(places, weights * shap) / totals, variance_of(shap, weights)
         part, fits = weights.sum() / self.of.weights.sum(), []
         apart = self.of.accounted_for([self._present, self._missing])
