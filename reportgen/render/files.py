@@ -41,7 +41,7 @@ def files_of(
         files[REASONS] = reasons
     for name, table in tables_of(record).items():
         files[f"tables/{name}.csv"] = csv_of(table)
-    draw(pages.report.figures, press)
+    draw(pages.report.figures, press.share if press else None)
     for figure in pages.report.figures:
         files[f"charts/{figure.name}.svg"] = standalone_svg(figure).encode()
     if "html" in formats:
@@ -97,7 +97,7 @@ def _start_pdf(
     pages: Pages, record_json: bytes | None, press: Press | None = None, lacking: str = ""
 ) -> Callable[[], Printed]:
     report = pages.report
-    draw(short_form(report).figures, press)
+    draw(short_form(report).figures, press.share if press else None)
     html = pages.printed(lacking)
     lay_out = partial(pdf_of, html, report.date, record_json)
     if foreign := [*report.templates, *(["the logo"] if report.logo else [])]:

@@ -91,11 +91,9 @@ def _started(scratch: str) -> "subprocess.Popen[bytes]":
 
 
 def _warm_up() -> None:
-    from reportgen.render import pdf
-    from reportgen.render.charts import later
+    from reportgen.render.warming import warm_up
 
-    pdf.warm_up()
-    later.warm_up()
+    warm_up()
 
 
 def _serve(scratch: str) -> None:

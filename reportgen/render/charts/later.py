@@ -1,16 +1,16 @@
 """Drawing a chart only when it is needed, and in whichever process is free."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec
 
 from reportgen.errors import BuildError
-from reportgen.render.charts.style import REFERENCE, chart_style
+from reportgen.render.charts.style import chart_style
 from reportgen.render.document import Figure
-from reportgen.render.press import Press
 
 P = ParamSpec("P")
+Sharing = Callable[[Sequence[Callable[[], Figure]]], list[Figure]]  # as `Press.share`
 
 
 def drawn_later(
@@ -28,10 +28,10 @@ def _unwrapped(promised: Any, /, *args: Any, **kwargs: Any) -> Any:
     return promised.__wrapped__(*args, **kwargs)
 
 
-def draw(figures: Iterable[Figure], press: Press | None = None) -> None:
+def draw(figures: Iterable[Figure], share: Sharing | None = None) -> None:
     waiting = [(f, partial(_drawn, f.drawing, f.section)) for f in figures if f.drawing]
     works = [work for _, work in waiting]
-    results = press.share(works) if press else [work() for work in works]
+    results = share(works) if share else [work() for work in works]
     for (figure, _), drawn in zip(waiting, results, strict=True):
         figure.svg, figure.names, figure.drawing = drawn.svg, drawn.names, None
 
@@ -42,15 +42,6 @@ def _drawn(drawing: Callable[[], Figure], section: str) -> Figure:
             return drawing()
         except Exception as error:
             raise not_drawn(section, error) from error
-
-
-def warm_up() -> None:
-    """Pay now for the imports, and for the fonts that matplotlib opens on first use."""
-    # `points` imports the most.
-    from reportgen.render.charts import bars, points  # noqa: F401
-
-    panel = bars.Panel("title", "", [bars.Series([1], REFERENCE)])
-    draw([bars.feature_rows(Figure("", "", "", ""), ["name"], [panel])])
 
 
 def not_drawn(section: str, error: Exception) -> BuildError:
