@@ -9,6 +9,8 @@ from reportgen.terms import Mode
 
 CHART_ROWS = 2000
 RARE_LABEL = "\N{HORIZONTAL ELLIPSIS}"
+# Charts put this in place of a number that too few rows have. NaN would say that it is missing.
+WITHHELD = float("inf")
 
 POSITION = "position"  # in the data file, counted from 1
 SIMILARITY_ORDER = "similarity_order"  # the row's place when similar SHAP values lie together

@@ -1,22 +1,17 @@
 """The way into the charts: rows whose every value is one that many people share."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from reportgen.record import rows as names
 from reportgen.record.privacy import Floats, Gate
+from reportgen.record.review import Review
+from reportgen.record.rows import WITHHELD
 
-if TYPE_CHECKING:
-    from reportgen.record.review import Review
-
-# In place of a number that too few rows have at all. NaN would say that it is missing.
-WITHHELD = np.inf
 _SMALLEST_LEAF = ("min_data_in_leaf", "min_samples_leaf")
 
 
-def blurred_rows(rows: pd.DataFrame, review: "Review", gate: Gate) -> pd.DataFrame | None:
+def blurred_rows(rows: pd.DataFrame, review: Review, gate: Gate) -> pd.DataFrame | None:
     """What charts may draw of `rows.parquet`; None if too few people stand behind it."""
     if not review.attribution:
         return None
@@ -50,7 +45,7 @@ def _pooled(labels: pd.Series, gate: Gate) -> pd.Series:
     return labels.where(labels.isin(gate.common(labels)) | labels.isna(), names.RARE_LABEL)
 
 
-def _people_in_format_1(totals: pd.Series, review: "Review", gate: Gate) -> Floats:
+def _people_in_format_1(totals: pd.Series, review: Review, gate: Gate) -> Floats:
     """It does not say how large leaves are, so equal predictions count as one person's."""
     leaves = [review.model.params.get(name) for name in _SMALLEST_LEAF]
     has_large_leaves = any(isinstance(size, int) and gate.allows(size) for size in leaves)
