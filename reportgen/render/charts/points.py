@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from reportgen.record.privacy import Floats
-from reportgen.record.rows import RARE_LABEL
+from reportgen.record.rows import RARE_LABEL, WITHHELD
 from reportgen.render.charts.bars import bars, spans
 from reportgen.render.charts.curves import LOWERS, RAISES, indent_for
 from reportgen.render.charts.labels import shortened, told_apart, widest
@@ -18,7 +18,6 @@ from reportgen.render.charts.later import drawn_later
 from reportgen.render.charts.sheet import SIDE_ROOM, Sheet, name_rows, scale
 from reportgen.render.charts.style import INK, MUTED, PALE, SMALL_SIZE, TEXT_SIZE, VALUE_COLOURS
 from reportgen.render.document import Figure
-from reportgen.render.review.blurring import WITHHELD
 from reportgen.render.wording import Words
 
 MOST_LEVELS = 10
