@@ -64,8 +64,11 @@ def _results(importance: Iterable[Importance], scores: dict[str, float]) -> Resu
     return results
 
 
-def scores_of(review: Review) -> list[Score | FurtherScore]:
-    return [*review.scores, *(review.outcomes.scores if review.outcomes else [])]
+def scores_of(review: Review, among: Iterable[Review]) -> list[Score | FurtherScore]:
+    """Deviances of two families are not one score, and are left out."""
+    powers = {each.outcomes.deviance_power for each in among if each.outcomes}
+    further = review.outcomes.scores if review.outcomes and len(powers) == 1 else []
+    return [*review.scores, *further]
 
 
 def evidence_of(review: Review) -> dict[str, Evidence]:
@@ -78,7 +81,10 @@ def _pair_reviews(old: Review, new: Review) -> Pair:
     if old.model.task != new.model.task:
         raise RecordError(f"one reviews a {old.model.task} model, the other a {new.model.task} one")
     before, after = (
-        _results(review.importance, {score.metric: score.held_out for score in scores_of(review)})
+        _results(
+            review.importance,
+            {score.metric: score.held_out for score in scores_of(review, (old, new))},
+        )
         for review in (old, new)
     )
     if not (old.has_target and new.has_target):  # one of them has no verdicts

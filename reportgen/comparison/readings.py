@@ -89,7 +89,7 @@ class Reader:
         return 1 + sqrt(made.rows / max(made.background_rows, 1))
 
     def _scores(self) -> Readings:
-        for score in scores_of(self.review):
+        for score in scores_of(self.review, self.footing.reviews):
             error = score.error and score.error * self.retraining
             reading = Reading(score.held_out, error, self.review.data.held_out_rows)
             yield Key("score", score.metric), reading

@@ -150,7 +150,10 @@ def _selection_movements(old: Review, new: Review) -> Iterator[Movement]:
 
 def _score_changes(chance: Chance) -> Iterator[ScoreChange]:
     footing = chance.footing
-    old, new = ({s.metric: s.held_out for s in scores_of(review)} for review in footing.reviews)
+    old, new = (
+        {s.metric: s.held_out for s in scores_of(review, footing.reviews)}
+        for review in footing.reviews
+    )
     for metric in new | old:
         change = ScoreChange(metric=metric, old=old.get(metric), new=new.get(metric))
         if change.old is not None and change.new is not None:
