@@ -30,6 +30,7 @@ REGIONS = {"north": 0.6, "south": -0.6, "east": 0.2, "west": -0.2}
 PARAMS = {"n_estimators": 25, "num_leaves": 8, "learning_rate": 0.2, "n_jobs": 1, "verbose": -1}
 QUIET_PAIRS = {500: 120, 5_000: 64, 50_000: 16}  # by rows
 REFITTED = [(500, False), (500, True), (3_000, True)]  # rows, and whether the model is retrained
+FAULTY_ROWS = [500, 2_000]
 NO_REFITS: dict[str, Any] = {"refit": {"enabled": False}, "shap": {"audit_rows": 0}}
 EVERY_ANALYSIS: dict[str, Any] = {
     "segments": {"columns": ["plan"], "protected": ["region"]},
@@ -161,12 +162,18 @@ FAULTS: list[Callable[[Generator, Sample], tuple[Sample, str]]] = [
     shifted_mix,
     small_in_the_leader,
 ]
+ABOVE_IGNORED = "that one, only above the ignored column"
 
 
 def is_first(drift: Drift | None, name: str, *, must_warn: bool) -> bool:
     assert drift
     first = drift.features[0]
     return first.feature == name and (first.status == "drifted" or not must_warn)
+
+
+def is_above(drift: Any, name: str, other: str) -> bool:
+    order = [each.feature for each in drift.features]
+    return order.index(name) < order.index(other)
 
 
 def sum_error(drift: Drift | None, model: Any, old: Sample, new: Sample) -> float:
@@ -181,7 +188,7 @@ def faults(scale: float) -> None:
     config |= {"permutation": {"repeats": 1}}
     print("| Rows | Fault | First in the review | First in the comparison |\n|--:|---|--:|--:|")
     errors = []
-    for count, tries in ((500, round(40 * scale)), (2_000, round(40 * scale))):
+    for count, tries in ((count, round(40 * scale)) for count in FAULTY_ROWS):
         hits: Counter[tuple[str, int]] = Counter()
         for index in range(tries):
             rng, binary = np.random.default_rng([count, index, 1]), index % 2 == 0
@@ -195,8 +202,10 @@ def faults(scale: float) -> None:
                 for place, (drift, old) in enumerate(zip(drifts, (train, earlier), strict=True)):
                     must_warn = fault is not small_in_the_leader
                     hits[fault.__name__, place] += is_first(drift, name, must_warn=must_warn)
+                    if not must_warn:
+                        hits[ABOVE_IGNORED, place] += is_above(drift, name, "ignored")
                     errors.append(sum_error(drift, model, old, rows))
-        for name in (fault.__name__ for fault in FAULTS):
+        for name in (*(fault.__name__ for fault in FAULTS), ABOVE_IGNORED):
             cells = " | ".join(f"{hits[name, place]} of {tries}" for place in range(2))
             print(f"| {count:,} | {name.replace('_', ' ')} | {cells} |", flush=True)
     print(f"\nThe largest error in {len(errors)} sums of SHAP shifts: {max(errors):.1e}")

@@ -173,6 +173,17 @@ def swapped(old: Distribution, new: Distribution, alpha: float) -> list[str]:
     return max(reversals)[1] if reversals else []
 
 
+def is_exchange(old: Distribution, new: Distribution) -> bool:
+    """Whether two levels' parts changed places, and little else did. It needs no outcomes."""
+    if not (old.levels and new.levels):
+        return False
+    was, now = _level_bins(old, new).clip(_SMALLEST_PART)
+    pair = [int((now - was).argmin()), int((now - was).argmax())]
+    restored = now.copy()
+    restored[pair] = now[pair[::-1]]
+    return _psi(was, restored) < _psi(was, now) / 3
+
+
 def _contrast(first: Level, second: Level) -> Mean | None:
     ours, theirs = first.outcome, second.outcome
     if not (ours and theirs and first.part and second.part):

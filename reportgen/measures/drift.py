@@ -9,6 +9,7 @@ from reportgen.measures.divergence import (
     Divergence,
     beyond_chance,
     divergence,
+    is_exchange,
     level_parts,
     median,
     outside,
@@ -28,6 +29,7 @@ from reportgen.terms import Mode
 ALPHA = 0.015  # of any false finding in the features' values and SHAP values; swaps add half
 MEAN_ALPHA = 0.005  # of one in the mean prediction, and again in the mean target
 MATERIAL_PSI = 0.1
+_EXCHANGE_PSI = 0.03  # swapped labels get every row wrong, however alike their parts are
 MATERIAL_SHAP_SHIFT = 0.05  # in standard deviations of the raw output
 MATERIAL_MEAN_SHIFT = 0.1  # in standard deviations of the prediction or the target
 # A feature's SHAP values also move with the features that it interacts with, so a shift in them
@@ -103,9 +105,10 @@ class _Judge:
             beyond_chance(*pair, alpha / len(means)) for pair in means
         )
         differs, reach = apart.chance < alpha, self.reach(old, new)
+        least_psi = _EXCHANGE_PSI if differs and is_exchange(was, now) else MATERIAL_PSI
         is_material = (
             bool(swap)
-            or (differs and apart.psi - apart.psi_by_chance >= MATERIAL_PSI)
+            or (differs and apart.psi - apart.psi_by_chance >= least_psi)
             or hypot(*shifts) > MATERIAL_SHAP_SHIFT * self.raw_spreads[0]
         )
         is_steady = not (swap or differs or shifted)

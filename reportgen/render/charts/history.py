@@ -39,8 +39,8 @@ def over_time(
     x = np.arange(len(dates))
     if scores:
         axes = sheet.axes[0]
-        ends = (np.array(end, float) for end in (scores.lows, scores.highs))
-        axes.vlines(x, *ends, color=MUTED, linewidth=0.7)
+        low, high = (np.array(end, float) for end in (scores.lows, scores.highs))
+        axes.vlines(x, low, high, color=MUTED, linewidth=0.7)
         axes.plot(x, np.array(scores.values, float), **line_style(_SCORE))
         scale(axes.yaxis, ticks=5)
         sheet.title(axes, scores.title)
