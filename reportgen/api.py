@@ -89,7 +89,9 @@ def review(
         raise ConfigError("A review takes no [experiment] table. Use reportgen.build for that.")
 
     def study(config: Config, runner: Runner) -> Outcome:
-        subject = subject_from_objects(config, model, X, y, train=train, weights=sample_weight)
+        subject = subject_from_objects(
+            config, model, X, y, train=train, weights=sample_weight, threads=runner.jobs
+        )
         return run_review(subject, config, runner)
 
     options = Options(n_jobs, cache, scheduler, progress, baseline)

@@ -3,6 +3,7 @@
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 
@@ -109,3 +110,18 @@ def test_class_weights_by_label_are_refused_with_the_remedy(library):
             params={"class_weight": {"Yes": 5}},
             seed=0,
         )
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "catboost", "random_forest"])
+def test_threads_do_not_change_a_fit(library):
+    pytest.importorskip("sklearn" if library == "random_forest" else library)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(6000, 6))).add_prefix("x")
+    frame["label"] = pd.Categorical(rng.choice([*"abcde"], len(frame)))
+    rows = Rows(frame, (frame.x0 * frame.x1 + rng.normal(size=len(frame))).to_numpy())
+    params = {"n_estimators": 4, "max_depth": 5}
+    one, two = (
+        fit_model(library, "regression", rows, params=params, seed=1, threads=n) for n in (1, 2)
+    )
+    assert one.fingerprint() == two.fingerprint()
+    assert one.refit(rows).fingerprint() == one.refitting_on(2).refit(rows).fingerprint()

@@ -23,7 +23,7 @@ from reportgen.studies.review.subject.fitted import fitted_subject
 from reportgen.studies.review.subject.submitted import submitted_subject
 
 
-def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
+def subject_from_files(config: Config, *, trust_pickle: bool, threads: int = 1) -> Subject:
     settings = config.data
     if settings.path is None:
         raise ConfigError("A review needs data.path. Set it in the config, or pass --data.")
@@ -42,11 +42,11 @@ def subject_from_files(config: Config, *, trust_pickle: bool) -> Subject:
     train = None
     if settings.train is not None:
         train = file_source(config, "train", settings.train, settings.target, features)
-    return _subject(config, model, model_input, data, train)
+    return _subject(config, model, model_input, data, train, threads)
 
 
 def subject_from_objects(
-    config: Config, model: Any, X: Any, y: Any, *, train: Any, weights: Any = None
+    config: Config, model: Any, X: Any, y: Any, *, train: Any, weights: Any = None, threads: int = 1
 ) -> Subject:
     """`y` and `weights` hold a value for each row, or name a column of `X`. Either may be None."""
     data = object_source(config, "data", X, y, weights)
@@ -63,7 +63,7 @@ def subject_from_objects(
         if gap != 0 and hasattr(X, "toarray"):  # only the model says what absent entries are
             data = object_source(config, "data", X, y, weights, gap=gap)
     training = None if train is None else object_source(config, "train", *train, gap=gap)
-    return _subject(config, model, model_input, data, training)
+    return _subject(config, model, model_input, data, training, threads)
 
 
 def _subject(
@@ -72,10 +72,11 @@ def _subject(
     model_input: list[Input],
     data: Source,
     train: Source | None,
+    threads: int,
 ) -> Subject:
     require_named_columns(config, [data, train] if train else [data])
     if model is None:
-        subject = fitted_subject(config, data, train)
+        subject = fitted_subject(config, data, train, threads)
     else:
         classes = _classes(config, data.target.name)
         subject = by_trees_or_predict(

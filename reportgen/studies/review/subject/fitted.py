@@ -44,10 +44,11 @@ log = logging.getLogger(__name__)
 
 _FEWEST_ROWS = 20
 _VALIDATION_SIZE = 0.2
+_THREADED_CELLS = 100_000  # below it, threads mostly wait for each other
 _BAGGED = ("random_forest", "extra_trees", "decision_tree")
 
 
-def fitted_subject(config: Config, data: Source, train: Source | None) -> Subject:
+def fitted_subject(config: Config, data: Source, train: Source | None, threads: int) -> Subject:
     if config.data.prediction is not None:
         raise ConfigError(
             "data.prediction names recorded predictions, and there is no model to compare them "
@@ -84,7 +85,7 @@ def fitted_subject(config: Config, data: Source, train: Source | None) -> Subjec
         used["data.test_size"] = config.data.test_size
     training, held_out = sides
     require_variety(data, held_out, classes)
-    model, how = _fit(config, task, as_learned(config, task, training, given[0].target))
+    model, how = _fit(config, task, as_learned(config, task, training, given[0].target), threads)
     model = as_in_production(config, model)
     require_plausible(config, model, held_out.frame, data.table.origin)
     require_plausible(config, model, training.frame, given[0].table.origin)
@@ -166,11 +167,14 @@ def _divide(rows: Rows, size: float, config: Config, task: Task) -> list[Rows]:
     return [rows.take(fold.learned), rows.take(fold.scored)]
 
 
-def _fit(config: Config, task: Task, train: Rows) -> tuple[Model, dict[str, JsonValue]]:
+def _fit(
+    config: Config, task: Task, train: Rows, threads: int
+) -> tuple[Model, dict[str, JsonValue]]:
     """A part of the training rows chooses the number of rounds; all of them fit the model."""
     library = config.model.library
     used: dict[str, JsonValue] = {"model.library": library}
     part, validation = train, None
+    threads = threads if train.frame.size >= _THREADED_CELLS else 1
     if library not in _BAGGED:
         rest, aside = _divide(train, _VALIDATION_SIZE, config, task)
         if len(np.unique(aside.target)) > 1:
@@ -182,9 +186,10 @@ def _fit(config: Config, task: Task, train: Rows) -> tuple[Model, dict[str, Json
         params=config.model.params,
         seed=config.seed,
         validation=validation,
+        threads=threads,
     )
     if validation is None:
         return model, used
     log.info("Early stopping chose %s rounds", model.rounds)
     used |= {"model.validation_rows": len(validation), "model.rounds": model.rounds}
-    return model.refit(train), used
+    return model.refitting_on(threads).refit(train), used
