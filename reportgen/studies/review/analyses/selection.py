@@ -27,8 +27,8 @@ _SHUFFLES = 3
 _MANY_COLUMNS = 30
 # Elimination goes on until this part of the gain is lost, so that the chart shows the fall.
 _DEEPEST_FALL = 0.15
-# The standard errors that a candidate should have to spare, so that most are confirmed.
-_SPARE = 0.5
+# The standard errors that the safer candidate should have to spare, and the bolder one.
+_SPARES = (3.0, 0.5)
 
 
 class _Step(NamedTuple):
@@ -77,19 +77,22 @@ def sufficient_set(
     family = Family.on(scored, metric.name, 1, settings.verdicts.alpha)
     margin = settings.verdicts.margin * metric.loss_of(steps[0].score, baseline)
     scale = np.sqrt(sum(len(fold.scored) for fold in folds) / len(scored))
-    chosen = _candidate(steps[1:], margin, family, scale)
+    candidates = _candidates(steps[1:], margin, family, scale)
 
     confirming = ScoredJob(model, subject.outputs, training, scored)
-    sets = [chosen.dropped] if on_all else [[], chosen.dropped]
+    sets = [*([] if on_all else [[]]), *(step.dropped for step in candidates)]
     results = [*([on_all] if on_all else []), *confirming.without(runner, _LABEL, sets, 2)]
     if skip := next((result for result in results if isinstance(result, Skip)), None):
         return skip
-    full, fewer = (r for r in results if not isinstance(r, Skip))
-    loss, error = fewer.loss_against(full, metric)
+    full, *with_fewer = (r for r in results if not isinstance(r, Skip))
     constant_score = featureless(model, training, scored).score(metric)
     margin = settings.verdicts.margin * max(metric.loss_of(full.score(metric), constant_score), 0)
     # A gain is given no credit: on few rows, lucky gains would be all that is ever confirmed.
-    bound = max(loss, 0.0) + family.allowance(error)
+    losses = (each.loss_against(full, metric) for each in with_fewer)
+    bounds = [max(loss, 0.0) + family.allowance(error) for loss, error in losses]
+    # The bolder set counts only if the safer one passed. A fixed order needs no correction.
+    last = -1 if max(bounds) <= margin else 0
+    chosen, fewer, bound = candidates[last], with_fewer[last], bounds[last]
     return Selection(
         confirmed=bound <= margin,
         kept=[name for c, name in enumerate(subject.features) if c not in chosen.dropped],
@@ -158,16 +161,19 @@ def _refit(job: _EliminationJob, item: tuple[int, list[int]]) -> Result:
     }
 
 
-def _candidate(steps: list[_Step], margin: float, family: Family, scale: float) -> _Step:
-    """The smallest set that should pass with room to spare, or else the likeliest to pass.
+def _candidates(steps: list[_Step], margin: float, family: Family, scale: float) -> list[_Step]:
+    """For each spare, the smallest set that should pass with it, or else the likeliest to pass.
 
     `scale` turns an error on the training rows into one on the confirming rows.
     """
 
-    def limit(step: _Step) -> float:
-        return (
-            max(step.loss, 0.0) + family.allowance(step.error * scale) + _SPARE * step.error * scale
-        )
+    def smallest(spare: float) -> _Step:
+        limits = [
+            max(step.loss, 0.0) + family.allowance(step.error * scale) + spare * step.error * scale
+            for step in steps
+        ]
+        passing = [step for step, limit in zip(steps, limits, strict=True) if limit <= margin]
+        return passing[-1] if passing else steps[np.argmin(limits)]
 
-    passing = [step for step in steps if limit(step) <= margin]
-    return passing[-1] if passing else min(steps, key=limit)
+    safer, bolder = map(smallest, _SPARES)
+    return [safer, bolder] if len(bolder.dropped) > len(safer.dropped) else [safer]
