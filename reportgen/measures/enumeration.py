@@ -24,6 +24,7 @@ _MOST_BACKGROUND_ROWS = 4
 # For one audited row, so that the cost does not grow with the model.
 _WALKS_PER_ROW = 1_000_000  # of a tree, by the library
 _NODES_PER_ROW = 5_000_000
+_MOST_NODES = 300_000  # in the path-dependent mode, where both sides can leave trees out
 _CELLS_AT_ONCE = 2**22
 
 
@@ -49,14 +50,15 @@ def enumeration_error(
     """The engine's largest difference from the definition; path-dependent without a background."""
     forest, used = model.forest, None
     if background is None:
+        forest = forest.within(_MOST_NODES)
         teams = Teams.affordable(ours, _NODES_PER_ROW // len(forest.left))
-        truth = _path_dependent(model, sample, teams)
+        truth = _path_dependent(model, forest, sample, teams)
     else:
         used = background.iloc[:_MOST_BACKGROUND_ROWS]
         teams = Teams.affordable(ours, _WALKS_PER_ROW // (forest.n_trees * len(used)))
         truth = _interventional(model, sample, used, teams)
     is_cut = background is not None and len(background) > _MOST_BACKGROUND_ROWS
-    if is_cut or teams.count < len(model.columns):
+    if is_cut or forest.n_trees < model.forest.n_trees or teams.count < len(model.columns):
         groups, rows = teams.of_column[model.groups].astype(np.int32), model.encode(sample)
         engine = TreeShap(forest, groups, teams.count, None if used is None else model.encode(used))
         ours = engine.values(rows.__getitem__, len(rows))[0]
@@ -76,9 +78,8 @@ def _interventional(
     return values.reshape(len(sample), len(background), teams.count, -1).mean(axis=1)
 
 
-def _path_dependent(model: Model, sample: pd.DataFrame, teams: Teams) -> Floats:
+def _path_dependent(model: Model, forest: Forest, sample: pd.DataFrame, teams: Teams) -> Floats:
     """No library gives this mode's worths, so they come from a plain walk over our trees."""
-    forest = model.forest
     walk = _CoverWalk(forest, model.encode(sample), teams.of_column[model.groups])
     everyone = np.ones((len(sample), teams.count), np.bool_)
     return enumerated(walk.worth, np.arange(len(sample)), everyone)

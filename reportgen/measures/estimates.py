@@ -28,7 +28,7 @@ LEAST_PAIRS_EACH = 2
 _FIRST_PAIRS = 200
 # What a row usually takes to reach the target.
 USUAL_PAIRS = 600
-_MOST_ENUMERATED = 16  # columns
+_ALWAYS_ENUMERATED, _MOST_ENUMERATED = 4, 16  # columns
 # Of the frame that the model gets in one call. Results depend on these, and not on the threads.
 _CALL_ROWS, _CALL_CELLS = 2**16, 2**22
 _BLOCK_ROWS, _BLOCK_CELLS = 16, 2**21
@@ -82,10 +82,10 @@ def predictions_per_pair(columns: int) -> int:
 
 
 def is_enumerated(columns: int, background_rows: int, pairs: float) -> bool:
-    """Whether every subset takes no more predictions than so many pairs of orders would."""
-    return (
+    """Whether every subset takes no more predictions than so many pairs of orders, or few."""
+    return columns <= _ALWAYS_ENUMERATED or (
         columns <= _MOST_ENUMERATED
-        and background_rows * 2** columns <= pairs * predictions_per_pair(columns)
+        and background_rows * 2**columns <= pairs * predictions_per_pair(columns)
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from reportgen.engine.blocks import even_slices, in_order
 from reportgen.errors import BuildError
 from reportgen.measures.enumeration import enumeration_error
 from reportgen.measures.shap import Explanation, explain
@@ -29,6 +30,12 @@ class _Audit(NamedTuple):
     tolerance: float
 
 
+def library_raw(model: Model, frame: pd.DataFrame, threads: int = 1) -> Floats:
+    """The library's own raw output, never the engine's, since it is what checks the engine."""
+    blocks = (frame.iloc[rows] for rows in even_slices(len(frame), len(frame), threads))
+    return np.concatenate([*in_order(model.raw_predict, blocks, threads)])
+
+
 def check_exactness(
     model: Model,
     frame: pd.DataFrame,
@@ -36,9 +43,10 @@ def check_exactness(
     background: pd.DataFrame | None,
     explanation: Explanation,
     audit_rows: int,
+    raw: Floats | None = None,
 ) -> Exactness:
-    """Raises BuildError unless every row's values add up to the library's raw prediction."""
-    raw = model.raw_predict(frame)
+    """Raises BuildError unless every row's values add up to the library's `raw` prediction."""
+    raw = library_raw(model, frame) if raw is None else raw
     totals = explanation.base_values + explanation.values.sum(axis=1)
     errors = np.abs(totals - raw)
     # Rounding follows the size of the terms, which may cancel in the prediction.

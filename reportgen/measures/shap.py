@@ -25,6 +25,8 @@ from reportgen.terms import MODES, Mode
 # The mode that describes the model alone, whatever rows its trees happened to be grown on.
 LEADING_MODE: Mode = "interventional"
 
+_ROUGH_NODES = 200_000
+
 # From the trees; or from predictions alone, for some orders of the columns or for every subset.
 Source = Literal["engine", "estimate", "enumeration"]
 
@@ -117,6 +119,19 @@ def explain(
     return Explanation(values, base + model.forest.offset)
 
 
+def rough_sizes(
+    model: Model, rows: Rows, background: pd.DataFrame, outputs: Outputs, threads: int
+) -> Floats:
+    """Each column's mean |SHAP|, up to a factor: a large bagged forest's first trees serve."""
+    if model.rounds is None and model.has("forest"):
+        forest, encoded = model.forest.within(_ROUGH_NODES), model.encode(background)
+        engine = TreeShap(forest, model.groups, len(model.columns), encoded, threads)
+        found = Explanation(*engine.values(_reader(model, rows.frame), len(rows)))
+    else:
+        found = explain(model, rows.frame, LEADING_MODE, background, threads=threads)
+    return found.of(outputs).sizes(rows.weights).sum(axis=1)
+
+
 def importance(values: Floats, weights: Floats | None) -> Floats:
     """Each column's mean |SHAP|, summed over outputs."""
     return mean_size(values, weights).sum(axis=1)
@@ -147,16 +162,19 @@ def explain_pairs(
     columns: Sequence[int],
     *,
     threads: int = 1,
+    known: Floats | None = None,
 ) -> Explanation:
     """Interaction values among `columns`: (rows, columns, columns, outputs).
 
     As in shap, each side of the matrix holds half of a pair's value. The diagonal is a column's
     SHAP value less all its interactions, including those with columns that are not listed.
+    `known` are the rows' SHAP values for all raw outputs. They save a pass, and with it the base
+    values, which are then NaN.
     """
     engine = engine_for(model, mode, background, threads)
     listed = np.asarray(columns, np.intp)
-    matrix, base = engine.interactions(_reader(model, frame), len(frame), listed)
-    return Explanation(matrix, base + model.forest.offset)
+    matrix, base = engine.interactions(_reader(model, frame), len(frame), listed, known)
+    return Explanation(matrix, base + (model.forest.offset if known is None else np.nan))
 
 
 def engine_for(model: Model, mode: Mode, background: pd.DataFrame | None, threads: int) -> TreeShap:

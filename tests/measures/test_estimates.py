@@ -12,7 +12,7 @@ from reportgen.errors import DataError
 from reportgen.measures.enumeration import enumeration_error
 from reportgen.measures.estimates import LEAST_EFFORT, Effort, estimate, relative_error
 from reportgen.measures.exactness import check_exactness, exactness_checks
-from reportgen.measures.shap import Explanation, explain
+from reportgen.measures.shap import Explanation, explain, explain_pairs
 from reportgen.models.loading import from_object
 from reportgen.studies.review.workload import Workload
 from reportgen.terms import MODES
@@ -164,9 +164,23 @@ def test_enumeration_passes_the_engine_and_catches_a_fault_in_it(mode, columns, 
     assert audit().status == "warning"
 
 
+def test_a_huge_forest_is_audited_on_its_first_trees(booster, monkeypatch):
+    monkeypatch.setattr("reportgen.measures.enumeration._MOST_NODES", 200)
+    rows = rows_of(3, 12)
+    ours = explain(booster, rows, "tree_path_dependent").values
+    assert enumeration_error(booster, rows, None, ours) < 1e-12
+
+
+def test_known_values_give_the_same_interactions(booster):
+    given = booster, rows_of(5, 12), "interventional", rows_of(9, 12, seed=1)
+    quick = explain_pairs(*given, [2, 0], known=explain(*given).values)
+    np.testing.assert_allclose(quick.values, explain_pairs(*given, [2, 0]).values, atol=1e-12)
+
+
 def test_the_default_work_falls_as_the_model_grows(booster):
     def predictions(cost, columns):
-        model = booster.changed(prediction_cost=cost, columns=booster.columns[:1] * columns)
+        model = booster.with_columns(booster.columns[:1] * columns)
+        model.prediction_cost = cost
         model.lacks = lambda _: "It has no trees."
         work = Workload.of(model)
         pairs = max(work.most_pairs(), 2 * work.background_rows())

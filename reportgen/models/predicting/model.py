@@ -16,7 +16,7 @@ from reportgen.models.options import Supplement, not_fitted
 from reportgen.models.pipeline.branches import Container
 from reportgen.models.plumbing import digest, json_value, library_errors, quiet
 from reportgen.models.predicting import inputs, parts, refits
-from reportgen.models.predicting.boosters import adapted
+from reportgen.models.predicting.adapters import adapted
 from reportgen.models.predicting.outputs import Output, counted, output_of, probe
 from reportgen.models.wrappers.thresholds import threshold_within
 from reportgen.rows import Floats, Rows
@@ -76,7 +76,7 @@ class PredictingModel(Model):
     def for_inputs(self, names: Sequence[Any]) -> Model:
         if self.records_inputs:
             return self
-        model, container = self.changed(), self._branch.container
+        model, container = self.copy(), self._branch.container
         if container != "series" or len(names) > 1:
             model._take(names, "frame" if isinstance(names[0], str) else container)
         return model
@@ -85,7 +85,9 @@ class PredictingModel(Model):
         branch, columns = self._branch.for_rows(
             self.columns, self.untyped, fetch, from_file=from_file
         )
-        return self.changed(_branch=branch, columns=columns)
+        model = self.copy()
+        model._branch, model.columns = branch, columns
+        return model
 
     def as_given(self, frame: pd.DataFrame) -> list[Any]:
         return [self._branch.input(frame, self.columns)]
@@ -116,8 +118,9 @@ class PredictingModel(Model):
         )
         if len(getattr(fitted, "classes_", ())) < len(self.classes or ()):
             raise UnsupportedModelError("The training rows lack one of the model's classes.")
-        model = self.changed(_fitted=fitted, _branch=branch, columns=columns, untyped=())
-        model.__dict__ = model.__getstate__()
+        model = self.copy()
+        model.__dict__ = self.__getstate__()
+        model._fitted, model._branch, model.columns, model.untyped = fitted, branch, columns, ()
         return model
 
     def fingerprint(self) -> str:
@@ -140,9 +143,10 @@ def from_object(
         output = counted(output, obj, supplement.rows, len(recorded))
     model = PredictingModel(parts.on_one_thread(obj), output, recorded or [0], supplement.rows)
     # Only numbers and probabilities can be reconciled with the user's own.
-    original = obj if output.has_probabilities else None
-    threshold = None if by_labels else threshold_within(obj)
-    return model.changed(records_inputs=bool(recorded), original=original, threshold=threshold)
+    model.original = obj if output.has_probabilities else None
+    model.threshold = None if by_labels else threshold_within(obj)
+    model.records_inputs = bool(recorded)
+    return model
 
 
 def if_it_predicts(obj: Any, supplement: Supplement) -> Model | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.measures.estimates import Effort
-from reportgen.measures.exactness import check_exactness
+from reportgen.measures.exactness import check_exactness, library_raw
 from reportgen.measures.sampling import generator, is_uneven, random_rows
 from reportgen.measures.shap import (
     LEADING_MODE,
@@ -16,6 +16,7 @@ from reportgen.measures.shap import (
     choose_background,
     explain,
     modes_of,
+    rough_sizes,
     row_gaps,
 )
 from reportgen.measures.shares import importance_rows, shares
@@ -29,7 +30,7 @@ from reportgen.studies.review.workload import Workload
 from reportgen.terms import MODES, Mode
 
 _GAP_LEVELS = (0.5, 0.9, 0.99)
-_BATCHES = 5
+_BATCHES, _BATCH_BACKGROUND_ROWS, _BATCH_ROWS = 5, 100, 200
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,12 @@ def explain_held_out(
     )
     frame, explanations, exactness = held_out.frame.iloc[rows], {}, []
     effort = Effort(Workload.of(model).most_pairs(), settings.seed)
+    raw = library_raw(model, frame, threads)
     for mode in modes_of(model):
         found = explain(model, frame, mode, background, threads=threads, effort=effort)
-        exactness.append(check_exactness(model, frame, mode, background, found, asked.audit_rows))
+        exactness.append(
+            check_exactness(model, frame, mode, background, found, asked.audit_rows, raw)
+        )
         explanations[mode] = found.of(subject.outputs)
     return Explained(rows, held_out.take(sampled), background, explanations, exactness)
 
@@ -139,12 +143,11 @@ def _variance_from_background(
     batches = min(_BATCHES, used)
     if (used == offered and not is_drawn) or batches < 2:
         return 0.0
-    sample, by_batch = explained.for_extras(settings)[0], []
-    for batch in range(batches):
-        part = explained.background.iloc[batch::batches]
-        found = explain(subject.model, sample.frame, LEADING_MODE, part, threads=threads)
-        by_batch.append(shares(found.of(subject.outputs).sizes(sample.weights).sum(axis=1)))
-    return np.var(by_batch, axis=0, ddof=1) / batches * (1 - used / offered or 1.0)
+    sample = explained.sample.take(slice(min(settings.extra_rows, _BATCH_ROWS)))
+    size = min(used // batches, _BATCH_BACKGROUND_ROWS)
+    parts = (explained.background.iloc[batch::batches][:size] for batch in range(batches))
+    sizes = (rough_sizes(subject.model, sample, part, subject.outputs, threads) for part in parts)
+    return np.var([*map(shares, sizes)], axis=0, ddof=1) * size / used * (1 - used / offered or 1.0)
 
 
 def mode_gap(explained: Explained, features: list[str]) -> ModeGap | None:
