@@ -105,7 +105,7 @@ def refitted(scale: float) -> None:
     for count, is_retrained in REFITTED:
         found = []
         for binary in (True, False):
-            rng, records = np.random.default_rng([count, binary, is_retrained]), []
+            rng, records = np.random.default_rng([count, binary, 2 * is_retrained]), []
             train = sample(rng, count, binary=binary)
             for _ in range(round(8 * scale)):
                 train = sample(rng, count, binary=binary) if is_retrained else train

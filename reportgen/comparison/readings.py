@@ -23,6 +23,8 @@ _Z_95 = NormalDist().inv_cdf(0.975)
 _Z_POWER = NormalDist().inv_cdf(0.8)
 # A mean of sizes seldom has a standard deviation of more than twice itself.
 _VARIATION = 2.0
+# For each row. A rare value that no fold splits on has no range, but may be used in fresh rows.
+_LEAST_REFIT_SPREAD = 0.1
 
 
 class Key(NamedTuple):
@@ -149,7 +151,8 @@ class Reader:
         stability = self.review.stability
         assert stability
         widths = 2 * NormalDist().inv_cdf((stability.refits - 0.375) / (stability.refits + 0.25))
-        return (feature.high_share - feature.low_share) / widths * sqrt(stability.folds - 1)
+        error = (feature.high_share - feature.low_share) / widths * sqrt(stability.folds - 1)
+        return hypot(error, _LEAST_REFIT_SPREAD / sqrt(stability.rows))
 
     def _stability(self) -> Readings:
         if stability := self.review.stability:

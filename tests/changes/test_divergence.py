@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from reportgen.measures.distributions import Describer
-from reportgen.measures.divergence import divergence, swapped
+from reportgen.measures.divergence import divergence, is_exchange, swapped
 from reportgen.record.privacy import Gate
 
 SOURCES = {
@@ -71,3 +71,12 @@ def test_only_labels_whose_outcomes_changed_places_look_swapped():
     old = side(a=1.0, b=0.0, c=-1.0)
     assert sorted(swapped(old, side(a=-1.0, b=0.0, c=1.0), 0.01)) == ["a", "c"]
     assert swapped(old, side(a=3.0, b=0.0, c=-3.0), 0.01) == []
+
+
+@pytest.mark.parametrize(("later", "expected"), [((500, 200, 300), True), ((300, 300, 400), False)])
+def test_parts_that_changed_places_are_told_from_another_mix(later, expected):
+    old, new = (
+        describer(1000).labels(pd.Series(np.repeat(list("abc"), counts)), None)
+        for counts in ((500, 300, 200), later)
+    )
+    assert is_exchange(old, new) == expected

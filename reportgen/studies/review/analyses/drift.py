@@ -30,10 +30,12 @@ _LEAST_PARTS = 4  # as for quartiles: of fewer people, the edges would be their 
 
 
 def measure_drift(
-    sampled: Subject, settings: Settings, explained: Explained, people: Floats, threads: int
+    sampled: Subject, settings: Settings, explained: Explained | None, people: Floats, threads: int
 ) -> tuple[Snapshot | None, Drift | None, list[Check]]:
     """`people` is how much of a person each explained row's prediction counts as."""
     gate, train = settings.gate, sampled.train
+    if explained is None:
+        return None, None, [skipped(_CODE, "no_shap")]
     if not gate.allows(len(sampled.held_out.counted) / _LEAST_PARTS):
         return None, None, [skipped(_CODE, "too_few_rows")]
     may_predict = gate.allows(people.sum())
