@@ -35,8 +35,7 @@ from reportgen.render.experiment.verdicts import CLEARLY_WORTH
 from reportgen.rows import Rows
 from reportgen.studies.experiment.fitted import fit_trial
 from reportgen.studies.experiment.plan import plan_experiment
-from reportgen.studies.experiment.settings import Settings as TrialSettings
-from reportgen.studies.experiment.settings import experiment_of
+from reportgen.studies.experiment.settings import TrialSettings, experiment_of
 from reportgen.studies.experiment.verdicts import judge, review_of
 from reportgen.studies.review.settings import Settings, resolve
 from reportgen.studies.review.subject import Subject

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reportgen.config.schema import Config, Table, paths_in
+from reportgen.config.schema import Config, TomlTable, paths_in
 from reportgen.errors import ConfigError, suggestion
 
 _DEEPEST = 32
@@ -87,11 +87,11 @@ def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def subtable(table: type[Table], key: str) -> type[Table] | None:
+def subtable(table: type[TomlTable], key: str) -> type[TomlTable] | None:
     """The type of the table under `key`, if that key holds one."""
     annotation = table.model_fields[key].annotation
     options = (annotation, *get_args(annotation))
-    return next((o for o in options if isinstance(o, type) and issubclass(o, Table)), None)
+    return next((o for o in options if isinstance(o, type) and issubclass(o, TomlTable)), None)
 
 
 def _is_too_deep(value: Any, depth: int = 0) -> bool:
@@ -131,9 +131,9 @@ def _problems(errors: list[ErrorDetails]) -> list[str]:
     return [_describe(key, alternatives) for key, alternatives in by_key.items()]
 
 
-def _key_of(error: ErrorDetails) -> tuple[str, type[Table]]:
+def _key_of(error: ErrorDetails) -> tuple[str, type[TomlTable]]:
     """The dotted key, without pydantic's labels for union members, and the table that holds it."""
-    table: type[Table] = Config
+    table: type[TomlTable] = Config
     parts = [str(part) for part in error["loc"]]
     for depth, part in enumerate(parts):
         if part not in table.model_fields:

@@ -17,7 +17,7 @@ Auto = Literal["auto"]
 BUNDLED = "sklearn:"
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """One table of the TOML file."""
 
     model_config = ConfigDict(
@@ -25,7 +25,7 @@ class Table(BaseModel):
     )
 
 
-class ReportConfig(Table):
+class ReportConfig(TomlTable):
     title: str | None = None
     """The title. By default it names the target or the scenario."""
     purpose: str | None = None
@@ -57,14 +57,14 @@ class ReportConfig(Table):
     """The output folder. By default, `output/NAME` under the current folder."""
 
 
-class PrivacyConfig(Table):
+class PrivacyConfig(TomlTable):
     show_values: bool = False
     """Print the cell values and the id of rows explained one by one."""
     min_level_rows: Count = 10
     """The fewest people behind any label, point or summary of some of the rows. 1 shows all."""
 
 
-class ExperimentConfig(Table):
+class ExperimentConfig(TomlTable):
     scenario: str = "auto"
     """A built-in scenario, or `formula`. `auto` is `formula` if there is one, or else `linear`."""
     params: dict[str, JsonValue] = {}
@@ -102,7 +102,7 @@ def paths_in(setting: str | list[str] | None) -> list[str]:
     return [setting] if isinstance(setting, str) else setting or []
 
 
-class ModelConfig(Table):
+class ModelConfig(TomlTable):
     path: str | list[str] | None = None
     """The model's file or MLflow folder, or a list of fold models. Without one, one is fitted."""
     library: Library = "lightgbm"
@@ -117,7 +117,7 @@ class ModelConfig(Table):
     """Labels that the model does not store: a list in its order, or a table of their codes."""
 
 
-class DataConfig(Table):
+class DataConfig(TomlTable):
     path: str | None = None
     """The held-out rows; with no model and no `train`, all rows, to be split."""
     target: str | None = None
@@ -164,7 +164,7 @@ class DataConfig(Table):
     """The worksheet of an xlsx file. By default, the one that holds the target."""
 
 
-class ShapConfig(Table):
+class ShapConfig(TomlTable):
     rows: RowCount | Auto = "auto"
     """Held-out rows explained. `auto` is 500 in an experiment; in a review, up to 10,000."""
     background_pool: RowCount = "all"
@@ -179,21 +179,21 @@ class ShapConfig(Table):
     """Rows for a review's interaction values. `auto` is up to 1,000, and 0 skips them."""
 
 
-class PermutationConfig(Table):
+class PermutationConfig(TomlTable):
     repeats: Annotated[int, Field(ge=1, le=1000)] = 5
     """Shuffles of each column."""
     rows: RowCount | Auto = "auto"
     """Held-out rows shuffled. `auto` is all in an experiment; in a review, up to 100,000."""
 
 
-class VerdictsConfig(Table):
+class VerdictsConfig(TomlTable):
     alpha: Fraction = 0.05
     """The chance of any false finding among all features, for each measure."""
     margin: Fraction = 0.02
     """The loss that counts as negligible, as a part of the model's gain over a constant."""
 
 
-class RefitConfig(Table):
+class RefitConfig(TomlTable):
     enabled: bool = True
     """Refit the model for verdicts, the sufficient set, the noise line and stability."""
     max_features: Count | Auto = "auto"
@@ -204,14 +204,14 @@ class RefitConfig(Table):
     """Trees or rounds in a refit. `auto` takes fewer than the model, if that reproduces it."""
 
 
-class GroupsConfig(Table):
+class GroupsConfig(TomlTable):
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.7
     """Columns associated this strongly are also shuffled and dropped together."""
     named: dict[str, list[str]] = {}
     """Groups of your own, as `name = ["column", "column"]`."""
 
 
-class StabilityConfig(Table):
+class StabilityConfig(TomlTable):
     repeats: Annotated[int, Field(ge=0, le=100)] | Auto = "auto"
     """Repeats of cross-validation. `auto` is 3, or 1 for a costly model, and 0 skips it."""
     folds: Annotated[int, Field(ge=2, le=100)] = 5
@@ -226,14 +226,14 @@ class StabilityConfig(Table):
         return usual if self.split == "auto" else self.split
 
 
-class CasesConfig(Table):
+class CasesConfig(TomlTable):
     rows: list[Count] = []
     """More rows to explain one by one, by position in the data file, counted from 1."""
     ids: list[str | int] = []
     """The same, by their value in the `data.id` column."""
 
 
-class SegmentsConfig(Table):
+class SegmentsConfig(TomlTable):
     columns: list[str] = []
     """Columns to break the results down by. The model need not read them."""
     protected: list[str] = []
@@ -244,7 +244,7 @@ class SegmentsConfig(Table):
     """How dates are cut. `auto` is the shortest that gives at most 18 periods."""
 
 
-class ReasonsConfig(Table):
+class ReasonsConfig(TomlTable):
     cutoff: float | None = None
     """Rows predicted at or above it get their reasons in `reasons.csv`."""
     top: Count = 4
@@ -255,14 +255,14 @@ class ReasonsConfig(Table):
     """What a row is compared with: all background rows, or those on the cutoff's other side."""
 
 
-class CompareConfig(Table):
+class CompareConfig(TomlTable):
     share_tolerance: Annotated[float, Field(ge=0)] = 0.005
     """A share that moves further from the baseline counts as a change."""
     score_tolerance: Annotated[float, Field(ge=0)] = 0.005
     """The same for scores; relative for RMSE and MAE, which carry the target's unit."""
 
 
-class Config(Table):
+class Config(TomlTable):
     seed: Seed = 0
     """Seeds a review's split, samples, shuffles and folds."""
     expect: dict[str, Literal["increasing", "decreasing"]] = {}

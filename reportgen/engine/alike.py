@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import Floats, aligned_zeros, padded
 from reportgen.engine.jit import kernel
 from reportgen.engine.lanes import WORD, assign_flag, load_word
-from reportgen.engine.patterns import Rows, classify, start_rows
+from reportgen.engine.patterns import Side, classify, start_rows
 from reportgen.engine.plan import Plan
 from reportgen.engine.routing import left_bits
 
@@ -65,7 +65,7 @@ def add_by_kind(
 
 @kernel
 def _sort_into_kinds(
-    plan: Plan, splits: NDArray[np.int32], side: Rows, found: NDArray[np.int64]
+    plan: Plan, splits: NDArray[np.int32], side: Side, found: NDArray[np.int64]
 ) -> None:
     words = (len(splits) + WORD - 1) // WORD
     for first in range(0, side.rows, WORD):

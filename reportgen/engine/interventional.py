@@ -29,7 +29,7 @@ from reportgen.engine.lanes import (
     take_tally,
     tally,
 )
-from reportgen.engine.patterns import Rows, classify, failed, follow, start_rows
+from reportgen.engine.patterns import Side, classify, failed, follow, start_rows
 from reportgen.engine.plan import Plan, pair_cell
 
 _FEW_ROWS = 16  # so few leave whole subtrees out of reach
@@ -88,7 +88,7 @@ def add_interventional(
 def _explain(
     plan: Plan,
     trees: NDArray[Any],
-    sides: tuple[Rows, Rows],
+    sides: tuple[Side, Side],
     pairs: NDArray[np.int32] | None,
     scratch: _Scratch,
     out: Floats,
@@ -119,7 +119,7 @@ def _explain(
 
 
 @step
-def _in_reach(explained: Rows, background: Rows) -> bool:
+def _in_reach(explained: Side, background: Side) -> bool:
     """False only if no mix of two rows reaches the current node."""
     for row in range(explained.rows):
         for first in range(0, background.rows, 64):
@@ -130,7 +130,7 @@ def _in_reach(explained: Rows, background: Rows) -> bool:
 
 @step
 def _visit_leaf(
-    width: int, value: float, sides: tuple[Rows, Rows], pairs: Any, scratch: _Scratch
+    width: int, value: float, sides: tuple[Side, Side], pairs: Any, scratch: _Scratch
 ) -> int:
     """Add a leaf's answers to every row's sums. Returns the background rows that reach it."""
     explained, background = sides
@@ -175,7 +175,7 @@ def _visit_leaf(
 
 @step
 def _answer(
-    kind: int, other: int, lines: int, value: float, sides: tuple[Rows, Rows], scratch: _Scratch
+    kind: int, other: int, lines: int, value: float, sides: tuple[Side, Side], scratch: _Scratch
 ) -> None:
     explained, background = sides
     a, b = background.fails[other] + 2, explained.fails[kind] + 2
@@ -188,7 +188,7 @@ def _answer(
 
 @step
 def _answer_pairs(
-    kind: int, other: int, width: int, value: float, sides: tuple[Rows, Rows], scratch: _Scratch
+    kind: int, other: int, width: int, value: float, sides: tuple[Side, Side], scratch: _Scratch
 ) -> None:
     explained, background = sides
     a, b = background.fails[other] + 2, explained.fails[kind] + 2

@@ -16,7 +16,7 @@ from reportgen.engine.jit import kernel, step
 from reportgen.engine.lanes import LINE, add_to, choose_line, load_line, store
 from reportgen.engine.plan import Plan
 from reportgen.engine.routing import left_bits
-from reportgen.engine.shuffles import SHUFFLES, Table, cell
+from reportgen.engine.shuffles import SHUFFLES, ShuffledCells, cell
 
 _GROUP_ROWS = 64  # go through a tree together
 _WALKER = np.dtype([(field, np.uint32) for field in ("node", "row", "set", "lanes")])
@@ -34,7 +34,12 @@ class _Scratch(NamedTuple):
 
 
 def predict_large(
-    plan: Plan, trees: NDArray[Any], table: Table, rows: slice, plain: Floats, changes: Floats
+    plan: Plan,
+    trees: NDArray[Any],
+    table: ShuffledCells,
+    rows: slice,
+    plain: Floats,
+    changes: Floats,
 ) -> None:
     """Add the trees' output to `plain`, and what each shuffle changes in it to `changes`."""
     sets = len(changes)
@@ -55,7 +60,7 @@ def predict_large(
 def _predict(
     plan: Plan,
     trees: NDArray[Any],
-    table: Table,
+    table: ShuffledCells,
     start: int,
     stop: int,
     scratch: _Scratch,
@@ -83,7 +88,7 @@ def _predict(
 
 
 @step
-def _fill_lines(table: Table, first: int, rows: int, lines: Floats) -> None:
+def _fill_lines(table: ShuffledCells, first: int, rows: int, lines: Floats) -> None:
     for column in range(len(table.set_of)):
         for row in range(rows):
             own = cell(table, first + row, column, 0)

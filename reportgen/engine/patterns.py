@@ -18,7 +18,7 @@ from reportgen.engine.routing import left_bits
 _GOLDEN_RATIO = 0x9E3779B1  # multiplicative hashing
 
 
-class Rows(NamedTuple):
+class Side(NamedTuple):
     """The explained rows or the background, and their state at the current node."""
 
     columns: Floats
@@ -31,9 +31,9 @@ class Rows(NamedTuple):
     seen: NDArray[np.uint32]  # a kind for each hash
 
 
-def start_rows(columns: Floats, rows: int, places: int, width: int) -> Rows:
+def start_rows(columns: Floats, rows: int, places: int, width: int) -> Side:
     words, stride = width // WORD + 1, columns.shape[1]
-    return Rows(
+    return Side(
         columns,
         rows,
         np.full((places, stride // WORD), 0xFFFFFFFF, np.uint32),
@@ -46,7 +46,7 @@ def start_rows(columns: Floats, rows: int, places: int, width: int) -> Rows:
 
 
 @step
-def follow(plan: Plan, node: int, side: Rows) -> None:
+def follow(plan: Plan, node: int, side: Side) -> None:
     """Bring the rows' patterns up to date with one visit of the tour."""
     paths, meets = plan.paths, side.meets
     words = (side.rows + WORD - 1) // WORD
@@ -67,7 +67,7 @@ def follow(plan: Plan, node: int, side: Rows) -> None:
 
 
 @step
-def classify(side: Rows, width: int) -> tuple[int, NDArray[np.uint32]]:
+def classify(side: Side, width: int) -> tuple[int, NDArray[np.uint32]]:
     """Give rows with one pattern one kind. Returns the number of kinds, and each row's.
 
     A pattern that loses its place in `seen` to another gets a second kind, which does no harm.

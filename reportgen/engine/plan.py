@@ -47,6 +47,8 @@ class Plan(NamedTuple):
 
 def plan_forest(forest: Forest, groups: NDArray[np.int32]) -> tuple[Plan, NDArray[Any]]:
     """The plan, and a TREE for each tree. `groups` gives each column's feature."""
+    if len(groups) != forest.n_columns:  # the kernels check no bounds
+        raise ValueError(f"{len(groups)} groups were given for {forest.n_columns} columns")
     nodes, sets = pack_nodes(forest)
     tour = np.empty(len(nodes) + np.count_nonzero(forest.left >= 0), np.int32)
     value, cover = (np.array(a, np.float64, order="C") for a in (forest.value, forest.cover))

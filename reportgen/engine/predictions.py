@@ -10,7 +10,7 @@ from reportgen.engine.blocks import Floats, even_slices, in_order
 from reportgen.engine.forest import Forest
 from reportgen.engine.large_trees import predict_large
 from reportgen.engine.plan import plan_forest
-from reportgen.engine.shuffles import Table
+from reportgen.engine.shuffles import ShuffledCells
 from reportgen.engine.small_trees import MAX_LEAVES, predict_small
 
 _BLOCK_ROWS = 8192
@@ -46,7 +46,7 @@ class Predictor:
         set_of = np.zeros(self._forest.n_columns, np.uint32)
         for number, columns in enumerate(sets, start=1):
             set_of[columns] = number
-        table = Table(self._cells, *self._steps, orders, set_of)
+        table = ShuffledCells(self._cells, *self._steps, orders, set_of)
         plain = np.zeros((self._rows, self._forest.n_outputs))
         shuffled = np.empty((len(sets), len(orders), *plain.shape))
 

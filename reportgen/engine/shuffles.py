@@ -12,7 +12,7 @@ from reportgen.engine.lanes import LINE
 SHUFFLES = LINE - 1  # at most, in one call
 
 
-class Table(NamedTuple):
+class ShuffledCells(NamedTuple):
     cells: Floats  # flat, so that one kernel serves both memory orders
     row_step: int
     column_step: int
@@ -21,7 +21,7 @@ class Table(NamedTuple):
 
 
 @step
-def cell(table: Table, row: int, column: int, variant: int) -> float:
+def cell(table: ShuffledCells, row: int, column: int, variant: int) -> float:
     """Variant 0 is the row's own value, and variant 1 its value in the first shuffle."""
     source = table.orders[variant - 1, row] if variant else row
     return table.cells[source * table.row_step + column * table.column_step]

@@ -23,7 +23,7 @@ from reportgen.engine.lanes import (
 )
 from reportgen.engine.plan import Plan
 from reportgen.engine.routing import left_bits
-from reportgen.engine.shuffles import Table, cell
+from reportgen.engine.shuffles import ShuffledCells, cell
 
 MAX_LEAVES = 256
 _NODES = 2 * MAX_LEAVES
@@ -44,7 +44,12 @@ class _Scratch(NamedTuple):
 
 
 def predict_small(
-    plan: Plan, trees: NDArray[Any], table: Table, rows: slice, plain: Floats, changes: Floats
+    plan: Plan,
+    trees: NDArray[Any],
+    table: ShuffledCells,
+    rows: slice,
+    plain: Floats,
+    changes: Floats,
 ) -> None:
     """Add the trees' output to `plain`, and what each shuffle changes in it to `changes`."""
     variants = len(table.orders) + 1
@@ -66,7 +71,7 @@ def predict_small(
 def _predict(
     plan: Plan,
     trees: NDArray[Any],
-    table: Table,
+    table: ShuffledCells,
     start: int,
     stop: int,
     scratch: _Scratch,

@@ -20,7 +20,7 @@ Target = NDArray[Any]
 _EPSILON = np.finfo(np.float64).eps
 
 
-class Score(ABC):
+class Scorer(ABC):
     @property
     def is_loss(self) -> bool:
         """Whether lower is better."""
@@ -35,7 +35,7 @@ class Score(ABC):
         """The score with its natural sign: an RMSE is positive."""
 
 
-class Metric(Score):
+class Metric(Scorer):
     """A score that a report can use, because its sampling error can be told."""
 
     name: MetricName

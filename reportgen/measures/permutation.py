@@ -11,7 +11,7 @@ from reportgen.engine.blocks import even_slices, in_order
 from reportgen.engine.predictions import Predictor
 from reportgen.engine.shuffles import SHUFFLES
 from reportgen.measures.intervals import standard_error
-from reportgen.measures.metrics import Metric, Score
+from reportgen.measures.metrics import Metric, Scorer
 from reportgen.models.base import Model, Parts
 from reportgen.models.links import shifted
 from reportgen.rows import Floats, Rows
@@ -34,7 +34,7 @@ class Shuffled:
 def shuffle_losses(
     model: Model,
     rows: Rows,
-    metric: Score,
+    metric: Scorer,
     *,
     repeats: int,
     seed: Seed,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ConfigError, suggestion
-from reportgen.measures.metrics import Floats, Score, Target, metric_for, metrics_for
+from reportgen.measures.metrics import Floats, Scorer, Target, metric_for, metrics_for
 from reportgen.models.base import Model
 from reportgen.models.links import decided
 from reportgen.terms import MetricName
@@ -20,7 +20,7 @@ _OWN: dict[str, MetricName] = {
 }
 
 
-def scorer_for(model: Model, scoring: Any) -> Score:
+def scorer_for(model: Model, scoring: Any) -> Scorer:
     """One of our metrics where it is the same score, and otherwise scikit-learn's own scorer."""
     if scoring is None:
         return metric_for(model.task, "r2" if model.task == "regression" else "accuracy").at(
@@ -43,7 +43,7 @@ def scorer_for(model: Model, scoring: Any) -> Score:
     )
 
 
-class _Scorer(Score):
+class _Scorer(Scorer):
     """Runs a scorer on a stand-in estimator, whose input is the predictions themselves."""
 
     def __init__(self, model: Model, scorer: Any, label: str) -> None:

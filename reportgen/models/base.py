@@ -316,10 +316,6 @@ class Model(ABC):
         model.listed_columns = tuple(indices)
         return model
 
-    def changed(self, **attributes: Any) -> Self:
-        vars(model := self.copy()).update(attributes)
-        return model
-
     def copy(self) -> Self:
         """A shallow copy, which shares what has been computed so far."""
         model = object.__new__(type(self))

@@ -16,12 +16,12 @@ _WORDS = re.compile(r"[^\s\-\u3000-\uffff]+-?|[\u3000-\uffff]{1,4}")
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnWidths:
     percents: list[float]
     dense: bool
 
 
-def layout_of(table: TableBlock) -> Layout:
+def layout_of(table: TableBlock) -> ColumnWidths:
     """Every word whole if it can be; then short cells on one line, long ones, and headings."""
     dense = table.dense
     tiers = _tiers(table, *(DENSE if dense else ROOMY))
@@ -32,7 +32,7 @@ def layout_of(table: TableBlock) -> Layout:
         spare, asked = TEXT_BLOCK - sum(widths), sum(wanted) - sum(widths)
         part = min(max(spare / asked, 0), 1) if asked else 0
         widths = [old + part * (new - old) for old, new in zip(widths, wanted, strict=True)]
-    return Layout([round(100 * width / sum(widths), 2) for width in widths], dense)
+    return ColumnWidths([round(100 * width / sum(widths), 2) for width in widths], dense)
 
 
 def _with_weight(cell: Cell) -> tuple[str, int]:

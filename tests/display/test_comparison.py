@@ -121,7 +121,9 @@ def test_the_other_analyses_are_listed_too(table, records):
 
     sides = [read(record.study) for record in records]
     rows = [row for row in table.rows if row["What"] not in KINDS]
-    assert {"Interaction", "Sufficient set", "Predicted less observed"} <= {row["What"] for row in rows}
+    assert {"Interaction", "Sufficient set", "Predicted less observed"} <= {
+        row["What"] for row in rows
+    }
     for row in rows:
         for when, values in zip(("Earlier", "Later"), sides, strict=True):
             assert_cell(row[when], values[row["What"], row["Of"]], row)

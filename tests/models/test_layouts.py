@@ -10,7 +10,7 @@ import xgboost
 
 from reportgen.inputs.align import align
 from reportgen.models.loading import from_object, load_model
-from reportgen.models.xgboost.document import Document
+from reportgen.models.xgboost.document import ModelJson
 from reportgen.rows import Rows
 from tests.models.zoo import LEVELS, assert_close, assert_reads, lgb, table, xgb
 
@@ -95,7 +95,7 @@ def test_xgboost_labels_are_read_under_either_key(key):
         key: list("".join(LEVELS).encode()),
     }
     document["learner"]["gradient_booster"]["model"]["cats"] = {"enc": [stored]}
-    assert Document(json.dumps(document).encode()).labels(0) == tuple(LEVELS)
+    assert ModelJson(json.dumps(document).encode()).labels(0) == tuple(LEVELS)
 
 
 def test_a_lightgbm_2_file_has_no_weights(tmp_path):

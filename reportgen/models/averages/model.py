@@ -284,7 +284,9 @@ class AverageModel(Model):
         members = [
             member.for_columns(list(map(told, member.columns, own))) for member, own in self._placed
         ]
-        return self.with_members(members, [c.name for c in columns]).changed(has_names=True)
+        model = self.with_members(members, [c.name for c in columns])
+        model.has_names = True
+        return model
 
     def with_columns(self, columns: Sequence[Column], *, has_names: bool = True) -> Self:
         """A member follows a change to a column, unless it stores labels of its own for it."""
@@ -298,14 +300,17 @@ class AverageModel(Model):
             member.with_columns(list(map(told, member.columns, own)), has_names=member.has_names)
             for member, own in self._placed
         ]
-        return self.with_members(members).changed(columns=tuple(columns), has_names=has_names)
+        model = self.with_members(members)
+        model.columns, model.has_names = tuple(columns), has_names
+        return model
 
     def for_offset(self) -> Model:
         return self.with_members([member.for_offset() for member in self.members])
 
     def with_link(self, link: Link) -> Self:
         model = self.with_members([member.with_link(link) for member in self.members])
-        return model.changed(classes=None)
+        model.classes = None
+        return model
 
     def all_rounds(self) -> Model:
         if self.rounds == self.rounds_stored:
@@ -365,11 +370,14 @@ class AverageModel(Model):
         for member in self.members:
             trees = max(round(part * (member.length or length).trees), 1)
             members.append(member.refitting_at(length._replace(trees=trees)))
-        return super().refitting_at(length).changed(members=tuple(members))
+        model = super().refitting_at(length)
+        model.members = tuple(members)
+        return model
 
     def refitting_on(self, threads: int) -> Self:
-        members = tuple(member.refitting_on(threads) for member in self.members)
-        return super().refitting_on(threads).changed(members=members)
+        model = super().refitting_on(threads)
+        model.members = tuple(member.refitting_on(threads) for member in self.members)
+        return model
 
     def retrain(self, sample: Rows, sources: Sequence[int], seed: int | None) -> Model:
         """Each member is refitted on those of its columns that are left; one with none goes."""
@@ -389,9 +397,9 @@ class AverageModel(Model):
                 kept.append(at)
         if not self.weights[kept].any():
             raise UnsupportedModelError("A model cannot be refitted with no column left.")
-        model = self.changed(
-            weights=self.weights[kept], original=None, listed_columns=(), refit_length=None
-        )
+        model = self.copy()
+        model.weights, model.original = self.weights[kept], None
+        model.listed_columns, model.refit_length = (), None
         return model.with_members(members, names, tuple(places))
 
     def _samples(self, sample: Rows, seed: int | None) -> Iterable[Rows]:

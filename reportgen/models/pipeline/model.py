@@ -16,7 +16,7 @@ from reportgen.models.base import Capability, Column, ColumnRoutes, Length, Mode
 from reportgen.models.columns import known_levels, missing_label, numbered_names
 from reportgen.models.options import Read, Supplement, UnknownKindError
 from reportgen.models.pipeline.branches import Branch, Container, Inlet, final_frame
-from reportgen.models.pipeline.resampling import Fitted, beside, carried, fit_steps
+from reportgen.models.pipeline.resampling import Resampled, beside, carried, fit_steps
 from reportgen.models.pipeline.steps import Derived, Tracer, untrained
 from reportgen.models.plumbing import digest, library_errors, quiet
 from reportgen.models.saved_objects import state_digest
@@ -233,7 +233,7 @@ class PipelineModel(Model):
 
     def _refit_branch(
         self, sample: Rows, columns: Sequence[Column], feed: Mapping[int, int], seed: int | None
-    ) -> tuple[Branch, Fitted, list[Derived], list[int]]:
+    ) -> tuple[Branch, Resampled, list[Derived], list[int]]:
         """`feed` gives the position in the sample of each of this model's columns that is in it."""
         before = self._branches[0]
         inlets = tuple(replace(i, column=feed.get(i.column)) for i in before.inlets)  # type: ignore[arg-type]

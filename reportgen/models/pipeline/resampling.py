@@ -12,7 +12,7 @@ from reportgen.models.pipeline.steps import is_sampler
 from reportgen.rows import Indices, Rows
 
 
-class Fitted(NamedTuple):
+class Resampled(NamedTuple):
     """What the steps hand to the trees in training."""
 
     output: Any
@@ -20,7 +20,9 @@ class Fitted(NamedTuple):
     origins: Indices | None  # each row's place in the sample; None if some rows are made up
 
 
-def fit_steps(steps: Pipeline, inputs: Any, target: np.ndarray, classes: Sequence[Any]) -> Fitted:
+def fit_steps(
+    steps: Pipeline, inputs: Any, target: np.ndarray, classes: Sequence[Any]
+) -> Resampled:
     """A sampler gets the classes' labels, by which its `sampling_strategy` may name them."""
     labels = pd.Index(classes)
     origins: Indices | None = np.arange(len(target))
@@ -35,10 +37,10 @@ def fit_steps(steps: Pipeline, inputs: Any, target: np.ndarray, classes: Sequenc
             inputs = step.fit_transform(inputs, target)
         else:
             inputs = step.fit(inputs, target).transform(inputs)
-    return Fitted(inputs, target, origins)
+    return Resampled(inputs, target, origins)
 
 
-def beside(first: Fitted, copies: Fitted) -> Any:
+def beside(first: Resampled, copies: Resampled) -> Any:
     """The output for shuffled copies of columns, with a row for each of the `first` output's.
 
     The copies were resampled apart. They tell nothing of a row, so any row of its class will do.
@@ -53,7 +55,7 @@ def beside(first: Fitted, copies: Fitted) -> Any:
     return output.iloc[rows] if isinstance(output, pd.DataFrame) else output[rows]
 
 
-def carried(sample: Rows, fitted: Fitted) -> dict[str, Any]:
+def carried(sample: Rows, fitted: Resampled) -> dict[str, Any]:
     """The sample's weights, offset and groups, for the rows that the trees get."""
     if fitted.origins is not None:
         own = {name: getattr(sample, name) for name in ("weights", "offset", "groups")}

@@ -3,14 +3,14 @@
 import numpy as np
 
 from reportgen.models.trees import levels_of
-from reportgen.models.xgboost.document import Document
+from reportgen.models.xgboost.document import ModelJson
 from reportgen.rows import Floats
 
 ROUNDS = 30  # are counted again
 _TOLERANCE = 2e-5  # of float32 sums
 
 
-def covers_agree(stored: Document, recounted: Document, column: int, unit: float) -> bool | None:
+def covers_agree(stored: ModelJson, recounted: ModelJson, column: int, unit: float) -> bool | None:
     """True if all covers are as stored; False if only splits on categories, and on this column
     among them, part rows differently. None where the rows are not those of training.
 

@@ -35,7 +35,7 @@ class CutLabels:
         return self.sizes in (in_characters, in_bytes) and whole.startswith(self.start)
 
 
-class Document:
+class ModelJson:
     def __init__(self, content: bytes, is_trusted: bool = False) -> None:
         """Trusted content comes straight from XGBoost, and not from a file."""
         self.content, self._is_trusted = content, is_trusted
@@ -76,7 +76,7 @@ class Document:
         self.round_start = np.array(self.model.get("iteration_indptr", in_step), dtype=np.int64)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Document, (self.content, self._is_trusted)
+        return ModelJson, (self.content, self._is_trusted)
 
     @property
     def is_before_2(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.models.trees import levels_of
-from reportgen.models.xgboost.document import Document
+from reportgen.models.xgboost.document import ModelJson
 from reportgen.rows import Floats
 
 # Splits that miss the gain's formula by more than this part were clipped or constrained.
@@ -15,7 +15,7 @@ MAX_SPLITS = 20_000
 MIN_TREES, MAX_TREES = 7, 12
 
 
-def inferred_params(document: Document) -> dict[str, Any]:
+def inferred_params(document: ModelJson) -> dict[str, Any]:
     tree_start, left, right, _ = document.nodes(len(document.trees))
     depth = np.zeros(len(left), dtype=np.int64)
     for level, nodes in enumerate(levels_of(left, right, tree_start)):
@@ -43,7 +43,7 @@ def contradict(inferred: dict[str, Any], stated: dict[str, Any]) -> bool:
     return differ or inferred["max_depth"] != stated["max_depth"]
 
 
-def has_drifting_covers(document: Document) -> bool:
+def has_drifting_covers(document: ModelJson) -> bool:
     """Squared error's covers are its rows' weights. Those of other losses drift as it trains."""
     covers = document.root_covers[:MAX_TREES] if document.leaf_size == 1 else np.zeros(0)
     steps = np.sign(np.diff(covers))
@@ -71,7 +71,7 @@ def _subsample(rows: Floats) -> dict[str, float]:
 
 
 def _shrinkage(
-    document: Document, left: np.ndarray, right: np.ndarray, cover: Floats, gain: Floats
+    document: ModelJson, left: np.ndarray, right: np.ndarray, cover: Floats, gain: Floats
 ) -> dict[str, float]:
     """The learning rate and both penalties.
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.models.xgboost import training
-from reportgen.models.xgboost.document import Document
+from reportgen.models.xgboost.document import ModelJson
 
 # The trees themselves state these, or they only say when training stopped.
 NOT_FROM_A_WRAPPER = (
@@ -16,7 +16,7 @@ NOT_FROM_A_WRAPPER = (
 )
 
 
-def saved_wrapper(document: Document) -> dict[str, Any]:
+def saved_wrapper(document: ModelJson) -> dict[str, Any]:
     """The attributes of the wrapper that saved a file: all before 2.0, and since then its kind."""
     return dict(json.loads(document.attributes.get("scikit_learn", "{}")))
 
@@ -28,7 +28,7 @@ def wrapper_params(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in named.items() if name not in NOT_FROM_A_WRAPPER}
 
 
-def with_old_defaults(params: dict[str, Any], document: Document) -> dict[str, Any]:
+def with_old_defaults(params: dict[str, Any], document: ModelJson) -> dict[str, Any]:
     """Before 2.0 trees were grown by the exact method, unless they needed more than it offers."""
     needs_bins = (
         "c" in document.learner.get("feature_types", ())
@@ -41,7 +41,7 @@ def with_old_defaults(params: dict[str, Any], document: Document) -> dict[str, A
     return params
 
 
-def set_defaults(document: Document) -> dict[str, Any]:
+def set_defaults(document: ModelJson) -> dict[str, Any]:
     """By default 3.5 splits off one label at a time, so larger sets mean the earlier default."""
     has_sets = (document.joined("categories_sizes", np.int64) > 1).any()
     return {"max_cat_to_onehot": 4} if has_sets else {}

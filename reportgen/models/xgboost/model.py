@@ -28,7 +28,7 @@ from reportgen.models.plumbing import digest, json_value, library_errors, quiet
 from reportgen.models.trees import require
 from reportgen.models.xgboost import covers as xgboost_covers
 from reportgen.models.xgboost import legacy, training
-from reportgen.models.xgboost.document import CutLabels, Document
+from reportgen.models.xgboost.document import CutLabels, ModelJson
 from reportgen.models.xgboost.inference import contradict, has_drifting_covers, inferred_params
 from reportgen.record.orderings import ordering_of
 from reportgen.rows import Floats, Rows
@@ -57,7 +57,7 @@ class XGBoostModel(LibraryModel):
 
     def __init__(
         self,
-        document: Document,
+        document: ModelJson,
         missing: float | None,
         configured: dict[str, Any] | None,
         given: dict[str, Any],
@@ -354,9 +354,9 @@ def _from_wrapper(wrapper: Any, options: Supplement) -> Model:
 def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Supplement) -> XGBoostModel:
     with library_errors(ModelError, "XGBoost could not save the model", "Train it first."):
         content = bytes(booster.save_raw("ubj"))
-    document, configured = Document(content, is_trusted=True), training.configured_params(booster)
+    document, configured = ModelJson(content, is_trusted=True), training.configured_params(booster)
     if document.unstated_parallel > 1:
-        document = Document(bytes(booster.save_raw("json")))
+        document = ModelJson(bytes(booster.save_raw("json")))
         configured["num_parallel_tree"] = document.n_parallel
     if training.are_defaults(configured):  # As they are in a pickle from another release.
         configured |= legacy.wrapper_params(wrapper or legacy.saved_wrapper(document))
@@ -373,7 +373,7 @@ def _from_booster(booster: Any, wrapper: Mapping[str, Any], options: Supplement)
 
 def from_bytes(content: bytes, options: Supplement) -> Model:
     training.library()
-    document = Document(content)
+    document = ModelJson(content)
     wrapper = legacy.saved_wrapper(document)
     missing = wrapper.get("missing") if options.missing is None else options.missing
     configured = legacy.wrapper_params(wrapper) if "n_estimators" in wrapper else None
@@ -409,8 +409,8 @@ def fit(
     return model.with_columns(columns).for_task(task)
 
 
-def _document_of(booster: Any) -> Document:
-    return Document(bytes(booster.save_raw("ubj")), is_trusted=True)
+def _document_of(booster: Any) -> ModelJson:
+    return ModelJson(bytes(booster.save_raw("ubj")), is_trusted=True)
 
 
 def _link(objective: str, n_outputs: int) -> Link:

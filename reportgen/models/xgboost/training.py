@@ -13,7 +13,7 @@ from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of, rounded_to_float32
 from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count, offering
 from reportgen.models.plumbing import check_known, quiet
-from reportgen.models.xgboost.document import Document
+from reportgen.models.xgboost.document import ModelJson
 from reportgen.rows import Floats, Rows
 from reportgen.terms import Task
 
@@ -59,7 +59,7 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     return named | {"max_depth": 0} if named.get("max_depth") == -1 else named
 
 
-def stored_params(document: Document) -> dict[str, Any]:
+def stored_params(document: ModelJson) -> dict[str, Any]:
     """What even a file holds."""
     objective = document.learner["objective"]
     params = {"objective": objective["name"], **canonical(dict(_leaves(objective)))}
@@ -72,7 +72,7 @@ def stored_params(document: Document) -> dict[str, Any]:
     return params
 
 
-def _estimated_intercept(document: Document) -> bool:
+def _estimated_intercept(document: ModelJson) -> bool:
     """The flag is older than the estimate, which came in 2.0, and in 3.1 for several classes."""
     if document.is_before_2 or (document.n_outputs > 1 and (document.base_score == 0.5).all()):
         return False

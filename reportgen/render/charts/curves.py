@@ -49,7 +49,7 @@ class Driver:
 
 
 @dataclass
-class Effect:
+class EffectPanel:
     title: str
     note: str
     values: list[float]  # of a number
@@ -159,7 +159,7 @@ def _pictures(axes: Axes, lines: Sequence[Driver]) -> None:
 
 
 @drawn_later
-def effects(figure: Figure, panels: Sequence[Effect]) -> Figure:
+def effects(figure: Figure, panels: Sequence[EffectPanel]) -> Figure:
     """A curve for a number, and a bar for each level of a category."""
     most = max(len(panel.levels) + bool(panel.missing) for panel in panels)
     sheet = Sheet(
@@ -181,7 +181,7 @@ def effects(figure: Figure, panels: Sequence[Effect]) -> Figure:
     return sheet.drawn()
 
 
-def _curve(axes: Axes, panel: Effect) -> None:
+def _curve(axes: Axes, panel: EffectPanel) -> None:
     axes.plot(panel.values, panel.effects, color=INK, marker="o", markersize=2.8)
     axes.axhline(0, color=MUTED, linewidth=0.6)
     if panel.against:
@@ -196,7 +196,7 @@ def _curve(axes: Axes, panel: Effect) -> None:
     axes.xaxis.grid(visible=False)
 
 
-def _levels(axes: Axes, panel: Effect, width: float) -> None:
+def _levels(axes: Axes, panel: EffectPanel, width: float) -> None:
     named = [*zip(panel.levels, panel.effects, strict=True), *filter(None, [panel.missing])]
     labels = told_apart([label for label, _ in named], _LEVEL_ROOM, SMALL_SIZE)
     rows, values = np.arange(len(named)), np.array([effect for _, effect in named])

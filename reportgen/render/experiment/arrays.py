@@ -21,7 +21,7 @@ class Peak:
 
 
 @dataclass(frozen=True)
-class Gap:
+class ShareGap:
     """Between the two modes, in the share of some features."""
 
     by_condition: Peak
@@ -121,10 +121,10 @@ class Trials:
     def mode_difference(self, features: list[str]) -> Floats:
         return self.share("interventional", features) - self.share("tree_path_dependent", features)
 
-    def gap(self, features: list[str]) -> Gap:
+    def gap(self, features: list[str]) -> ShareGap:
         difference = self.mode_difference(features)
         by_trial = _peak(difference)
-        return Gap(
+        return ShareGap(
             by_condition=_peak(self.by_condition(difference)),
             by_trial=by_trial,
             path_share=self.share("tree_path_dependent", features)[by_trial.where],

@@ -124,8 +124,8 @@ def _curves(view: ReviewView) -> Figure | None:
 
 def _curve(
     view: ReviewView, found: Direction, against: tuple[float, float] | None
-) -> "charts.curves.Effect":
-    return charts.curves.Effect(
+) -> "charts.curves.EffectPanel":
+    return charts.curves.EffectPanel(
         title=found.feature,
         note=view.output(found.output) if view.has_many_outputs else "",
         values=found.values,

@@ -16,14 +16,14 @@ from reportgen.models.fitting import fit_model
 from reportgen.record.common import Exactness
 from reportgen.rows import Floats, Indices, Rows
 from reportgen.studies.experiment.sample import CheckedSample
-from reportgen.studies.experiment.settings import Settings, held_out_count
+from reportgen.studies.experiment.settings import TrialSettings, held_out_count
 from reportgen.studies.experiment.truth import REFERENCE_ROWS, true_contributions
 from reportgen.terms import Mode
 
 
 @dataclass(frozen=True)
 class Fitted:
-    settings: Settings
+    settings: TrialSettings
     seed: int
     model: Model
     metric: Metric
@@ -47,7 +47,7 @@ class Fitted:
         return values[..., 0] if values is not None and self.model.unit == true_unit else None
 
 
-def fit_trial(sample: CheckedSample, settings: Settings, seed: int) -> Fitted:
+def fit_trial(sample: CheckedSample, settings: TrialSettings, seed: int) -> Fitted:
     task, count = settings.source.task, len(sample.target)
     target = sample.target if task == "regression" else sample.target.astype(np.intp)
     learned, scored = sample.split or train_test_split(

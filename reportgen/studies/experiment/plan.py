@@ -16,7 +16,7 @@ from reportgen.studies.experiment.settings import (
     LIBRARIES,
     UNBOOSTED,
     ScenarioFunction,
-    Settings,
+    TrialSettings,
     experiment_of,
     held_out_count,
     settings_of,
@@ -34,7 +34,7 @@ _PROBE_ROWS = 100
 class Condition:
     values: dict[str, JsonValue]  # by axis
     config: Config
-    settings: Settings
+    settings: TrialSettings
 
 
 def plan_experiment(
@@ -83,7 +83,7 @@ def _population(
 
 
 def _check_scenario_keys(
-    experiment: ExperimentConfig, settings: list[Settings], function: ScenarioFunction | None
+    experiment: ExperimentConfig, settings: list[TrialSettings], function: ScenarioFunction | None
 ) -> None:
     """A key may apply to some of the grid's scenarios only, but not to none."""
     scenarios = " or ".join(dict.fromkeys(repr(one.source.scenario) for one in settings))
@@ -111,7 +111,7 @@ def _dotted_hint(name: str) -> str:
     return f" For a config key as an axis, write {' or '.join(keys)}." if keys else ""
 
 
-def _check_models(config: Config, settings: list[Settings], axes: Collection[str]) -> None:
+def _check_models(config: Config, settings: list[TrialSettings], axes: Collection[str]) -> None:
     libraries = {one.library for one in settings}
     for name in config.model.params:
         if name in LIBRARIES and name not in libraries:
@@ -133,9 +133,9 @@ def _check_models(config: Config, settings: list[Settings], axes: Collection[str
         check_params(one.library, one.source.task, one.params)
 
 
-def _check_work(settings: list[Settings], seeds: int, population: Population | None) -> None:
+def _check_work(settings: list[TrialSettings], seeds: int, population: Population | None) -> None:
     """A small draw from each source shows its faults, and how large its trials will be."""
-    by_source: dict[str, list[Settings]] = {}
+    by_source: dict[str, list[TrialSettings]] = {}
     for one in settings:
         by_source.setdefault(repr(one.source), []).append(one)
     methods, features = settings[0].methods, 0
@@ -152,7 +152,7 @@ def _check_work(settings: list[Settings], seeds: int, population: Population | N
             _refuse_above(MAX_REFITS, features, "refits for drop_column or verdicts", remedy)
 
 
-def _check_trial(settings: Settings, probe: CheckedSample) -> None:
+def _check_trial(settings: TrialSettings, probe: CheckedSample) -> None:
     cells = settings.rows * probe.features.shape[1]
     _refuse_above(MAX_CELLS, cells, "cells in one trial", "rows or features")
     held_out = held_out_count(settings.rows, settings.test_size)
@@ -165,7 +165,7 @@ def _check_trial(settings: Settings, probe: CheckedSample) -> None:
     )
 
 
-def _check_privacy(settings: Settings, population: Population) -> None:
+def _check_privacy(settings: TrialSettings, population: Population) -> None:
     """A trial's figures are means over rows of the file, so each needs enough of those."""
     held_out = held_out_count(settings.rows, settings.test_size)
     part = min(len(population.frame) / settings.rows, 1)

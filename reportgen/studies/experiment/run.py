@@ -16,8 +16,8 @@ from reportgen.studies.experiment.population import Population
 from reportgen.studies.experiment.settings import (
     Recipe,
     ScenarioFunction,
-    Settings,
     Supply,
+    TrialSettings,
     experiment_of,
 )
 from reportgen.studies.experiment.trial import item_for, run_item
@@ -59,9 +59,9 @@ def run_experiment(
     )
 
 
-def _audited(plan: list[Condition]) -> list[Settings]:
+def _audited(plan: list[Condition]) -> list[TrialSettings]:
     """One condition for each library, scenario and choice by name; numbers only change sizes."""
-    families: dict[str, Settings] = {}
+    families: dict[str, TrialSettings] = {}
     for condition in plan:
         settings = condition.settings
         given = [*settings.params.items(), *settings.source.parameters.items()]

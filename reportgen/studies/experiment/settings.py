@@ -66,7 +66,7 @@ class Recipe(BaseModel):
         return check_sample(draw(rng, rows, **self.parameters), self.task)
 
 
-class Settings(BaseModel):
+class TrialSettings(BaseModel):
     """A count of None means all rows."""
 
     source: Recipe
@@ -109,7 +109,7 @@ def held_out_count(rows: int, test_size: float) -> int:
 
 def settings_of(
     config: Config, function: ScenarioFunction | None, population: Population | None = None
-) -> Settings:
+) -> TrialSettings:
     """The settings of one condition, from the config that the grid made for it."""
     experiment = experiment_of(config)
     task = config.data.task or "regression"
@@ -119,7 +119,7 @@ def settings_of(
     # Verdicts rest on shuffles, so a trial that asks for nothing else reports those.
     methods = [method for method in experiment.methods if method != "verdicts"] or ["permutation"]
     usual_rows = min(ROWS, len(population.frame)) if population else ROWS
-    return Settings(
+    return TrialSettings(
         source=_planted(experiment, task, population)
         if population
         else _source(experiment, task, function),

@@ -17,7 +17,7 @@ from reportgen.record.experiment import Trial, TrialStage
 from reportgen.rows import Floats
 from reportgen.studies.experiment.fitted import Fitted, fit_trial
 from reportgen.studies.experiment.sample import CheckedSample
-from reportgen.studies.experiment.settings import Settings, Supply
+from reportgen.studies.experiment.settings import Supply, TrialSettings
 from reportgen.studies.experiment.truth import feature_truths, score_against_truth
 from reportgen.tasks.runner import Result
 from reportgen.terms import MODES, Method, Mode
@@ -30,13 +30,13 @@ _CHECKPOINTS = sorted(
 )
 
 
-def item_for(settings: Settings, seed: int, audit_rows: int = 0) -> JsonValue:
+def item_for(settings: TrialSettings, seed: int, audit_rows: int = 0) -> JsonValue:
     """It holds nothing of the rest of the grid, so that a result outlives changes to that."""
     return {"settings": settings.model_dump(mode="json"), "seed": seed, "audit_rows": audit_rows}
 
 
 def run_item(supply: Supply, item: Any) -> Result:
-    settings, audit_rows = Settings.model_validate(item["settings"]), item["audit_rows"]
+    settings, audit_rows = TrialSettings.model_validate(item["settings"]), item["audit_rows"]
     sample = settings.source.draw(supply, item["seed"], settings.rows, settings.test_size)
     fitted = fit_trial(sample, settings, item["seed"])
     if not audit_rows:

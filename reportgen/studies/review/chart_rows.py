@@ -8,7 +8,7 @@ from reportgen.record import rows as names
 from reportgen.record.privacy import Gate
 from reportgen.rows import Floats, Indices
 from reportgen.studies.review.analyses.attribution import Explained
-from reportgen.studies.review.analyses.effects import Paired
+from reportgen.studies.review.analyses.effects import PairValues
 from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.subject import Subject
 
@@ -17,7 +17,7 @@ def chart_rows(
     subject: Subject,
     explained: Explained | None,
     leading: list[int],
-    paired: Paired | None,
+    paired: PairValues | None,
     people: Floats,
     gate: Gate,
 ) -> pd.DataFrame:

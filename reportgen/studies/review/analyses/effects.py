@@ -19,7 +19,7 @@ _NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairValues:
     summary: Interactions
     pair_values: list[Floats]  # of each pair, for the first rows of the explained sample
     partners: dict[str, str]
@@ -27,7 +27,7 @@ class Paired:
 
 def pair_up(
     subject: Subject, explained: Explained | Skip, leading: list[int], count: int, threads: int
-) -> Paired | Skip:
+) -> PairValues | Skip:
     if isinstance(explained, Skip):
         return explained
     if skip := unless_able(subject.model, "forest") if count else Skip("disabled"):
@@ -64,11 +64,17 @@ def pair_up(
         for name, row in zip(names, upper + upper.T, strict=True)
         if row.any()
     }
-    return Paired(summary, [2 * values[:, i, j, output] for i, j, output in strongest], partners)
+    return PairValues(
+        summary, [2 * values[:, i, j, output] for i, j, output in strongest], partners
+    )
 
 
 def dependence(
-    subject: Subject, explained: Explained, leading: list[int], paired: Paired | None, gate: Gate
+    subject: Subject,
+    explained: Explained,
+    leading: list[int],
+    paired: PairValues | None,
+    gate: Gate,
 ) -> list[Dependence]:
     listed = []
     for column in leading:

@@ -35,7 +35,7 @@ _SLOW = 10  # times the rows that a review estimates by default
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReasonsPlan:
     asked: ReasonsConfig
     decision: Decision
     names: list[str]  # of the players: features and named groups
@@ -61,7 +61,7 @@ class _RefitJob(Job):
 
 def plan_reasons(
     subject: Subject, asked: ReasonsConfig, named: list[Group], settings: Settings
-) -> Plan | None:
+) -> ReasonsPlan | None:
     """Raises ConfigError where no true reasons can be given."""
     if asked.cutoff is None:
         return None
@@ -70,13 +70,13 @@ def plan_reasons(
     decision = Decision(asked.cutoff, asked.adverse, subject.positive)
     names, players = _players(subject.features, named)
     approved = _approved(subject, decision, settings) if asked.background == "approved" else None
-    return Plan(asked, decision, names, players, approved)
+    return ReasonsPlan(asked, decision, names, players, approved)
 
 
 def give_reasons(
     subject: Subject,
     sampled: Subject,
-    plan: Plan,
+    plan: ReasonsPlan,
     background: pd.DataFrame,
     settings: Settings,
     runner: Runner,
@@ -202,7 +202,9 @@ def _approved(subject: Subject, decision: Decision, settings: Settings) -> pd.Da
     )
 
 
-def _lines(plan: Plan, sides: list[Rows], adverse: list[Indices], ranked: Ranked) -> pd.DataFrame:
+def _lines(
+    plan: ReasonsPlan, sides: list[Rows], adverse: list[Indices], ranked: Ranked
+) -> pd.DataFrame:
     """In the order of the data file."""
     pairs = list(zip(sides, adverse, strict=True))
     positions = np.concatenate([side.places[rows] for side, rows in pairs])
@@ -244,7 +246,7 @@ def _counts(names: list[str], ranked: Ranked, gate: Gate) -> list[ReasonCount]:
 
 def _refits(
     subject: Subject,
-    plan: Plan,
+    plan: ReasonsPlan,
     compared: pd.DataFrame,
     background: pd.DataFrame,
     settings: Settings,
