@@ -40,8 +40,8 @@ class Refitted:
     ) -> None:
         """Start those that wait for the reviewed model's own measures."""
         subject, runner = self._subject, self._runner
-        if subject.unscored:
-            self.verdicts = lambda: untested(subject.features, order, Skip(subject.unscored))
+        if why := subject.unscored:
+            self.verdicts = lambda: untested(subject.features, order, Skip(why))
         else:
             self.verdicts = self._after_fidelity(decide, order, grouping, shuffles, runner)
         self.noise = self._after_fidelity(noise_line, shap, order, runner)

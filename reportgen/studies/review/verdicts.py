@@ -81,7 +81,7 @@ def decide(
 
 
 def _slight(subject: Subject, settings: Settings) -> float:
-    """For a costly model, the margin in the shuffles' metric. A refit seldom loses more than they."""
+    """For a costly model, the margin in the shuffles' metric. Refits seldom lose more."""
     if not settings.refit.is_costly:
         return 0.0
     model, rows, metric = subject.model, subject.held_out, settings.verdict_metric
@@ -139,7 +139,7 @@ class _Search:
             alike = [column for (column,) in rest if strength((column,)) == kind]
             losses = np.cumsum([shuffles.effects[(column,)].value for column in alike])
             has_parts = slight and kind and self.settings.adapts
-            ends = np.flatnonzero(np.diff(losses // slight)) + 1 if has_parts else []
+            ends = np.flatnonzero(np.diff(losses // slight) if has_parts else []) + 1
             for part in np.split(np.array(alike, dtype=int), ends):
                 self._add(part.tolist())
 
