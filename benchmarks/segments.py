@@ -189,9 +189,11 @@ def estimated_reasons(rng: Generator) -> str:
     trees = fit_model("lightgbm", "binary", rows, params={"n_estimators": 50}, seed=0)
     decision, players = Decision(0.6, "high", 1), np.arange(15, dtype=np.int32)
     adverse = np.flatnonzero(decision.adverse_rows(trees, rows))[:200]
+    hidden = trees.copy()
+    hidden.lacks = lambda _: "Its trees are hidden."
     exact, found = (
         Ranker(model, players, decision, x[:100], Effort()).rank(x, 4, adverse)
-        for model in (trees, trees.changed(lacks=lambda _: "Its trees are hidden."))
+        for model in (trees, hidden)
     )
     agrees = exact.players == found.players
     return (

@@ -67,4 +67,4 @@ def _offered(
     """Each key and value, after the name of the section that offers it."""
     for entry in (*opening, *OUTLINES[view.record.study.kind]):
         if offer := getattr(module_of(entry), function, None):
-            yield from ((name_of(entry), *item) for item in offer(view).items())
+            yield from ((name_of(entry), key, value) for key, value in offer(view).items())
