@@ -45,7 +45,11 @@ def section(view: ReviewView) -> Section:
     blocks.append(_table(view, methods))
     if review.class_importance:
         blocks.append(_by_class(view))
-    return Section(blocks) if review.has_target else Section(blocks, words("no_target.guide"))
+    if review.has_target:
+        return Section(blocks)
+    return Section(
+        blocks, words("no_target.guide" if "gain" in methods else "no_target.shap_guide")
+    )
 
 
 def tables(view: ReviewView) -> CsvTables:
