@@ -180,13 +180,12 @@ def test_levels_that_the_model_never_separates_are_those_it_predicts_alike():
     assert (unused.treatment, unused.splits) == ("unused", 0)
 
 
-def test_linear_trees_get_verdicts_without_shap(table):
+def test_linear_trees_get_shap_values_from_their_predictions(table):
     review = review_of(*table, lightgbm.LGBMRegressor(**SMALL, linear_tree=True))
-    assert (review.attribution, review.cases) == (None, [])
+    assert review.attribution.source == "enumeration" and review.cases and not review.mode_gap
     assert (review.evidence[0].name, evidence(review)["up"].verdict) == ("up", "needed")
-    assert skips(review) == dict.fromkeys(
-        ["shap", "noise_line", "stability", "interactions", "splits", "stages"], "unsupported"
-    )
+    unsupported = {name for name, reason in skips(review).items() if reason == "unsupported"}
+    assert unsupported == {"interactions", "splits", "stages"}
 
 
 def test_a_pipeline_that_mixes_columns_gets_verdicts_without_gain(table):
