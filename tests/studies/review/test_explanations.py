@@ -207,5 +207,5 @@ def test_larger_models_are_given_fewer_rows():
         for leaves, columns in [(15_000, 100), (1_000_000, 100), (15_000, 10_000)]
     )
     assert (usual.explained_rows(), usual.background_rows()) == (10_000, 10_000)
-    assert (deep.explained_rows(), deep.background_rows()) == (4_000, 4_000)
+    assert (deep.explained_rows(), deep.background_rows()) == (850, 850)
     assert (wide.explained_rows(), wide.shuffled_rows()) == (2_000, 2_000)

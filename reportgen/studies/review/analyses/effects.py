@@ -33,10 +33,13 @@ def pair_up(
     if skip := unless_able(subject.model, "forest") if count else Skip("disabled"):
         return skip
     rows = explained.sample.take(slice(count))
+    model, outputs = subject.model, subject.outputs
+    known = np.zeros((len(rows), len(model.columns), model.n_outputs))  # 0 for those not shown
+    known[..., list(outputs.indices)] = outputs.sign * explained.values()[:count]
     found = explain_pairs(
-        subject.model, rows.frame, LEADING_MODE, explained.background, leading, threads=threads
+        model, rows.frame, LEADING_MODE, explained.background, leading, threads=threads, known=known
     )
-    values = subject.outputs.of(found.values)
+    values = outputs.of(found.values)
     sizes = mean_size(values, rows.weights)
     matrix, names = sizes.sum(axis=2), [subject.features[column] for column in leading]
     upper = np.triu(matrix, k=1) * (matrix > _NEGLIGIBLE * matrix.sum())
