@@ -118,7 +118,7 @@ def test_only_what_its_library_refuses_is_damaged(tmp_path, monkeypatch):
 
     estimator = case("xgboost").estimator
     path = saved(estimator, tmp_path, "json")
-    monkeypatch.setattr(xgboost_model.Document, "__init__", renamed_key)
+    monkeypatch.setattr(xgboost_model.ModelJson, "__init__", renamed_key)
     found, model = case("xgboost"), load_model(path)
     assert not model.has("forest")
     assert_close(model.predict(found.frame), found.own_predictions(found.X), 1e-6)
@@ -126,7 +126,7 @@ def test_only_what_its_library_refuses_is_damaged(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="damaged"):
         load_model(path)
     monkeypatch.setattr(
-        xgboost_model, "from_object", lambda *_: xgboost_model.Document.labels(0, 0)
+        xgboost_model, "from_object", lambda *_: xgboost_model.ModelJson.labels(0, 0)
     )
     assert not from_object(estimator).has("forest")
     monkeypatch.setattr(type(estimator), "predict", renamed_key)

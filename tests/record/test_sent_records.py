@@ -156,7 +156,7 @@ def test_a_page_too_small_for_the_notice_is_refused(small_experiment):
 )
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory")
 def test_a_template_without_end_is_stopped(small_experiment, monkeypatch, template, message):
-    monkeypatch.setattr(html, "FILLING_SECONDS", 1)
+    monkeypatch.setattr(html, "FILLING_SECONDS", 1 if template == LOOP else 30)
     monkeypatch.setattr(limited, "CLOCK_FACTOR", 60)
     source = with_templates(small_experiment, {"front.html": template})
     printed = run("render", source, "--trust-templates", code=2)
