@@ -174,7 +174,7 @@ def swapped(old: Distribution, new: Distribution, alpha: float) -> list[str]:
 
 
 def is_exchange(old: Distribution, new: Distribution) -> bool:
-    """Whether two levels' parts changed places, and little else did. It needs no outcomes."""
+    """Whether exchanging two levels undoes two thirds of the PSI. It needs no outcomes."""
     if not (old.levels and new.levels):
         return False
     was, now = _level_bins(old, new).clip(_SMALLEST_PART)

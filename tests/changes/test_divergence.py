@@ -73,7 +73,7 @@ def test_only_labels_whose_outcomes_changed_places_look_swapped():
     assert swapped(old, side(a=3.0, b=0.0, c=-3.0), 0.01) == []
 
 
-@pytest.mark.parametrize(("later", "expected"), [((500, 200, 300), True), ((300, 300, 400), False)])
+@pytest.mark.parametrize(("later", "expected"), [((500, 200, 300), True), ((400, 300, 300), False)])
 def test_parts_that_changed_places_are_told_from_another_mix(later, expected):
     old, new = (
         describer(1000).labels(pd.Series(np.repeat(list("abc"), counts)), None)

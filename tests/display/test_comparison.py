@@ -139,7 +139,7 @@ def test_each_score_has_its_difference_and_its_paired_interval(table, records):
     for score in records[1].baseline.scores:
         was, now = old[score.metric], new[score.metric]
         rows.append(
-            {"Metric": METRICS.get(score.metric, score.metric), "Earlier": was, "Later": now}
+            {"Metric": TITLES[f"metric.{score.metric}"], "Earlier": was, "Later": now}
             | {"Difference": now - was, "Counts": "yes"}
             | {"95% interval: From": score.low, "95% interval: To": score.high}
         )

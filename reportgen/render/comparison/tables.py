@@ -67,7 +67,13 @@ def _scores(comparison: Comparison, words: Words) -> TableBlock:
         columns += [column(end, words(f"score.{end}_score"), interval) for end in ("low", "high")]
         note = words("change.scores_alone")
         note = words("change.scores_paired", rows=paired.rows) if paired else note
-    badges = [_badge(score.metric in counted, words) for score in scores]
+    # Beside paired scores, a "no" would claim too much of one that could not be paired.
+    badges = [
+        _badge(s.metric in counted, words)
+        if s.is_paired or s.metric in counted or not paired
+        else ABSENT
+        for s in scores
+    ]
     columns.append(TableColumn(words("change.counts"), badges))
     return TableBlock(words.sentences(words("change.scores"), note), columns)
 
