@@ -14,7 +14,7 @@ from reportgen.record.changes import Comparison
 from reportgen.record.schema import Bundle
 from reportgen.render.comparison.summary import change_summary, with_labels
 from reportgen.render.comparison.tables import change_tables
-from reportgen.render.document import Badge, TableBlock
+from reportgen.render.document import TableBlock
 from reportgen.render.messages import message_of
 from reportgen.render.wording import Words, plain
 from reportgen.terms import Language
@@ -100,7 +100,7 @@ def _rich_table(table: TableBlock, words: Words) -> RichTable:
         title = plain("\n".join(filter(None, [column.group, column.title])))
         shown.add_column(title, justify="right" if column.numeric else "left", overflow="fold")
     for row in rows:
-        shown.add_row(*(Text(plain(c.text if isinstance(c, Badge) else c)) for c in row))
+        shown.add_row(*(Text(plain(c if isinstance(c, str) else c.text)) for c in row))
     return shown
 
 

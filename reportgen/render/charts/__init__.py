@@ -8,7 +8,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from reportgen.render.charts import bars, curves, grids, lines, points, segments, waterfall  # noqa: F401
+    from reportgen.render.charts import (  # noqa: F401
+        bars,
+        curves,
+        grids,
+        history,
+        lines,
+        points,
+        segments,
+        waterfall,
+    )
 else:
 
     def __getattr__(name: str) -> object:
