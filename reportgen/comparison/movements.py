@@ -34,7 +34,7 @@ class Results:
 
 
 @dataclass
-class Pair:
+class Counterparts:
     old: Results
     new: Results
     trial: str | None = None
@@ -56,7 +56,9 @@ class Pair:
         return max((abs(new - old) for _, _, old, new in self.shares()), default=0)
 
 
-def movements_of(pair: Pair, share_tolerance: float, score_tolerance: float) -> list[Movement]:
+def movements_of(
+    pair: Counterparts, share_tolerance: float, score_tolerance: float
+) -> list[Movement]:
     """By the tolerances alone."""
     found = [*_conclusions(pair), *_scores(pair, score_tolerance), *_shares(pair, share_tolerance)]
     for movement in found:
@@ -77,7 +79,7 @@ def unit_of(metric: str, score: float) -> float:
     return abs(score) if metric in _IN_THE_TARGETS_UNIT else 1.0
 
 
-def _conclusions(pair: Pair) -> Iterator[Movement]:
+def _conclusions(pair: Counterparts) -> Iterator[Movement]:
     for method in pair.methods:
         old, new = pair.old.leader(method), pair.new.leader(method)
         if old != new:
@@ -98,7 +100,7 @@ def _conclusions(pair: Pair) -> Iterator[Movement]:
             yield Movement(kind="verdict", subject=name, old=old, new=new, counts=counts)
 
 
-def _scores(pair: Pair, tolerance: float) -> Iterator[Movement]:
+def _scores(pair: Counterparts, tolerance: float) -> Iterator[Movement]:
     for metric in pair.new.scores | pair.old.scores:
         old, new = pair.old.scores.get(metric), pair.new.scores.get(metric)
         if old is None or new is None:
@@ -109,7 +111,7 @@ def _scores(pair: Pair, tolerance: float) -> Iterator[Movement]:
             )
 
 
-def _shares(pair: Pair, tolerance: float) -> Iterator[Movement]:
+def _shares(pair: Counterparts, tolerance: float) -> Iterator[Movement]:
     for method, feature, old, new in pair.shares():
         yield from moved(old, new, tolerance, 1, kind="share", subject=feature, method=method)
         # Near ties swap places for no reason. A swap that matters has moved a share as well.
@@ -150,7 +152,7 @@ def in_order(movements: Iterable[Movement]) -> list[Movement]:
     return sorted(movements, key=place)
 
 
-def share_pairs(pairs: list[Pair]) -> list[SharePair]:
+def share_pairs(pairs: list[Counterparts]) -> list[SharePair]:
     olds, news = defaultdict(list), defaultdict(list)
     for pair in pairs:
         if pair.is_charted:

@@ -104,7 +104,7 @@ def _moved(rows: Rows, old: Floats, new: Floats, gate: Gate) -> tuple[float, flo
     if old.ndim == 1:
         material = rounded(MATERIAL_SPREAD * variance_of(old, weights) ** 0.5, 1)
     has_moved = np.abs(new - old).reshape(len(rows), -1).max(axis=1) > material
-    count = np.count_nonzero(has_moved[rows.counted])
+    count = int(has_moved[rows.counted].sum())
     if count and not gate.allows(count):
         return material, None
     if not gate.allows(len(rows.counted) - count):

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from reportgen.comparison.movements import Pair, Results
+from reportgen.comparison.movements import Counterparts, Results
 from reportgen.errors import RecordError
 from reportgen.record.changes import Movement
 from reportgen.record.common import Importance, Setting
@@ -20,7 +20,7 @@ from reportgen.record.schema import Document
 BySeed = dict[int, Results]
 
 
-def pair_results(old: Document, new: Document) -> tuple[list[Pair], list[Movement]]:
+def pair_results(old: Document, new: Document) -> tuple[list[Counterparts], list[Movement]]:
     """The pairs, and what has no counterpart. Raises RecordError, with a clause, if none has."""
     unpaired: list[Movement] = []
     if isinstance(old.study, Review) and isinstance(new.study, Review):
@@ -77,7 +77,7 @@ def evidence_of(review: Review) -> dict[str, Evidence]:
     return {" + ".join(sorted(item.members)) or item.name: item for item in items}
 
 
-def _pair_reviews(old: Review, new: Review) -> Pair:
+def _pair_reviews(old: Review, new: Review) -> Counterparts:
     if old.model.task != new.model.task:
         raise RecordError(f"one reviews a {old.model.task} model, the other a {new.model.task} one")
     before, after = (
@@ -88,7 +88,7 @@ def _pair_reviews(old: Review, new: Review) -> Pair:
         for review in (old, new)
     )
     if not (old.has_target and new.has_target):  # one of them has no verdicts
-        return Pair(before, after)
+        return Counterparts(before, after)
     # A feature in one record only is reported as that, not in its own or its group's verdict too.
     common = evidence_of(old).keys() & evidence_of(new).keys()
     same_features = {item.name for item in old.evidence} == {item.name for item in new.evidence}
@@ -102,7 +102,7 @@ def _pair_reviews(old: Review, new: Review) -> Pair:
         # Under two rules, the one word makes two claims.
         claims = {"replaceable": f"replaceable_by_{review.verdict_rule}"} if rules_differ else {}
         results.verdicts = {name: claims.get(said, said) for name, said in verdicts.items()}
-    return Pair(before, after)
+    return Counterparts(before, after)
 
 
 def _by_condition(study: Experiment, settings: list[Setting], axes: list[str]) -> dict[str, BySeed]:
@@ -130,7 +130,7 @@ def _label(condition: dict[str, JsonValue]) -> str:
 
 def _pair_conditions(
     old: dict[str, BySeed], new: dict[str, BySeed]
-) -> tuple[list[Pair], list[Movement]]:
+) -> tuple[list[Counterparts], list[Movement]]:
     if len(old) == len(new) == 1 and old.keys() != new.keys():
         # A grid of one condition is only a setting, and that setting changed.
         return _pair_seeds("", *old.values(), *new.values()), []
@@ -142,12 +142,14 @@ def _pair_conditions(
     return pairs, list(_one_sided("condition", old, new))
 
 
-def _pair_seeds(label: str, old: BySeed, new: BySeed) -> list[Pair]:
+def _pair_seeds(label: str, old: BySeed, new: BySeed) -> list[Counterparts]:
     prefix = f"{label}, " if label else ""
-    pairs = [Pair(old[seed], new[seed], f"{prefix}seed={seed}") for seed in new if seed in old]
+    pairs = [
+        Counterparts(old[seed], new[seed], f"{prefix}seed={seed}") for seed in new if seed in old
+    ]
     if old.keys() != new.keys():
         # The report states means, and other seeds move them even if every common trial holds.
-        pairs.append(Pair(_mean(old), _mean(new), label or None, is_charted=not pairs))
+        pairs.append(Counterparts(_mean(old), _mean(new), label or None, is_charted=not pairs))
     return pairs
 
 

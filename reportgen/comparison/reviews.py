@@ -27,7 +27,8 @@ def with_reviews_compared(found: Comparison, old: Bundle, new: Bundle) -> Compar
     before, after = footing.reviews
     chance = Chance(footing, *(Reader(review, footing).readings() for review in footing.reviews))
     drift = None if footing.same_rows else _drift(footing)
-    paired, intervals = None, {}
+    paired = None
+    intervals: dict[str, ScoreChange] = {}
     if footing.same_rows and not footing.same_model:
         from reportgen.comparison.paired import pair_models  # which waits for pandas
 

@@ -136,11 +136,13 @@ def scores_of(record):
 @covers(OF_REVIEWS, "changes", table="Held-out scores in the two")
 def test_each_score_has_its_difference_and_its_paired_interval(table, records):
     (old, new), rows = map(scores_of, records), []
+    counted = {m.subject for m in records[1].baseline.movements if m.kind == "score" and m.counts}
+    assert counted >= {"r2", "rmse", "mae"}
     for score in records[1].baseline.scores:
         was, now = old[score.metric], new[score.metric]
         rows.append(
             {"Metric": TITLES[f"metric.{score.metric}"], "Earlier": was, "Later": now}
-            | {"Difference": now - was, "Counts": "yes"}
+            | {"Difference": now - was, "Counts": "yes" if score.metric in counted else None}
             | {"95% interval: From": score.low, "95% interval: To": score.high}
         )
     assert len(rows) == len(new)

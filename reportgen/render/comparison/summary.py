@@ -1,5 +1,7 @@
 """How a comparison opens, wherever it is shown: one conclusion, the score, and then the causes."""
 
+from collections.abc import Sequence
+
 from reportgen.record.changes import Comparison, Movement
 from reportgen.render.comparison.drift import moved_means, period_of, what_changed
 from reportgen.render.comparison.tables import metric_name, name_of, score_decimals, value_of
@@ -18,7 +20,7 @@ def with_labels(comparison: Comparison) -> Comparison:
 
 def change_summary(comparison: Comparison, words: Words) -> list[str]:
     """The conclusion, and then a short paragraph for each kind of ground."""
-    paragraphs = [
+    paragraphs: list[Sequence[str | None]] = [
         [_conclusion(comparison, words)],
         [_score(comparison, words), _without_errors(comparison, words)],
         _drifted(comparison, words),

@@ -32,7 +32,9 @@ def section(view: ReviewView) -> Section | None:
 
 
 def _periods(drift: Drift, view: ReviewView) -> str | None:
-    old, new = (p and period_of(p, view.words) for p in (drift.old_period, drift.new_period))
+    old, new = (
+        period_of(p, view.words) if p else None for p in (drift.old_period, drift.new_period)
+    )
     return new and view.words("drift.periods" if old else "drift.period", period=new, old=old)
 
 
