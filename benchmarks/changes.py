@@ -3,7 +3,7 @@
     python benchmarks/changes.py [quiet] [refitted] [faults] [paired] [--scale 1]
 
 All but `paired` build whole reviews of small LightGBM models and compare their records. Half of
-the models are classifiers. It takes about five minutes of one core.
+the models are classifiers. It takes about eight minutes of one core.
 """
 
 from collections import Counter
