@@ -105,7 +105,8 @@ def study_of_files(*, trust_pickle: bool, scenario: "Callable[..., Sample] | Non
         from reportgen.studies.review.run import run_review
         from reportgen.studies.review.subject.building import subject_from_files
 
-        return run_review(subject_from_files(config, trust_pickle=trust_pickle), config, runner)
+        subject = subject_from_files(config, trust_pickle=trust_pickle, threads=runner.jobs)
+        return run_review(subject, config, runner)
 
     return study
 

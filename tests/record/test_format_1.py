@@ -11,31 +11,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from pypdf import PdfReader
 
 import reportgen
 from reportgen.record.migrations import STEPS
 from reportgen.record.schema import FORMAT_VERSION
 from tests.record.commands import run
+from tests.record.stored import holds, stored_json
 
 SAVED = Path(__file__).parent / "format-1"
 NAMES = ["experiment", "review", "folder", "lone.pdf"]
 each_record = pytest.mark.parametrize("name", NAMES)
-
-
-def stored_json(source):
-    if source.suffix == ".pdf":
-        return PdfReader(source).attachments["record.json"][0]
-    return (source / "record.json").read_bytes()
-
-
-def holds(whole, part):
-    """Whether everything in `part` is in `whole`, which may have gained fields."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def test_every_older_format_has_its_step():
