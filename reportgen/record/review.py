@@ -252,7 +252,7 @@ class Selection(Part):
 
 
 class Shortening(Part):
-    """How every refit departs from the model's own parameters. A forest has no rates."""
+    """How refits, but those for reasons, depart from the model's parameters. Forests lack rates."""
 
     trees: int
     """Trees of a forest, or boosting rounds."""

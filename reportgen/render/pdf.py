@@ -63,7 +63,9 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
         )
     html, fetcher = _without_embedded_files(html)
     try:
-        laid_out = weasyprint.HTML(string=html, url_fetcher=fetcher).render(FontConfiguration())
+        laid_out = weasyprint.HTML(string=_spaces_moved(html), url_fetcher=fetcher).render(
+            FontConfiguration()
+        )
         laid_out.metadata.attachments = []  # or a template could attach a record of its own
         # The fonts are subsets already, and a second cut would stamp them with the time.
         pdf = laid_out.write_pdf(attachments=attachments, full_fonts=True)
@@ -74,6 +76,13 @@ def pdf_of(html: str, date: str, record_json: bytes | None) -> Printed:
         ) from None
     missing = {chr(code) for font in laid_out.fonts.values() for code in font.missing}
     return Printed(pdf, "".join(sorted(c for c in missing if not (c.isascii() or c.isspace()))))
+
+
+def _spaces_moved(html: str) -> str:
+    """Into the tag that follows. WeasyPrint puts a line's first word on a line of its own if only
+    the space before a tag does not fit.
+    """
+    return re.sub(r" ((?:<a [^<>]*>)?<b>)", r"\1 ", html)
 
 
 def _without_embedded_files(html: str) -> tuple[str, Any]:

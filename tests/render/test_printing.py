@@ -98,3 +98,13 @@ def test_the_font_shorthand_of_older_matplotlib_is_spelled_out():
     tag = """<text style="font: 700 7.2px 'Report Sans', 'DejaVu Sans'; fill: #000">"""
     spelled = '<text style="font-weight: 700; font-size: 7.2px; fill: #000">'
     assert charts.sheet._without_family(tag) == spelled
+
+
+def test_no_first_word_is_left_alone_where_only_the_space_before_a_name_does_not_fit():
+    sentence = "Among the leading features the strongest pair is <b>Contract</b> and more."
+    paragraphs = "".join(f'<p style="width: {width}px">{sentence}</p>' for width in range(200, 340))
+    content = pdf_of(f'<body style="font-size: 12px">{paragraphs}', "2020-01-01", None).pdf
+    lines = [
+        n for page in PdfReader(io.BytesIO(content)).pages for n in page.extract_text().split("\n")
+    ]
+    assert sum(line.startswith("Among the") for line in lines) == 140
