@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import block_array, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, maximum_flow
 
 from reportgen.record.privacy import Gate
@@ -72,7 +72,9 @@ def differ_by_few(first: Slicing, second: Slicing, gate: Gate) -> bool:
     cut in the graph that joins two segments by the rows that they share.
     """
     shared = csr_array((np.ones(len(first.codes), np.int32), (first.codes, second.codes)))
-    graph = block_array([[None, shared], [shared.T, None]], format="csr")
+    links, size = shared.tocoo(), sum(shared.shape)
+    graph = csr_array((links.data, (links.row, links.col + shared.shape[0])), shape=(size, size))
+    graph = graph + graph.T
     if gate.allows(shared.data.min()):
         return False
     # Any cut of a component parts its first segment from some other.

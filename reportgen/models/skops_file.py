@@ -18,6 +18,7 @@ ALLOWED = (
         for name in ("CalibratedClassifier", "SigmoidCalibration", "TemperatureScaling")
     ),
     "sklearn.metrics._scorer._CurveScorer",
+    "sklearn.model_selection._classification_threshold._CurveScorer",  # its home in 1.5
     "sklearn.metrics._scorer._Scorer",
     *(
         f"sklearn.metrics._classification.{name}_score"
