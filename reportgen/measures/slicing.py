@@ -73,8 +73,10 @@ def differ_by_few(first: Slicing, second: Slicing, gate: Gate) -> bool:
     """
     shared = csr_array((np.ones(len(first.codes), np.int32), (first.codes, second.codes)))
     links, size = shared.tocoo(), sum(shared.shape)
-    graph = csr_array((links.data, (links.row, links.col + shared.shape[0])), shape=(size, size))
-    graph = graph + graph.T
+    # SciPy 1.11 finds flows only over 32-bit indices.
+    sides = np.array([links.row, links.col + shared.shape[0]], np.int32)
+    places = np.concatenate(sides), np.concatenate(sides[::-1])
+    graph = csr_array((np.tile(links.data, 2), places), shape=(size, size))
     if gate.allows(shared.data.min()):
         return False
     # Any cut of a component parts its first segment from some other.

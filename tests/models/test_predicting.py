@@ -140,7 +140,8 @@ def test_a_review_scores_as_the_model_predicts(name):
     record = reportgen.review(model, X[300:], y[300:], config=QUICK)
     metric, own = ("r2", metrics.r2_score) if y is Y else ("accuracy", metrics.accuracy_score)
     assert score_of(record, metric) == pytest.approx(
-        own(y[300:], model.predict(X[300:])), abs=1e-12
+        own(y[300:], model.predict(X[300:])),
+        abs=1e-6 if name == "gblinear" else 1e-12,  # float32
     )
     assert record.study.evidence[0].name in ("x0", "x1", "Column_0", "Column_1")
     assert record.study.mode_gap is None

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import expit, softmax
+import sklearn
+from scipy.special import expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 
@@ -13,6 +14,9 @@ from reportgen.rows import Floats, Rows
 Method = Literal["sigmoid", "isotonic", "temperature"]
 
 _EPSILON = 1e-12  # which scikit-learn adds to a probability before it takes the logarithm
+# From 1.10 it prefers probabilities to scores, and fits a sigmoid to their clipped log-odds.
+_PREFERS_PROBABILITIES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
+_CLIP = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,17 @@ class Calibrator:
     @classmethod
     def of(cls, pair: Any, scale: float = 1) -> "Calibrator":
         """From one of `calibrated_classifiers_`, whose scores are `scale` times the raw output."""
-        takes_scores = hasattr(pair.estimator, "decision_function")
+        takes_scores = hasattr(pair.estimator, "decision_function") and not (
+            _PREFERS_PROBABILITIES and hasattr(pair.estimator, "predict_proba")
+        )
         scale = scale if takes_scores else 1
         curves = (np.array(_numbers(pair.method, each, scale), float) for each in pair.calibrators)
         return cls(pair.method, takes_scores, tuple(curves))
 
     def __call__(self, responses: Floats) -> Floats:
+        if _PREFERS_PROBABILITIES and not self.takes_scores and self.method != "isotonic":
+            responses = responses.clip(_CLIP, 1 - _CLIP)
+            responses = logit(responses) if self.method == "sigmoid" else responses
         if self.method == "temperature":
             return softmax(self.curves[0] * self._logits(responses), axis=1)
         each = np.column_stack(list(map(self._curve, responses.T, self.curves)))
@@ -48,6 +57,8 @@ class Calibrator:
     def _logits(self, responses: Floats) -> Floats:
         if responses.shape[1] == 1:
             responses = np.hstack([(0 if self.takes_scores else 1) - responses, responses])
+        if _PREFERS_PROBABILITIES and not self.takes_scores:
+            return np.log(responses)
         if self.takes_scores or not np.allclose(responses.sum(axis=1), 1, atol=1e-3):
             return responses  # One-against-the-rest probabilities pass for scores too.
         return np.log(np.maximum(responses, 0) + _EPSILON)
