@@ -109,10 +109,18 @@ class _Search:
             return skip
         self.dropper, self.margin = dropper, dropper.design().margin
         self._split_blocks(dropper)
-        least = _COSTLY_SIGN if self.settings.is_costly else _SIGN
-        unclear = [c for c in self.alone if least < self._errors_above_zero(c) < _BEYOND_DOUBT]
-        dropper.drop(unclear, cut=1)
+        for cut in range(1, len(dropper.cuts)):
+            dropper.drop([c for c in self.alone if self._is_unclear(c, cut, dropper)], cut)
         return None
+
+    def _is_unclear(self, columns: Columns, cut: int, dropper: Dropper) -> bool:
+        """Whether a further cut into folds may settle its verdict."""
+        least = _COSTLY_SIGN if self.settings.is_costly else _SIGN
+        if cut == 1 and least < self._errors_above_zero(columns) < _BEYOND_DOUBT:
+            return True
+        if not dropper.job.model.refit_length or not (refit := self._refit(columns)):
+            return False
+        return verdict(self.shuffles.effects[columns], refit, self.margin) == "undecided"
 
     def _plan(self, slight: float) -> None:
         """Columns whose shuffles together lose less than `slight` may share a refit."""

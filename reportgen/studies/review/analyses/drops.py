@@ -6,6 +6,7 @@ same seed, and never with the reviewed model itself.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,6 +36,7 @@ from reportgen.terms import MetricName
 
 LABEL = "Drop-column"
 _FOLDS = 3
+_CUTS, _SHORT_CUTS = 2, 4  # short refits have more luck to average out
 _ROUNDS = 4  # of drops, each of which waits for the one before: the usual most
 _TRACED_ROWS = 300
 _TRACED_CELLS = 500_000
@@ -72,7 +74,7 @@ def usual_count(subject: Subject, settings: Settings) -> int:
 
 @dataclass
 class Dropper:
-    """Drops sets of columns on demand, in a first cut of the rows into folds and in a second."""
+    """Drops sets of columns on demand, in a first cut of the rows into folds and in further ones."""
 
     settings: Settings
     runner: Runner
@@ -93,13 +95,15 @@ class Dropper:
         )
         rng = generator(settings.seed, "drops")
         # Each refit learns from no more rows than the model did. Time allows only one cut.
-        first, second = (
+        has_more = model.refit_length and not settings.refit.is_costly
+        first, *others = (
             cut_folds(rows, kind, _FOLDS, rng, model.n_classes, most_learned=len(training))
-            for _ in range(2)
+            for _ in range(_SHORT_CUTS if has_more else _CUTS)
         )
         if not first:
             return Skip("too_few_rows")
-        folds = first if kind == "time" else first + second
+        every = [first] if kind == "time" else [first, *others]
+        folds, ends = [fold for cut in every for fold in cut], np.cumsum([0, *map(len, every)])
         count = min(_TRACED_ROWS, max(50, _TRACED_CELLS // (len(model.columns) * model.n_outputs)))
         traced = random_rows(rows.take(first[0].scored), min(count, settings.extra_rows), rng)
         job = _FoldJob(
@@ -112,7 +116,7 @@ class Dropper:
             refit_metric(model.task, settings.metric.name),
             first[0].scored[traced],
         )
-        cuts = [[*range(len(first))], [*range(len(first), len(folds))]]
+        cuts = [[*range(start, end)] for start, end in pairwise(ends)]
         return cls(settings, runner, job, cuts)
 
     def start(self, sets: Sequence[Columns]) -> Skip | None:
