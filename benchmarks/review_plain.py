@@ -72,15 +72,16 @@ def refitted(model: Any, X: pd.DataFrame, y: pd.Series) -> Any:
     return type(model)(**params).fit(X[:MOST_REFIT_ROWS], y[:MOST_REFIT_ROWS])
 
 
+def coded(X: pd.DataFrame) -> pd.DataFrame:
+    return X.assign(**{name: X[name].cat.codes for name in X.select_dtypes("category")})
+
+
 def interventional(model: Any, background: pd.DataFrame) -> Callable[[pd.DataFrame], Any]:
     """shap's tree algorithm refuses categories in this mode, so those take its estimate."""
     labels = background.select_dtypes("category").dtypes
     if labels.empty:
         explainer = shap.TreeExplainer(model, background)
         return lambda X: explainer.shap_values(X, check_additivity=False)
-
-    def codes(X: pd.DataFrame) -> np.ndarray:
-        return X.assign(**{name: X[name].cat.codes for name in labels.index}).to_numpy(float)
 
     def predict(matrix: np.ndarray) -> np.ndarray:
         X = pd.DataFrame(matrix, columns=background.columns)
@@ -89,8 +90,8 @@ def interventional(model: Any, background: pd.DataFrame) -> Callable[[pd.DataFra
         return model.predict_proba(X, **one_thread)[:, 1]
 
     one_thread = {"thread_count" if "cat_features" in model.get_params() else "num_threads": 1}
-    explainer = shap.PermutationExplainer(predict, codes(background))
-    return lambda X: explainer(codes(X), silent=True).values
+    explainer = shap.PermutationExplainer(predict, coded(background).to_numpy(float))
+    return lambda X: explainer(coded(X).to_numpy(float), silent=True).values
 
 
 def review(folder: Path, rows: int, pair_rows: int, clock: Clock) -> None:
@@ -134,7 +135,8 @@ def review(folder: Path, rows: int, pair_rows: int, clock: Clock) -> None:
     folds = list(KFold(3, shuffle=True, random_state=0).split(every_X))
     clock.each(without, [(dropped, fold) for dropped in drops for fold in folds])
     in_parts(partial(by_path.shap_values, check_additivity=False), test_X[:rows], 50)
-    in_parts(by_path.shap_interaction_values, test_X[:pair_rows], ROWS_FOR_EACH_JOB)
+    for_pairs = test_X if "cat_features" in model.get_params() else coded(test_X)
+    in_parts(by_path.shap_interaction_values, for_pairs[:pair_rows], ROWS_FOR_EACH_JOB)
     clock.each(in_fold, list(RepeatedKFold(n_splits=5, n_repeats=3, random_state=0).split(X)))
     clock.each(with_copy, list(X.columns[:5]))
     clock.each(eliminated, list(KFold(2, shuffle=True, random_state=0).split(X)))
