@@ -84,12 +84,13 @@ def interventional(model: Any, background: pd.DataFrame) -> Callable[[pd.DataFra
         return lambda X: explainer.shap_values(X, check_additivity=False)
 
     def predict(matrix: np.ndarray) -> np.ndarray:
+        if hasattr(model, "booster_"):
+            return model.booster_.predict(matrix, raw_score=True, num_threads=1)
         X = pd.DataFrame(matrix, columns=background.columns)
         for name, kind in labels.items():
             X[name] = pd.Categorical.from_codes(X[name].astype(int), dtype=kind)
-        return model.predict_proba(X, **one_thread)[:, 1]
+        return model.predict(X, prediction_type="RawFormulaVal", thread_count=1)
 
-    one_thread = {"thread_count" if "cat_features" in model.get_params() else "num_threads": 1}
     explainer = shap.PermutationExplainer(predict, coded(background).to_numpy(float))
     return lambda X: explainer(coded(X).to_numpy(float), silent=True).values
 
