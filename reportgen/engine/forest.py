@@ -13,7 +13,7 @@ _BY_NODE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forest:
     """The raw output is `offset` plus one leaf's `value` from every tree.
 
