@@ -79,7 +79,10 @@ WITHOUT_TRAINING_ROWS = ("30-classes", "million")
 
 
 def save(name: str, data: Path, folder: Path) -> None:
-    """As model.joblib, test.parquet and train.parquet, or those of them that the case has."""
+    """As model.joblib, test.parquet and train.parquet, or those of them that the case has.
+
+    The command line takes model.txt in place of model.joblib, where there is one.
+    """
     model, rows = CASES[name](data)
     folder.mkdir(parents=True, exist_ok=True)
     if model is not None:
@@ -87,6 +90,8 @@ def save(name: str, data: Path, folder: Path) -> None:
         training, rows = train_test_split(rows, test_size=held_out, random_state=0)
         model.fit(training.drop(columns=TARGET), training[TARGET])
         joblib.dump(model, folder / "model.joblib")
+        if name == "million":  # an object's own predict would be called on every row
+            model.booster_.save_model(folder / "model.txt")
         if name not in WITHOUT_TRAINING_ROWS:
             training.to_parquet(folder / "train.parquet", index=False)
     rows.to_parquet(folder / "test.parquet", index=False)

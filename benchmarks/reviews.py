@@ -37,7 +37,8 @@ def run(package: Path, *arguments: str | Path) -> Timing:
 
 
 def build(package: Path, case: Path, output: Path) -> Timing:
-    files = {"--model": "model.joblib", "--data": "test.parquet", "--train": "train.parquet"}
+    model = "model.txt" if (case / "model.txt").exists() else "model.joblib"
+    files = {"--model": model, "--data": "test.parquet", "--train": "train.parquet"}
     given = [w for key, name in files.items() if (case / name).exists() for w in (key, case / name)]
     options = ["--target", TARGET, "--trust-pickle", "--no-cache", "--output", output]
     return run(package, "-m", "reportgen", "build", *given, *options)

@@ -15,12 +15,14 @@ from reportgen.measures.predictions import (
     predicted_from,
 )
 from reportgen.measures.score_intervals import interval_of
+from reportgen.models.base import FLOAT64_TOLERANCE
 from reportgen.record.privacy import Gate
 from reportgen.record.review import ClassScore, Score
 from reportgen.rows import Floats, Rows
 from reportgen.studies.review.subject import Subject
 from reportgen.terms import Task
 
+_MANY_ROWS = 100_000
 _BLOCK_ROWS = 50_000
 
 
@@ -34,7 +36,10 @@ class Performance:
 
 def measure_performance(subject: Subject, training: Rows | None, threads: int) -> Performance:
     model, held_out = subject.model, subject.held_out
-    if subject.classes:  # The engine's last bit may differ, and AUC counts every broken tie.
+    # The engine's last bit may differ, and AUC counts every broken tie. Votes tie all the time; a
+    # booster's float64 sums hardly ever, so on very many rows the library is not worth the wait.
+    is_fine = bool(model.rounds) and model.tolerance <= FLOAT64_TOLERANCE
+    if subject.classes and not (is_fine and len(held_out) > _MANY_ROWS):
         blocks = (held_out.frame.iloc[b] for b in even_slices(len(held_out), _BLOCK_ROWS))
         raw = np.concatenate(list(in_order(model.raw_predict, blocks, threads)))
     else:
