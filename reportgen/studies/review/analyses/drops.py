@@ -74,7 +74,7 @@ def usual_count(subject: Subject, settings: Settings) -> int:
 
 @dataclass
 class Dropper:
-    """Drops sets of columns on demand, in a first cut of the rows into folds and in further ones."""
+    """Drops sets of columns on demand, in one cut of the rows into folds, or several."""
 
     settings: Settings
     runner: Runner
