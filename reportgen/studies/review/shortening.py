@@ -13,6 +13,7 @@ _GROWN_TREE = 10  # a forest's tree costs about as much as so many of a booster'
 # A booster takes fewer and larger steps. Past this rate it starts to fit worse.
 _HIGHEST_RATE = 0.2
 _LEAST_ROUNDS = 50
+_LONGER = 1.4
 # The chance that a forest's trees add to a mean loss falls with trees times rows.
 _TREE_ROWS = 120_000
 _LEAST_TREES = 10
@@ -24,8 +25,16 @@ def refit_length(model: Model, rows: int, asked: int | Literal["all", "auto"]) -
     if not rows or asked == "all" or not model.has("refit") or (own := model.length) is None:
         return None
     trees = _enough(model, own, rows) if asked == "auto" else asked
-    if trees >= own.trees:
-        return None
+    return _of(own, trees) if trees < own.trees else None
+
+
+def longer(model: Model, length: Length) -> Length | None:
+    """The next to try, if that one did not reproduce the model. None once little is saved."""
+    own, trees = model.length, round(length.trees * _LONGER)
+    return _of(own, trees) if own and trees <= own.trees / 2 else None
+
+
+def _of(own: Length, trees: int) -> Length:
     if own.rate is None:
         return Length(trees - trees % 2)  # it is grown as two halves
     return Length(trees, float(f"{own.rate * own.trees / trees:.3g}"))

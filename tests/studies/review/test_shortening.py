@@ -101,3 +101,14 @@ def test_a_costly_models_slight_features_share_refits_and_keep_their_verdicts(mo
         alone, shared = evidence(cheap)[name], evidence(costly)[name]
         assert alone.verdict == shared.verdict == ("needed" if name in "ab" else "replaceable")
         assert (shared.refit or shared.together).high >= alone.refit.value
+
+
+def test_a_short_refit_that_misses_the_model_is_lengthened_until_it_does_not(nothing_is_cheap):
+    X, noise = normal([f"x{n}" for n in range(60)], rows=3000)
+    train, held_out = halves(X, X.iloc[:, :12].sum(axis=1) + 0.1 * noise)
+    model = fit(train, n_estimators=1500, learning_rate=0.005, colsample_bytree=0.02, num_leaves=4)
+    subject, config = subject_of(model, train, held_out)
+    settings = resolve(config, subject)
+    found = reproduce(subject, settings, Runner())
+    assert settings.refit.length.trees == 50 < found.summary.shortened.trees <= 750
+    assert found.summary.score == pytest.approx(model.score(*held_out), abs=0.02)

@@ -17,6 +17,7 @@ from reportgen.rows import Rows
 from reportgen.studies.review.checks import skill
 from reportgen.studies.review.refits import Job, may_decline, training_rows
 from reportgen.studies.review.settings import Settings
+from reportgen.studies.review.shortening import longer
 from reportgen.studies.review.skips import Skip
 from reportgen.studies.review.subject import Subject
 from reportgen.tasks.runner import Result, Runner
@@ -79,8 +80,11 @@ def reproduce(subject: Subject, settings: Settings, runner: Runner) -> Reproduce
     if length and settings.refit.length_adapts and not matches(found, reviewed):
         # The cause may lie elsewhere, as in other training rows. Then a full refit differs too.
         full = refitted(own)
-        if matches(full, reviewed) or not matches(full, found):
-            model, found = own, full
+        aim = reviewed if matches(full, reviewed) else full
+        while length and not matches(found, aim):
+            length = longer(own, length)
+            model = own.refitting_at(length) if length else own
+            found = refitted(model) if length else full
     if isinstance(found, Skip):
         return found
     summary = _summary(model, found, reviewed, len(training), settings)
