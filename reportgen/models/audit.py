@@ -89,8 +89,9 @@ def is_too_deep(forest: Forest) -> bool:
 
 
 def _as_float32(matrix: Floats, forest: Forest) -> Floats | None:
-    """Values that take the same branches in shap's kernel, which rounds to float32.
+    """Values that take the same branches in shap's kernel, whether or not it rounds to float32.
 
+    Releases before 0.55 round both values and thresholds.
     A value that rounding would carry across a threshold is moved one step back to its own side.
     None if even that cannot be done, as with timestamps.
     """
@@ -100,8 +101,10 @@ def _as_float32(matrix: Floats, forest: Forest) -> Floats | None:
             exact = np.unique(forest.threshold[forest.column == column])
             coarse, values = exact.astype(np.float32), rounded[:, column]
             interval = np.searchsorted(exact, matrix[:, column])
-            crossed = np.searchsorted(coarse, values) != interval
-            values[crossed] = np.nextafter(values[crossed], np.float32(np.inf))
-            if (np.searchsorted(coarse, values) != interval).any():
+            found = np.array([np.searchsorted(edges, values) for edges in (coarse, exact)])
+            for crossed, way in ((found < interval, np.inf), (found > interval, -np.inf)):
+                moved = crossed.any(axis=0)
+                values[moved] = np.nextafter(values[moved], np.float32(way))
+            if any((np.searchsorted(edges, values) != interval).any() for edges in (coarse, exact)):
                 return None
     return np.ascontiguousarray(rounded, dtype=np.float64)
