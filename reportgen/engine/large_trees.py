@@ -18,7 +18,8 @@ from reportgen.engine.plan import Plan
 from reportgen.engine.routing import left_bits
 from reportgen.engine.shuffles import SHUFFLES, ShuffledCells, cell
 
-_GROUP_ROWS = 64  # go through a tree together
+# Rows go through a tree in groups. A large one fetches each node once, but must fit in the cache.
+_GROUP_ROWS, _GROUP_LINES = (64, 4096), 2**15
 _WALKER = np.dtype([(field, np.uint32) for field in ("node", "row", "set", "lanes")])
 
 
@@ -42,15 +43,17 @@ def predict_large(
     changes: Floats,
 ) -> None:
     """Add the trees' output to `plain`, and what each shuffle changes in it to `changes`."""
-    sets = len(changes)
+    sets, outputs = len(changes), plain.shape[1]
+    group = int(np.clip(_GROUP_LINES // (len(table.set_of) + outputs * (sets + 1)), *_GROUP_ROWS))
+    group = min(group, rows.stop - rows.start + 1)
     # At worst, every walker has one lane. A full queue is still written one past its end.
-    queues = [np.empty(_GROUP_ROWS * sets * SHUFFLES + 1, _WALKER) for _ in range(3)]
+    queues = [np.empty(group * sets * SHUFFLES + 1, _WALKER) for _ in range(3)]
     scratch = _Scratch(
-        aligned_zeros(_GROUP_ROWS, len(table.set_of) | 1, LINE),
-        aligned_zeros(plain.shape[1], _GROUP_ROWS, sets + 1 | 1, LINE),
-        np.zeros((_GROUP_ROWS, sets + 1), np.int64),
-        np.zeros(_GROUP_ROWS, np.uint32),
-        np.zeros(_GROUP_ROWS, np.uint32),
+        aligned_zeros(group, len(table.set_of) | 1, LINE),
+        aligned_zeros(outputs, group, sets + 1 | 1, LINE),
+        np.zeros((group, sets + 1), np.int64),
+        np.zeros(group, np.uint32),
+        np.zeros(group, np.uint32),
         *queues,
     )
     _predict(plan, trees, table, rows.start, rows.stop, scratch, plain, changes)
@@ -67,9 +70,9 @@ def _predict(
     plain: Floats,
     changes: Floats,
 ) -> None:
-    sums, stamp = scratch.sums, 0
-    for first in range(start, stop, _GROUP_ROWS):
-        rows = _GROUP_ROWS if first + _GROUP_ROWS <= stop else stop - first
+    sums, stamp, group = scratch.sums, 0, len(scratch.leaves)
+    for first in range(start, stop, group):
+        rows = group if first + group <= stop else stop - first
         _fill_lines(table, first, rows, scratch.lines)
         for index in range(len(trees)):
             stamp += 256
