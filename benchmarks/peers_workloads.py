@@ -86,7 +86,7 @@ def workloads(folder: Path | None) -> Iterator[Workload]:
         "lightgbm-50",
         LGBMRegressor(**lgbm, num_leaves=63),
         partial(synthetic, features=50),
-        [*both_modes(2000), *pairs, *shuffles("r2")],
+        [*both_modes(2000, 100_000), *pairs, *shuffles("r2")],
     )
     yield Workload(
         "lightgbm-50-binary",
@@ -104,7 +104,7 @@ def workloads(folder: Path | None) -> Iterator[Workload]:
         "lightgbm-20-categories-gaps",
         LGBMRegressor(**lgbm),
         partial(synthetic, features=20, awkward=True),
-        both_modes(2000),
+        both_modes(2000, 100_000),
     )
     yield Workload(
         "lightgbm-20-multiclass",
@@ -130,7 +130,7 @@ def workloads(folder: Path | None) -> Iterator[Workload]:
             ("adult-xgboost", XGBClassifier(**xgb, enable_categorical=True), _adult),
         ):
             draw = partial(resampled, read=partial(read, folder))
-            yield Workload(name, model, draw, both_modes(10_000))
+            yield Workload(name, model, draw, both_modes(10_000, 100_000))
 
 
 def _housing(folder: Path) -> tuple[pd.DataFrame, pd.Series]:

@@ -36,7 +36,7 @@ _FEW_ROWS = 16  # so few leave whole subtrees out of reach
 
 
 class _Scratch(NamedTuple):
-    beta: Floats  # B(a, b) at [a + 2, b + 2]; 0 where an argument is negative
+    beta: Floats
     counts: NDArray[np.uint32]  # (kind, lane): background rows
     answers: Floats  # (line, kind, lane)
     sums: Floats  # (line, row, lane)
@@ -53,7 +53,8 @@ def cells_per_row(width: int, with_pairs: bool) -> int:
     return LINE * (int(_first_lines(width)[-1]) if with_pairs else -(-width // LINE))
 
 
-def _beta(width: int) -> Floats:
+def beta_table(width: int) -> Floats:
+    """B(a, b) at [a + 2, b + 2]; 0 where an argument is negative."""
     a, b = np.ogrid[: width + 1, : width + 1]
     return np.pad(np.cumprod(np.where(b == 0, 1, b) / (a + b + 1), axis=1), (2, 0))
 
@@ -71,7 +72,7 @@ def add_interventional(
     width, places = (int(trees[field].max(initial=1)) for field in ("width", "places"))
     shape = (cells_per_row(width, pairs is not None) // LINE, columns.shape[1], LINE)
     scratch = _Scratch(
-        _beta(width),
+        beta_table(width),
         np.zeros((background[1], LINE), np.uint32),
         aligned_zeros(*shape),
         aligned_zeros(*shape),

@@ -24,15 +24,15 @@ _DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 
 
 class Lanes(types.Type):
-    def __init__(self, count: int) -> None:
-        self.count = count
-        super().__init__(name=f"Lanes{count}")
+    def __init__(self, count: int, element: Any = _DOUBLE) -> None:
+        self.count, self.element = count, element
+        super().__init__(name=f"Lanes({count}, {element})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(_DOUBLE, lanes.count))
+        super().__init__(manager, lanes, ir.VectorType(lanes.element, lanes.count))
 
 
 def _operation(result: types.Type) -> Callable[[Callable[..., Any]], Any]:
@@ -202,6 +202,45 @@ def add_lines(builder: Any, sums: Any, table: Any, indices: Any) -> None:
         index = builder.zext(builder.load(_after(builder, indices, line)), _INT64)
         entry = _load(builder, builder.gep(table, [builder.mul(index, _INT64(LINE))]), LINE)
         _add(builder, _after(builder, sums, line * LINE), entry)
+
+
+_KEYS = Lanes(WORD, ir.IntType(16))
+
+
+@_operation(_KEYS)
+def empty_keys(builder: Any) -> Any:
+    return ir.Constant(ir.VectorType(_KEYS.element, WORD), None)
+
+
+@_operation(_KEYS)
+def shift_in(builder: Any, keys: Any, bits: Any) -> Any:
+    """Give each key a new lowest bit."""
+    flags = builder.sext(_to_flags(builder, bits, WORD), keys.type)
+    return builder.sub(builder.add(keys, keys), flags)
+
+
+@_operation(types.none)
+def store_keys(builder: Any, first: Any, keys: Any, scale: Any) -> None:
+    """As uint32, times `scale`."""
+    scales = _spread(builder, builder.trunc(scale, _INT32), WORD)
+    _store(builder, first, builder.mul(builder.zext(keys, scales.type), scales))
+
+
+@_operation(types.none)
+def add_pairs(builder: Any, one: Any, other: Any, table: Any, places: Any) -> None:
+    """At each of 16 uint32 places, `table` has a float for `one` and then a float for `other`."""
+
+    def picked(left: Any, right: Any, *lanes: int) -> Any:
+        return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_INT32, 4), lanes))
+
+    def pair(row: int) -> Any:
+        place = builder.zext(builder.load(_after(builder, places, row)), _INT64)
+        return _load(builder, builder.gep(table, [place]), 2)
+
+    for row in range(0, 2 * LINE, 4):
+        even, odd = (picked(pair(first), pair(first + 2), 0, 1, 2, 3) for first in (row, row + 1))
+        _add(builder, _after(builder, one, row), picked(even, odd, 0, 4, 2, 6))
+        _add(builder, _after(builder, other, row), picked(even, odd, 1, 5, 3, 7))
 
 
 @_operation(types.none)

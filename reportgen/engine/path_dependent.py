@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import Floats, aligned_zeros
 from reportgen.engine.jit import kernel, step
 from reportgen.engine.lanes import WORD, add_to, choose_word, load_word, prefetch_word, store
-from reportgen.engine.plan import Plan, pair_cell
+from reportgen.engine.plan import Plan, cover_ratio, pair_cell
 from reportgen.engine.routing import left_bits
 
 # An edge at one quadrature point. A row is kept if it meets every condition on the edge's feature
@@ -153,9 +153,7 @@ def _prepare(
         value = plan.value[node, component] if is_leaf else 1.0
         edge = edges[node - root]
         if node != root:
-            parent = plan.paths[node].parent
-            total = plan.cover[plan.nodes[parent].left] + plan.cover[plan.nodes[parent].right]
-            ratio = plan.cover[node] / total if total > 0 else 0.5
+            parent, ratio = plan.paths[node].parent, cover_ratio(plan, node)
             previous = plan.paths[parent].previous - root
             before = edges[previous].p
             p = edge.p = before * ratio

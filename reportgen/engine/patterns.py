@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from reportgen.engine.blocks import Floats
 from reportgen.engine.jit import step
-from reportgen.engine.lanes import WORD, assign_flag, count_bits, load_word, lowest_bit
+from reportgen.engine.lanes import WORD, assign_flag, count_bits, lowest_bit
 from reportgen.engine.plan import Plan
-from reportgen.engine.routing import left_bits
+from reportgen.engine.routing import divide
 
 _GOLDEN_RATIO = 0x9E3779B1  # multiplicative hashing
 
@@ -58,12 +58,7 @@ def follow(plan: Plan, node: int, side: Side) -> None:
     if node < 0 or plan.nodes[node].left < 0:
         return
     split, above, below = plan.nodes[node], paths[paths[node].previous].place, (place | 1) + 1
-    column = split.column
-    for word in range(words):
-        values = load_word(side.columns, (column, word * WORD))
-        left = left_bits(split, plan.sets, values)
-        present = meets[above, word]
-        meets[below, word], meets[below + 1, word] = present & left, present & ~left
+    divide(split, plan.sets, side.columns, 0, words, meets, (above, below, below + 1))
 
 
 @step

@@ -68,6 +68,14 @@ def pair_cell(one: int, other: int) -> int:
     return (high * (high + 1) >> 1) + one + other - high
 
 
+@step
+def cover_ratio(plan: Plan, edge: int) -> float:
+    """The edge's part of its split's cover. Two edges without any get half each."""
+    split = plan.nodes[plan.paths[edge].parent]
+    total = plan.cover[split.left] + plan.cover[split.right]
+    return plan.cover[edge] / total if total > 0 else 0.5
+
+
 @kernel
 def _survey(
     nodes: NDArray[Any],

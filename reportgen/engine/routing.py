@@ -7,7 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from reportgen.engine.forest import ZERO_BAND, Forest
 from reportgen.engine.jit import kernel, step
-from reportgen.engine.lanes import LINE, are_nan, at_most, in_word, load_line, not_above
+from reportgen.engine.lanes import (
+    LINE,
+    WORD,
+    are_nan,
+    at_most,
+    in_word,
+    load_line,
+    load_word,
+    not_above,
+)
 
 # What a walk needs of a node, in half a cache line.
 NODE = np.dtype(
@@ -53,6 +62,24 @@ def left_bits(node: Any, sets: NDArray[np.uint32], lanes: Any) -> int:
         missing |= at_most(lanes, ZERO_BAND) & at_most(lanes * -1.0, ZERO_BAND)
         left &= ~missing
     return left | (missing & node.missing_left)
+
+
+@step
+def divide(
+    node: Any,
+    sets: NDArray[np.uint32],
+    columns: NDArray[np.float64],
+    first: int,
+    words: int,
+    bits: NDArray[np.uint32],
+    lines: tuple[int, int, int],
+) -> None:
+    """Part rows from `first` on. The `lines` of `bits` are for them all, left and right."""
+    column, (whole, to_left, to_right) = node.column, lines
+    for word in range(words):
+        left = left_bits(node, sets, load_word(columns, (column, first + word * WORD)))
+        present = bits[whole, word]
+        bits[to_left, word], bits[to_right, word] = present & left, present & ~left
 
 
 @kernel

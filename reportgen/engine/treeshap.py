@@ -2,18 +2,17 @@
 
 A kernel adds to `out`, which is (outputs, cells, padded rows). A cell is a feature or, given
 `pairs`, the `pair_cell` of two features' entries in it. A row's values depend neither on the rows
-around it nor on the number of threads. From `alike.LEAST_ROWS` rows they may round differently.
+around it nor on the number of threads. From `tables.LEAST_ROWS`, the last bits may differ.
 """
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.engine.alike import add_by_kind, have_few_kinds
 from reportgen.engine.blocks import Floats, aligned_zeros, by_column, even_slices, in_order
 from reportgen.engine.forest import Forest
 from reportgen.engine.interventional import add_interventional, cells_per_row
@@ -21,6 +20,7 @@ from reportgen.engine.jit import kernel
 from reportgen.engine.lanes import WORD
 from reportgen.engine.path_dependent import add_path_dependent
 from reportgen.engine.plan import pair_cell, plan_forest
+from reportgen.engine.tables import add_from_tables, suit_tables
 
 # The (rows, forest columns) matrix of some rows. Asking block by block bounds the memory.
 ReadRows = Callable[[slice], Floats]
@@ -29,7 +29,6 @@ ReadRows = Callable[[slice], Floats]
 _LEAST_ROWS, _BLOCK_ROWS, _PATTERN_ROWS = 512, 4096, 32768
 _CACHED_CELLS, _MOST_CELLS = 2**20, 2**24
 _ROWS_PER_BACKGROUND_ROW = 12  # a larger background has more patterns for a block to share
-_ALIKE_CELLS = 2**21
 _TREE_PARTS = 8
 _MANY_NODES = 300_000
 
@@ -51,28 +50,24 @@ class TreeShap:
     ) -> None:
         self._forest, self._n_features, self._threads = forest, n_features, threads
         self._plan, self._trees = plan_forest(forest, groups)
-        self._add: Callable[..., Floats] = add_path_dependent
-        self._background_rows = 0
-        if background is not None:
-            self._background_rows = len(background)
-            laid_out = (by_column(background), len(background))
-            self._add = partial(add_interventional, background=laid_out)
+        self._background = None if background is None else (by_column(background), len(background))
+        self._background_rows = 0 if background is None else len(background)
 
     def values(
         self, read: ReadRows, rows: int, trees: slice | NDArray[np.bool_] = slice(None)
     ) -> tuple[Floats, Floats]:
         """The trees' values (rows, features, outputs) and base values, without the offset."""
         chosen, cells = self._trees[trees], self._forest.n_outputs * self._n_features
-        most = _ALIKE_CELLS // (self._forest.n_columns + cells)
-        by_kind = have_few_kinds(self._plan, chosen, min(rows, most))
+        most = max(_MOST_CELLS // (self._forest.n_columns + cells), 1)
+        tabled = suit_tables(self._plan, chosen, max(min(rows, most), self._background_rows))
         tasks: list[tuple[slice, NDArray[Any], bool]] = []
-        if by_kind.any():
-            tasks += product(even_slices(rows, most, self._threads), [chosen[by_kind]], [True])
-        if not by_kind.all() or not tasks:
-            parts, threads = self._parts(chosen[~by_kind])
+        if tabled.any():
+            tasks += product(even_slices(rows, most, self._threads), [chosen[tabled]], [True])
+        if not tabled.all() or not tasks:
+            parts, threads = self._parts(chosen[~tabled])
             tasks += product(self._blocks(rows, None, threads), parts, [False])
         results = in_order(
-            lambda task: self._run(read(task[0]), task[1], by_kind=task[2]), tasks, self._threads
+            lambda task: self._run(read(task[0]), task[1], tabled=task[2]), tasks, self._threads
         )
 
         values = aligned_zeros(self._forest.n_outputs, self._n_features, rows)
@@ -151,13 +146,16 @@ class TreeShap:
         trees: NDArray[Any],
         pairs: NDArray[np.int32] | None = None,
         *,
-        by_kind: bool = False,
+        tabled: bool = False,
     ) -> tuple[Floats, Floats]:
         columns, rows = by_column(encoded), len(encoded)
         out = aligned_zeros(self._forest.n_outputs, self._cells(pairs), columns.shape[1])
-        if by_kind:
-            return out, add_by_kind(self._add, self._plan, trees, columns, rows, out)
-        return out, self._add(self._plan, trees, columns, rows, pairs, out)
+        plan, background = self._plan, self._background
+        if tabled:
+            return out, add_from_tables(plan, trees, columns, rows, out, background)
+        if background:
+            return out, add_interventional(plan, trees, columns, rows, pairs, out, background)
+        return out, add_path_dependent(plan, trees, columns, rows, pairs, out)
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from reportgen.engine.alike import have_few_kinds
 from reportgen.engine.predictions import Predictor
+from reportgen.engine.tables import LEAST_ROWS, suit_tables
 from reportgen.engine.treeshap import TreeShap
 from reportgen.terms import MODES
 from tests import oracle
@@ -105,10 +105,11 @@ def test_a_tree_of_more_than_32767_nodes_equals_brute_force(mode):
     assert_exact(engine.values(rows.__getitem__, 2)[0], oracle.shapley(game, 2)[0])
 
 
-def test_every_row_of_a_large_background_counts():
+@pytest.mark.parametrize("background_rows", [5000, LEAST_ROWS + 5])
+def test_every_row_of_a_large_background_counts(background_rows):
     rng = np.random.default_rng(0)
     forest = random_forest(rng, 4, [12] * 11, outputs=2)
-    rows, background = random_rows(rng, 3, 4), random_rows(rng, 5000, 4)
+    rows, background = random_rows(rng, 3, 4), random_rows(rng, background_rows, 4)
     game = oracle.interventional_game(
         lambda mixed: Predictor(forest, mixed).sums(), rows, background
     )
@@ -136,21 +137,48 @@ def test_a_rows_values_depend_on_neither_threads_nor_other_rows(background_rows)
             assert_array_equal(part, expected[:count])
 
 
-@pytest.mark.parametrize("outputs", [1, 3])
+def tabled(engine, rows):
+    return suit_tables(engine._plan, engine._trees, rows).tolist()
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("seed", range(24))
+def test_values_from_tables_equal_brute_force(mode, seed):
+    forest, groups, features = random_case(seed)
+    rng = np.random.default_rng(seed)
+    rows, background = (random_rows(rng, size, forest.n_columns) for size in (LEAST_ROWS + seed, 9))
+    checked = [*range(6), *range(-6, 0)]
+    engine, game = engine_and_game(forest, groups, features, mode, rows[checked], background)
+    assert tabled(engine, len(rows)) == [False, True, True, True, True]
+    values, base = engine.values(rows.__getitem__, len(rows))
+    expected, expected_base = oracle.shapley(game, features)
+    assert_exact(values[checked], expected)
+    assert_exact(base + forest.offset, expected_base)
+
+
 @pytest.mark.parametrize("background_rows", [0, 40])
-def test_rows_of_one_kind_share_the_values_that_each_has_alone(background_rows, outputs):
+def test_deep_trees_give_the_same_values_from_tables_on_any_threads(background_rows):
     rng = np.random.default_rng(2)
-    forest = random_forest(rng, 3, [25, 4, 70, 40], outputs=outputs)
-    rows, groups = random_rows(rng, 33_000, 3), np.array([0, 1, 0])
-    background = random_rows(rng, background_rows, 3) if background_rows else None
-    one, two = (TreeShap(forest, groups, 2, background, threads) for threads in (1, 2))
-    assert have_few_kinds(one._plan, one._trees, len(rows)).tolist() == [True, False, True, True]
-    values, base = one.values(rows.__getitem__, len(rows))
-    alone, alone_base = one.values(rows.__getitem__, 3000)
-    assert_exact(values[:3000], alone)
+    forest = random_forest(rng, 60, [25, 60, 100, 4000], outputs=2)
+    rows = random_rows(rng, 17_000, 60)
+    background = random_rows(rng, background_rows, 60) if background_rows else None
+    one, three = (TreeShap(forest, np.arange(60), 60, background, threads) for threads in (1, 3))
+    assert tabled(one, len(rows)) == [True, True, True, False]
+    assert tabled(one, LEAST_ROWS) == [True, True, False, False]
+    values, base = one.values(rows.__getitem__, len(rows), slice(3))
+    alone, alone_base = one.values(rows[-300:].__getitem__, 300, slice(3))
+    assert_exact(values[-300:], alone)
     assert_exact(base, alone_base)
-    assert_exact(values.sum(axis=1) + base, Predictor(forest, rows).sums())
-    assert_array_equal(two.values(rows.__getitem__, len(rows))[0], values)
+    assert_exact(values.sum(axis=1) + base, Predictor(forest, rows).sums(slice(3)))
+    assert_array_equal(three.values(rows.__getitem__, len(rows), slice(3))[0], values)
+
+
+def test_tables_give_exactly_nothing_to_a_column_that_never_varies():
+    rng = np.random.default_rng(4)
+    forest, rows = random_forest(rng, 5, [40] * 5), random_rows(rng, LEAST_ROWS, 5)
+    rows[:, 1] = 0.25
+    values, _ = TreeShap(forest, np.arange(5), 5, rows[:77]).values(rows.__getitem__, len(rows))
+    assert values.any(axis=(0, 2)).tolist() == [True, False, True, True, True]
 
 
 def test_interactions_take_known_values_and_a_forest_can_be_cut_short():
