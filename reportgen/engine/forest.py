@@ -1,6 +1,10 @@
 """A tree ensemble as flat arrays, whichever library trained it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +15,8 @@ _BY_NODE = (
     *("left", "right", "column", "threshold"),
     *("missing_left", "zero_missing", "cover", "value"),
 )
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +72,16 @@ class Forest:
             **{name: getattr(self, name)[:trees] for name in ("tree_output", "tree_round")},
             **{name: getattr(self, name)[:end] for name in _BY_NODE},
         )
+
+
+def once_per_forest(derive: Callable[[Forest], Derived]) -> Callable[[Forest], Derived]:
+    """Keep the result for as long as the forest. Laying out a large one takes seconds."""
+    kept = WeakKeyDictionary[Forest, Derived]()
+
+    @wraps(derive)
+    def derived(forest: Forest) -> Derived:
+        if forest not in kept:
+            kept[forest] = derive(forest)
+        return kept[forest]
+
+    return derived

@@ -51,7 +51,7 @@ def plan_forest(forest: Forest, groups: NDArray[np.int32]) -> tuple[Plan, NDArra
         raise ValueError(f"{len(groups)} groups were given for {forest.n_columns} columns")
     nodes, sets = pack_nodes(forest)
     tour = np.empty(len(nodes) + np.count_nonzero(forest.left >= 0), np.int32)
-    value, cover = (np.array(a, np.float64, order="C") for a in (forest.value, forest.cover))
+    value, cover = (np.ascontiguousarray(a, np.float64) for a in (forest.value, forest.cover))
     plan = Plan(nodes, sets, np.zeros(len(nodes), PATH), tour, value, cover)
     trees = np.zeros(forest.n_trees, TREE)
     trees["root"], trees["output"] = forest.tree_start[:-1], forest.tree_output

@@ -2,21 +2,18 @@
 
 from collections.abc import Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.engine.blocks import Floats, even_slices, in_order
-from reportgen.engine.forest import Forest
+from reportgen.engine.forest import Forest, once_per_forest
 from reportgen.engine.large_trees import predict_large
 from reportgen.engine.plan import Plan, plan_forest
 from reportgen.engine.shuffles import ShuffledCells
 from reportgen.engine.small_trees import MAX_LEAVES, predict_small
 
 _BLOCK_ROWS = 8192
-# A review predicts a dozen times, and planning a large forest takes as long as predicting with it.
-_PLANS: WeakKeyDictionary[Forest, tuple[Plan, NDArray[Any]]] = WeakKeyDictionary()
 
 
 class Predictor:
@@ -24,10 +21,7 @@ class Predictor:
 
     def __init__(self, forest: Forest, matrix: Floats, threads: int = 1) -> None:
         self._forest, self._threads, self._rows = forest, threads, len(matrix)
-        if forest not in _PLANS:
-            plan, trees = plan_forest(forest, np.zeros(forest.n_columns, np.int32))
-            _PLANS[forest] = plan._replace(value=_summable(forest)), trees
-        self._plan, self._trees = _PLANS[forest]
+        self._plan, self._trees = _planned(forest)
         is_small = np.diff(forest.tree_start).max(initial=0) < 2 * MAX_LEAVES
         self._kernel = predict_small if is_small else predict_large
         order: Any = "F" if matrix.flags.f_contiguous else "C"
@@ -65,6 +59,12 @@ class Predictor:
         for _ in in_order(work, even_slices(self._rows, _BLOCK_ROWS, self._threads), self._threads):
             pass
         return plain, shuffled
+
+
+@once_per_forest
+def _planned(forest: Forest) -> tuple[Plan, NDArray[Any]]:
+    plan, trees = plan_forest(forest, np.zeros(forest.n_columns, np.int32))
+    return plan._replace(value=_summable(forest)), trees
 
 
 def _summable(forest: Forest) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reportgen.engine.forest import ZERO_BAND, Forest
+from reportgen.engine.forest import ZERO_BAND, Forest, once_per_forest
 from reportgen.engine.jit import kernel, step
 from reportgen.engine.lanes import (
     LINE,
@@ -34,6 +34,7 @@ NODE = np.dtype(
 )
 
 
+@once_per_forest
 def pack_nodes(forest: Forest) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     """The forest's nodes and category sets, as `left_bits` takes them."""
     nodes = np.empty(len(forest.left), NODE)

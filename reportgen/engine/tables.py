@@ -34,7 +34,7 @@ from reportgen.engine.plan import Plan, cover_ratio
 
 LEAST_ROWS = 8192
 _USUAL_BITS = 9  # longer keys mean fewer pieces, but tables that miss the cache
-_ROWS_PER_KEY = 4  # with fewer, filling a table takes longer than it saves
+_ROWS_PER_KEY = 2  # with fewer, filling a table takes longer than it saves
 _MOST_KEYS = 2**23  # times leaves, which bounds one tree's tables to a few hundred megabytes
 # The tables of a batch of trees stay in the cache, while chunks of rows pass through them.
 _BATCH_CELLS, _CHUNK_ROWS = 2**19, 2048
@@ -60,12 +60,16 @@ class _Scratch(NamedTuple):
     answers: Floats  # (set of slots, lane)
 
 
-def suit_tables(plan: Plan, trees: NDArray[Any], rows: int) -> NDArray[np.bool_]:
-    """Whether each tree's tables pay, for so many explained rows or background rows."""
+def suit_tables(
+    plan: Plan, trees: NDArray[Any], rows: int, background_rows: int = 0
+) -> NDArray[np.bool_]:
+    """Whether each tree's tables pay."""
+    fewer, more = sorted((rows, background_rows))
     width, leaves = trees["width"], (trees["stop"] - trees["start"]) // 3 + 1
     keys = 2.0 ** np.clip(width, _USUAL_BITS, MOST_BITS)
     fits = (width > 0) & (width < MOST_BITS) & (keys * leaves * plan.value.shape[1] <= _MOST_KEYS)
-    return fits & (rows >= np.maximum(keys * _ROWS_PER_KEY, LEAST_ROWS))
+    # With many rows on both sides, tables also save pairing their patterns.
+    return fits & (more >= LEAST_ROWS) & (more + 3 * fewer >= keys * _ROWS_PER_KEY)
 
 
 def add_from_tables(

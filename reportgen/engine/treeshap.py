@@ -59,10 +59,13 @@ class TreeShap:
         """The trees' values (rows, features, outputs) and base values, without the offset."""
         chosen, cells = self._trees[trees], self._forest.n_outputs * self._n_features
         most = max(_MOST_CELLS // (self._forest.n_columns + cells), 1)
-        tabled = suit_tables(self._plan, chosen, max(min(rows, most), self._background_rows))
+        tabled = suit_tables(self._plan, chosen, min(rows, most), self._background_rows)
         tasks: list[tuple[slice, NDArray[Any], bool]] = []
         if tabled.any():
-            tasks += product(even_slices(rows, most, self._threads), [chosen[tabled]], [True])
+            parts, threads = self._parts(chosen[tabled])
+            if rows > _PATTERN_ROWS:  # each part would read all rows again
+                parts, threads = [chosen[tabled]], self._threads
+            tasks += product(even_slices(rows, most, threads), filter(len, parts), [True])
         if not tabled.all() or not tasks:
             parts, threads = self._parts(chosen[~tabled])
             tasks += product(self._blocks(rows, None, threads), parts, [False])

@@ -160,11 +160,11 @@ def test_values_from_tables_equal_brute_force(mode, seed):
 def test_deep_trees_give_the_same_values_from_tables_on_any_threads(background_rows):
     rng = np.random.default_rng(2)
     forest = random_forest(rng, 60, [25, 60, 100, 4000], outputs=2)
-    rows = random_rows(rng, 17_000, 60)
+    rows = random_rows(rng, 9000, 60)
     background = random_rows(rng, background_rows, 60) if background_rows else None
     one, three = (TreeShap(forest, np.arange(60), 60, background, threads) for threads in (1, 3))
     assert tabled(one, len(rows)) == [True, True, True, False]
-    assert tabled(one, LEAST_ROWS) == [True, True, False, False]
+    assert not any(tabled(one, LEAST_ROWS - 1))
     values, base = one.values(rows.__getitem__, len(rows), slice(3))
     alone, alone_base = one.values(rows[-300:].__getitem__, 300, slice(3))
     assert_exact(values[-300:], alone)
