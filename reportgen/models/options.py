@@ -47,6 +47,14 @@ def offering(candidates: int, columns: int) -> float:
     return min((max(candidates, 1) + 0.25) / columns, 1.0)
 
 
+def same_fraction(
+    params: Mapping[str, Any], names: Sequence[str], offered: Callable[[float], float], columns: int
+) -> dict[str, float]:
+    """The first of these fractions that is in effect, set to offer as many of other `columns`."""
+    in_effect = [name for name in names if params.get(name, 1) < 1]
+    return {name: offering(int(offered(params[name])), columns) for name in in_effect[:1]}
+
+
 Read = Callable[[Any, Supplement], Model]  # for the models inside another
 
 

@@ -15,7 +15,7 @@ from reportgen.errors import ConfigError, import_library
 from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of
 from reportgen.models.lightgbm import private
-from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count, offering
+from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count, same_fraction
 from reportgen.models.plumbing import check_known
 from reportgen.rows import Rows
 from reportgen.terms import Task
@@ -193,11 +193,8 @@ def for_refit(
 
 
 def same_candidates(params: Mapping[str, Any], before: int, after: int) -> dict[str, float]:
-    """The first fraction of columns in effect, for a change in their number."""
-    for name in ("feature_fraction", "feature_fraction_bynode"):
-        if params.get(name, 1) < 1 and before != after:
-            return {name: offering(int(params[name] * before + 0.5), after)}
-    return {}
+    names = ("feature_fraction", "feature_fraction_bynode") if before != after else ()
+    return same_fraction(params, names, lambda part: part * before + 0.5, after)
 
 
 def train(

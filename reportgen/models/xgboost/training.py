@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.errors import import_extra
 from reportgen.models.base import Column
 from reportgen.models.columns import following, matrix_of, rounded_to_float32
-from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count, offering
+from reportgen.models.options import MAX_ROUNDS, PATIENCE, class_count, same_fraction
 from reportgen.models.plumbing import check_known, quiet
 from reportgen.models.xgboost.document import ModelJson
 from reportgen.rows import Floats, Rows
@@ -160,11 +160,10 @@ def for_refit(
 
 
 def same_candidates(params: Mapping[str, Any], before: int, after: int) -> dict[str, float]:
-    """The first fraction of columns in effect, for a change in their number."""
-    for name in ("colsample_bytree", "colsample_bylevel", "colsample_bynode"):
-        if params.get(name, 1) < 1 and before != after:
-            return {name: offering(int(np.float32(params[name]) * np.float32(before)), after)}
-    return {}
+    names = ("colsample_bytree", "colsample_bylevel", "colsample_bynode") if before != after else ()
+    return same_fraction(
+        params, names, lambda part: float(np.float32(part) * np.float32(before)), after
+    )
 
 
 def encoded(frame: Any, columns: Sequence[Column], missing: float | None) -> Floats:
