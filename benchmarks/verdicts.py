@@ -8,8 +8,8 @@ config cannot state are in this file. Every verdict comes from the review's own 
 
 A real feature's true loss is taken as its mean refit loss over the data sets. Upper limits are
 held against it only if the feature was dropped alone in nine of ten, since a mean over the data
-sets where it showed is too high. Where a review may shorten its refits, and everywhere with
---plain-refits, the mean is instead that of models fitted from scratch with all their trees.
+sets where it showed is too high. Where a review may shorten or round its refits, and everywhere
+with --plain-refits, the mean is instead that of models fitted from scratch like the first.
 """
 
 import time
@@ -38,6 +38,7 @@ from reportgen.studies.experiment.plan import plan_experiment
 from reportgen.studies.experiment.settings import TrialSettings, experiment_of
 from reportgen.studies.experiment.verdicts import judge, review_of
 from reportgen.studies.review.settings import Settings, resolve
+from reportgen.studies.review.shortening import refit_levels
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.subject.building import subject_from_objects
 from reportgen.terms import Library, Task
@@ -56,7 +57,7 @@ TRUTH_ROWS = 20  # enough to tell the real features from the nulls
 HEADINGS = [
     *("Design", "A null is `needed`", "Worth two margins, yet `replaceable`"),
     *("Upper limit below the true loss", "Real features `needed`"),
-    *("Refits", "Shortened", "CPU seconds"),
+    *("Refits", "Shortened", "Rounded", "CPU seconds"),
 ]
 
 
@@ -138,6 +139,24 @@ def in_time(frame: pd.DataFrame, rng: Rng) -> Planted:
     return frame, signal(frame) + 0.7 * noise + 0.7 * rng.normal(size=len(frame))
 
 
+def widened(
+    plant: Callable[[pd.DataFrame, Rng], Planted], frame: pd.DataFrame, rng: Rng
+) -> Planted:
+    """With enough columns of numbers that a costly model's refits may round them."""
+    return plant(frame.assign(**{f"noise{n}": rng.normal(size=len(frame)) for n in range(15)}), rng)
+
+
+def skewed(frame: pd.DataFrame, rng: Rng) -> Planted:
+    return frame, np.exp(0.6 * signal(frame) + 0.4 * rng.normal(size=len(frame)))
+
+
+def narrow_band(frame: pd.DataFrame, rng: Rng) -> Planted:
+    """`households` acts only in a band that is narrower than rounding can resolve."""
+    in_band = frame.households.rank(pct=True).between(0.495, 0.505).to_numpy()
+    rest = signal(frame.assign(households=rng.permutation(frame.households.to_numpy())))
+    return frame, rest + 3 * in_band + 0.8 * rng.normal(size=len(frame))
+
+
 BOOSTED = {"n_estimators": 50, "num_leaves": 8, "learning_rate": 0.15}
 FOREST = {"n_estimators": 25, "max_features": 3, "min_samples_leaf": 5}
 
@@ -176,6 +195,12 @@ CODED = {
     "time": Coded(in_time, {"stability": {"split": "time", "column": "day"}}),
     "weights": Coded(weighted, {"data": {"weight": "weight"}}),
     "classes": Coded(classes, task="multiclass", params=BOOSTED | {"n_estimators": 25}),
+    **{
+        f"rounded-{plant.__name__}".replace("_", "-"): Coded(
+            partial(widened, plant), training=7000, held_out=3000
+        )
+        for plant in (plain, skewed, narrow_band)
+    },
     # A config would split the file first, and leave the forest 1,200 different rows.
     "forest-large": Coded(
         plain, library="random_forest", params=FOREST, training=3000, held_out=50_000, data_sets=30
@@ -196,11 +221,12 @@ def outcomes(design: Design, seed: int, plain_refits: bool, costly: bool) -> pd.
     # The rows that refits explain only serve to name stand-ins.
     settings = replace(drawn.settings, extra_rows=0)
     if costly:
-        settings = replace(settings, refit=replace(settings.refit, is_costly=True))
+        levels = refit_levels(drawn.subject.model, drawn.subject.known, settings.refit.rows)
+        settings = replace(settings, refit=replace(settings.refit, is_costly=True, levels=levels))
     found = judge(drawn.subject, settings, range(len(drawn.subject.features)))
     table = pd.DataFrame(item.model_dump() for item in found.features)
     table = table.astype(dict.fromkeys(["loss", "low", "high"], float))
-    is_plain = plain_refits or settings.refit.length is not None
+    is_plain = plain_refits or settings.refit.length or settings.refit.levels
     return table.assign(
         full_loss=table.feature.map(plain_losses(drawn)) if is_plain else table.loss,
         design=design.name,
@@ -209,6 +235,7 @@ def outcomes(design: Design, seed: int, plain_refits: bool, costly: bool) -> pd.
         margin=found.margin,
         refits=found.refits,
         shortened=found.shortened,
+        rounded=found.rounded,
         seconds=time.process_time() - start,
     )
 
@@ -249,6 +276,7 @@ def row(name: str, table: pd.DataFrame) -> list[str]:
         powers if table.design.nunique() == 1 else "",
         f"{data_sets.refits.mean():.0f}",
         f"{data_sets.shortened.mean():.0%}",
+        f"{data_sets.rounded.mean():.0%}",
         f"{data_sets.seconds.mean():.1f}",
     ]
 

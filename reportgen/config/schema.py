@@ -202,6 +202,8 @@ class RefitConfig(TomlTable):
     """At most so many training rows are used in a refit."""
     trees: Annotated[int, Field(ge=2)] | Literal["all"] | Auto = "auto"
     """Trees or rounds in a refit. `auto` takes fewer than the model, if that reproduces it."""
+    levels: Annotated[int, Field(ge=2, le=100_000)] | Literal["all"] | Auto = "auto"
+    """Refits see a column of numbers rounded to so many values. `auto` is 64 where that pays."""
 
 
 class GroupsConfig(TomlTable):

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.blocks import even_slices, in_order
 from reportgen.errors import BuildError
 from reportgen.measures.enumeration import enumeration_error
+from reportgen.measures.predictions import library_raw
 from reportgen.measures.shap import Explanation, explain
 from reportgen.models.audit import walks_per_pair
 from reportgen.models.base import Model
@@ -28,12 +28,6 @@ class _Audit(NamedTuple):
     by: Literal["shap", "enumeration"]
     error: float | None  # the largest difference
     tolerance: float
-
-
-def library_raw(model: Model, frame: pd.DataFrame, threads: int = 1) -> Floats:
-    """The library's own raw output, never the engine's, since it is what checks the engine."""
-    blocks = (frame.iloc[rows] for rows in even_slices(len(frame), len(frame), threads))
-    return np.concatenate([*in_order(model.raw_predict, blocks, threads)])
 
 
 def check_exactness(

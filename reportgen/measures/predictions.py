@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.blocks import even_slices
+from reportgen.engine.blocks import even_slices, in_order
 from reportgen.engine.predictions import Predictor
 from reportgen.measures.intervals import standard_error
 from reportgen.measures.metrics import Metric
@@ -15,6 +15,7 @@ from reportgen.models.links import Threshold, decided, shifted
 from reportgen.rows import Floats, Indices, Rows
 
 _ENCODED_CELLS = 2**24  # of the input, at one time
+_LIBRARY_ROWS = 50_000
 _DOUBLINGS = 64
 
 
@@ -74,6 +75,12 @@ def predict_raw(model: Model, frame: pd.DataFrame, *, threads: int = 1) -> Float
     blocks = even_slices(len(frame), max(1, _ENCODED_CELLS // forest.n_columns))
     sums = [Predictor(forest, model.encode(frame.iloc[b]), threads).sums() for b in blocks]
     return np.concatenate(sums) + forest.offset
+
+
+def library_raw(model: Model, frame: pd.DataFrame, threads: int = 1) -> Floats:
+    """The library's own raw output, never the engine's."""
+    blocks = (frame.iloc[rows] for rows in even_slices(len(frame), _LIBRARY_ROWS, threads))
+    return np.concatenate([*in_order(model.raw_predict, blocks, threads)])
 
 
 def featureless(model: Model, known: Rows, rows: Rows) -> Predicted:

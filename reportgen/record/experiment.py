@@ -60,6 +60,8 @@ class TrialVerdicts(Part):
     refits: int
     shortened: bool = False
     """Whether the refits had fewer trees than the model."""
+    rounded: bool = False
+    """Whether they saw columns of numbers rounded."""
     features: list[TrialVerdict]
 
 

@@ -274,6 +274,8 @@ class RefitFidelity(Part):
     assumed_defaults: bool
     """The model's file lacks some training parameters, so the refits assume them."""
     shortened: Shortening | None = None
+    levels: int | None = None
+    """Refits, but those for reasons, saw each column of numbers rounded to so many values."""
 
 
 class NoiseLine(Part):

@@ -161,6 +161,12 @@ def test_shorter_refits_are_not_said_to_have_the_models_parameters(review, rates
     assert "parameters" not in text and "same predictions" not in text
 
 
+def test_rounded_refits_are_stated(review):
+    assert "rounded" not in text_of(review, "review.verdicts")
+    review.study.refit.levels = 64
+    assert "rounded to at most 64 values" in text_of(review, "review.verdicts")
+
+
 @pytest.mark.parametrize(("score", "excused"), [(0.505, True), (0.6, False)])
 def test_a_set_that_scored_well_but_was_not_confirmed_is_explained(review, score, excused):
     tested = {"confirmed": False, "full_score": 0.5, "score": score, "margin": 0.01}

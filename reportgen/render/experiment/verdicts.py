@@ -46,9 +46,13 @@ def section(view: ExperimentView) -> Section | None:
         by_condition[case.condition].append(case)
     conditions = list(by_condition.values())
     blocks: list[Block] = [_rates(view), _needed(view, conditions), _errors(view, conditions)]
-    short = sum(trial.verdicts.shortened for trial in view.trials.all if trial.verdicts)
-    note = words("trial_verdicts.shortened", count=short, total=len(view.trials.all))
-    guide = words.sentences(words("trial_verdicts.guide"), note if short else None)
+    judged = [trial.verdicts for trial in view.trials.all if trial.verdicts]
+    counts = {
+        "trial_verdicts.shortened": sum(each.shortened for each in judged),
+        "trial_verdicts.rounded": sum(each.rounded for each in judged),
+    }
+    notes = (words(key, count=n, total=len(view.trials.all)) for key, n in counts.items() if n)
+    guide = words.sentences(words("trial_verdicts.guide"), *notes)
     return Section(blocks, guide, words("trial_verdicts.title"))
 
 

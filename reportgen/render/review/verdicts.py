@@ -195,10 +195,13 @@ def _about_refits(view: ReviewView) -> str:
 
 
 def _parameters(view: ReviewView) -> str:
-    if not (short := view.review.refit and view.review.refit.shortened):
-        return view.words("verdicts.same_parameters")
-    key = "verdicts.fewer_trees" if short.rate is None else "verdicts.fewer_rounds"
-    return view.words(key, **short.model_dump())
+    words, refit = view.words, view.review.refit
+    trees = words("verdicts.same_parameters")
+    if short := refit and refit.shortened:
+        key = "verdicts.fewer_trees" if short.rate is None else "verdicts.fewer_rounds"
+        trees = words(key, **short.model_dump())
+    levels = refit and refit.levels
+    return words.sentences(trees, words("verdicts.rounded", levels=levels) if levels else None)
 
 
 def _design(view: ReviewView, design: DropDesign) -> str:

@@ -25,6 +25,7 @@ VERDICT_KEYS = (
     "refit.max_features",
     "refit.rows",
     "refit.trees",
+    "refit.levels",
     "groups.threshold",
 )
 _DATA_KEYS = [f"data.{key}" for key in READING_KEYS]

@@ -32,15 +32,16 @@ def judge(subject: Subject, settings: Settings, order: Sequence[int]) -> TrialVe
     sampled = sampled_rows(subject, settings)
     grouping = find_groups(sampled, settings, [], order)
     shuffles = shuffle(subject.model, sampled.held_out, grouping, settings, 1)
-    runner = Runner()
-    if settings.refit.length:
-        sampled = as_refitted(sampled, reproduce(sampled, settings, runner))
-    found = decide(sampled, settings, list(order), grouping, shuffles, runner)
+    runner, refitted = Runner(), sampled
+    if settings.refit.length or settings.refit.levels:
+        refitted = as_refitted(sampled, reproduce(sampled, settings, runner))
+    found = decide(sampled, refitted, settings, list(order), grouping, shuffles, runner)
     design = found.design if isinstance(found.design, DropDesign) else None
     return TrialVerdicts(
         margin=design and design.margin,
         refits=design.refits if design else 0,
-        shortened=sampled.model.refit_length is not None,
+        shortened=refitted.model.refit_length is not None,
+        rounded=refitted.train is not sampled.train,
         features=[
             TrialVerdict(
                 feature=item.name,

@@ -47,10 +47,9 @@ class Job:
         self, runner: Runner, label: str, task: Task, items: Sequence[Any], ahead: float = 1.0
     ) -> list[Result | Skip]:
         """`task(self, item)` for each item. The task is decorated with `may_decline`."""
+        fingerprint = self._fingerprint if runner.cache else None
         with quiet():
-            results = runner.map(
-                label, task, self, items, fingerprint=self._fingerprint, ahead=ahead
-            )
+            results = runner.map(label, task, self, items, fingerprint=fingerprint, ahead=ahead)
         return [Skip("unsupported", r["declined"]) if "declined" in r else r for r in results]
 
     @cached_property

@@ -1,6 +1,7 @@
 """The analyses that refit. Each starts as soon as it can, and all share the workers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from reportgen.record.review import Selection
@@ -43,11 +44,13 @@ class Refitted:
         if why := subject.unscored:
             self.verdicts = lambda: untested(subject.features, order, Skip(why))
         else:
-            self.verdicts = self._after_fidelity(decide, order, grouping, shuffles, runner)
+            self.verdicts = self._after_fidelity(
+                partial(decide, subject), order, grouping, shuffles, runner
+            )
         self.noise = self._after_fidelity(noise_line, shap, order, runner)
 
     def _after_fidelity(self, analysis: Callable[..., Found], *more: Any) -> Callable[[], Found]:
-        """It gets a model that refits as the check of fidelity allowed."""
+        """It gets a subject that refits as cheaply as the check of fidelity allowed."""
         return self._start(
             lambda: analysis(as_refitted(self._subject, self.fidelity()), self._settings, *more)
         )

@@ -9,7 +9,7 @@ from reportgen.config.file import flatten
 from reportgen.config.schema import Config
 from reportgen.measures.exactness import exactness_checks
 from reportgen.measures.game import PRIMER_PAYOFFS, solve_game
-from reportgen.measures.people import people_behind
+from reportgen.measures.people import People
 from reportgen.measures.sampling import generator, sample_of
 from reportgen.measures.shares import importance_rows
 from reportgen.models.plumbing import quiet
@@ -87,15 +87,15 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     runner.begin("Measuring effects")
     pairs = effects.pair_up(subject, shap, leading, settings.shap.interaction_rows, threads)
     paired = None if isinstance(pairs, Skip) else pairs
-    people, told = np.empty(0), []
+    everyone, people, told = People(model, sampled.train, gate), np.empty(0), []
     if explained:
-        people = people_behind(model, explained.sample, sampled.train, gate)
+        people = everyone.behind(explained.sample)
         made = cases.Cases(subject, explained, scored, people, gate)
         told = made.listed(chosen, settings.privacy.show_values)
     snapshot, drift, drifted = measure_drift(sampled, settings, explained, people, threads)
     outcomes, calibrated = None, skipped("miscalibrated", subject.unscored or "no_target")
     if scored:
-        outcomes, calibrated = compare_outcomes(subject, scored, sampled.train, gate)
+        outcomes, calibrated = compare_outcomes(subject, scored, everyone, gate)
     directions, expected = find_directions(
         subject, explained, shuffles.errors_above_zero, people, config.expect, gate
     )
@@ -119,7 +119,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
 
     review = Review(
         model=summary.model_summary(subject),
-        data=summary.data_summary(subject, config.data.weight, gate),
+        data=summary.data_summary(subject, config.data.weight, gate, threads),
         metric=settings.metric.name,
         verdict_metric=settings.verdict_metric.name,
         alpha=settings.verdicts.alpha,

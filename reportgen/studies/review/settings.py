@@ -15,7 +15,7 @@ from reportgen.record.common import Exactness
 from reportgen.record.privacy import Gate
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL
-from reportgen.studies.review.shortening import refit_length
+from reportgen.studies.review.shortening import refit_length, refit_levels
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.review.workload import Workload
 from reportgen.terms import SplitKind
@@ -53,6 +53,8 @@ class RefitSettings:
     is_costly: bool
     length: Length | None  # of a refit, if it is to be shorter than the model
     length_adapts: bool  # so that it is given up if it does not reproduce the model
+    levels: int | None  # that a refit's columns of numbers are rounded to
+    levels_adapt: bool  # likewise
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,9 @@ def resolve(config: Config, subject: Subject) -> Settings:
     training_rows = _count(config.refit.rows, 0, len(subject.train or ()))
     length = refit_length(subject.model, training_rows, config.refit.trees)
     is_costly = training_rows > 0 and workload.is_costly(training_rows)
+    levels = None if isinstance(config.refit.levels, str) else config.refit.levels
+    if subject.train and is_costly and config.refit.levels == config.refit.trees == "auto":
+        levels = refit_levels(subject.model, subject.train, training_rows)
     return Settings(
         seed=config.seed,
         metric=metric,
@@ -111,6 +116,8 @@ def resolve(config: Config, subject: Subject) -> Settings:
             is_costly,
             length,
             config.refit.trees == "auto",
+            levels,
+            config.refit.levels == "auto",
         ),
         stability=StabilitySettings(
             _unless_auto(config.stability.repeats, 1 if is_costly else _REPEATS),
@@ -195,6 +202,7 @@ def settings_used(
     if review.refit:
         used |= {"refit.max_features": settings.refit.max_features, "stability.repeats": 0}
         used["refit.trees"] = review.refit.shortened.trees if review.refit.shortened else "all"
+        used["refit.levels"] = review.refit.levels or "all"
     if review.stability:
         tables["stability"] = asdict(settings.stability)
     return used | flatten(tables)

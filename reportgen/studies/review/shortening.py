@@ -1,12 +1,15 @@
-"""How many trees a refit needs in order to stand in for the model.
+"""How many trees, and how many values of a column, a refit needs to stand in for the model.
 
-The answer follows from sizes alone, never from a clock, so it is the same everywhere.
+What is tried follows from sizes alone, never from a clock, so it is the same everywhere.
 """
 
+from collections.abc import Iterator
 from math import ceil
 from typing import Literal
 
+from reportgen.measures.rounding import find_levels
 from reportgen.models.base import Length, Model
+from reportgen.rows import Rows
 
 _CHEAP_CELLS = 5_000_000  # rows times columns times trees, below which nothing is worth saving
 _GROWN_TREE = 10  # a forest's tree costs about as much as so many of a booster's
@@ -18,6 +21,8 @@ _LONGER = 1.4
 _TREE_ROWS = 120_000
 _LEAST_TREES = 10
 _LEAST_VOTING_TREES = 20  # a log loss needs finer probabilities
+# Rounding pays where trying splits takes longer than going through the rows.
+_LEVELS, _MOST_ROUNDED_ROWS, _LEAST_ROUNDED_COLUMNS = 64, 25_000, 20
 
 
 def refit_length(model: Model, rows: int, asked: int | Literal["all", "auto"]) -> Length | None:
@@ -28,10 +33,19 @@ def refit_length(model: Model, rows: int, asked: int | Literal["all", "auto"]) -
     return _of(own, trees) if trees < own.trees else None
 
 
-def longer(model: Model, length: Length) -> Length | None:
-    """The next to try, if that one did not reproduce the model. None once little is saved."""
-    own, trees = model.length, round(length.trees * _LONGER)
-    return _of(own, trees) if own and trees <= own.trees / 2 else None
+def lengths_from(model: Model, length: Length) -> Iterator[Length]:
+    """Those to try in turn, for as long as they save half of the trees."""
+    while (own := model.length) and length.trees <= own.trees / 2:
+        yield length
+        length = _of(own, round(length.trees * _LONGER))
+
+
+def refit_levels(model: Model, training: Rows, rows: int) -> int | None:
+    """For refits on so many of the `training` rows. None for all values."""
+    if not model.rounds or rows > _MOST_ROUNDED_ROWS:
+        return None
+    columns = len(find_levels(model, training, 2 * _LEVELS))
+    return _LEVELS if columns >= _LEAST_ROUNDED_COLUMNS else None
 
 
 def _of(own: Length, trees: int) -> Length:

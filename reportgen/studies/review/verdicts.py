@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from math import ceil
+from typing import Literal
 
 import numpy as np
 
-from reportgen.measures.predictions import featureless, predicted
+from reportgen.measures.predictions import featureless
 from reportgen.record.review import DropDesign, Effect, Evidence, JointDrop
 from reportgen.studies.review.analyses.drops import LABEL, Dropper
 from reportgen.studies.review.analyses.groups import Columns, Grouping
@@ -52,16 +53,23 @@ class Verdicts:
 
 def decide(
     subject: Subject,
+    refitted: Subject,
     settings: Settings,
     order: list[int],
     grouping: Grouping,
     shuffles: Shuffles,
     runner: Runner,
 ) -> Verdicts:
-    """The evidence on each feature, in the given order, and on each group."""
-    names, dropper = subject.features, Dropper.of(subject, settings, runner)
+    """The evidence on each feature, in the given order, and on each group.
+
+    `refitted` is the subject as its refits take it.
+    """
+    names, dropper = subject.features, Dropper.of(refitted, settings, runner)
     search = _Search(shuffles, grouping, settings.refit)
-    skip = dropper if isinstance(dropper, Skip) else search.run(dropper, _slight(subject, settings))
+    if isinstance(dropper, Skip):
+        skip: Skip | None = dropper
+    else:
+        skip = search.run(dropper, _slight(subject, shuffles, settings))
     group_names = {c: group.name for group in reversed(grouping.groups) for c in group.columns}
     features = [search.evidence(names[c], (c,), names, group=group_names.get(c)) for c in order]
     groups = [
@@ -80,15 +88,13 @@ def decide(
     return Verdicts(features, groups, joint, losses, search.dropper.design())
 
 
-def _slight(subject: Subject, settings: Settings) -> float:
+def _slight(subject: Subject, shuffles: Shuffles, settings: Settings) -> float:
     """For a costly model, the margin in the shuffles' metric. Refits seldom lose more."""
-    if not settings.refit.is_costly:
+    if not settings.refit.is_costly or shuffles.score is None:
         return 0.0
-    model, rows, metric = subject.model, subject.held_out, settings.verdict_metric
-    own, trivial = predicted(model, rows), featureless(model, subject.known, rows)
-    return settings.verdicts.margin * max(
-        metric.loss_of(own.score(metric), trivial.score(metric)), 0
-    )
+    metric = settings.verdict_metric
+    trivial = featureless(subject.model, subject.known, subject.held_out).score(metric)
+    return settings.verdicts.margin * max(metric.loss_of(shuffles.score, trivial), 0)
 
 
 @dataclass
@@ -131,25 +137,30 @@ class _Search:
             loss = shuffles.effects[columns].value
             return columns not in named, not shuffles.hurts(columns), -loss
 
-        def strength(columns: Columns) -> int:
-            return 2 if shuffles.hurts(columns) else shuffles.errors_above_zero[columns] > _SIGN
-
         def is_likely(columns: Columns) -> bool:
             is_slight = len(columns) == 1 and shuffles.effects[columns].value < slight
-            return columns in named or (strength(columns) > 0 and not is_slight)
+            return columns in named or (self._strength(columns) != "none" and not is_slight)
 
         ranked = [c for c in sorted(shuffles.effects, key=priority) if not self._copies(c)]
         likely = [c for c in ranked if is_likely(c) or not self.settings.adapts]
         self.alone = [c for c in likely if len(c) == 1][:most] + [c for c in likely if c[1:]][:most]
-        rest = [c for c in ranked if len(c) == 1 and c not in self.alone]
+        self._pack([c[0] for c in ranked if len(c) == 1 and c not in self.alone], slight)
+
+    def _pack(self, columns: list[int], slight: float) -> None:
         # Dropping noise can gain as much as a real column loses, so the two are never mixed.
-        for kind in (2, 1, 0):
-            alike = [column for (column,) in rest if strength((column,)) == kind]
-            losses = np.cumsum([shuffles.effects[(column,)].value for column in alike])
-            has_parts = slight and kind and self.settings.adapts
+        for strength in ("hurts", "sign", "none"):
+            alike = [column for column in columns if self._strength((column,)) == strength]
+            losses = np.cumsum([self.shuffles.effects[(column,)].value for column in alike])
+            has_parts = slight and strength != "none" and self.settings.adapts
             ends = np.flatnonzero(np.diff(losses // slight) if has_parts else []) + 1
             for part in np.split(np.array(alike, dtype=int), ends):
                 self._add(part.tolist())
+
+    def _strength(self, columns: Columns) -> Literal["hurts", "sign", "none"]:
+        """What their shuffle showed."""
+        if self.shuffles.hurts(columns):
+            return "hurts"
+        return "sign" if self.shuffles.errors_above_zero[columns] > _SIGN else "none"
 
     def _add(self, columns: list[int]) -> None:
         if columns:

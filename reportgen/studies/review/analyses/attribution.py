@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.measures.estimates import Effort
-from reportgen.measures.exactness import check_exactness, library_raw
+from reportgen.measures.exactness import check_exactness
+from reportgen.measures.predictions import library_raw
 from reportgen.measures.sampling import generator, is_uneven, random_rows
 from reportgen.measures.shap import (
     LEADING_MODE,

@@ -13,12 +13,12 @@ from reportgen.measures.further_scores import (
     interval_for,
     power_of,
 )
-from reportgen.measures.people import people_behind
+from reportgen.measures.people import People
 from reportgen.measures.predictions import Predicted
 from reportgen.record.common import Check
 from reportgen.record.outcomes import Bin, FurtherName, FurtherScore, Outcomes, Total
 from reportgen.record.privacy import Gate, rounded
-from reportgen.rows import Floats, Rows
+from reportgen.rows import Floats
 from reportgen.studies.review.analyses.performance import Performance
 from reportgen.studies.review.checks import Facts, judged, skipped
 from reportgen.studies.review.subject import Subject
@@ -32,10 +32,10 @@ _NOT_A_MEAN = re.compile("quantile|expectile|l1|absolute|mae|mape|huber|fair|ran
 
 
 def compare_outcomes(
-    subject: Subject, performance: Performance, training: Rows | None, gate: Gate
+    subject: Subject, performance: Performance, everyone: People, gate: Gate
 ) -> tuple[Outcomes, Check]:
     model, held_out = subject.model, performance.held_out
-    people = people_behind(model, held_out.rows, training, gate)
+    people = everyone.behind(held_out.rows)
     totals = _forecasts(subject, held_out, people, gate)
     banded = next(iter(totals.values()), None)
     if model.task == "multiclass":

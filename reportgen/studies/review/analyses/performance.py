@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.engine.blocks import even_slices, in_order
 from reportgen.measures.metrics import Metric, metric_for, metrics_for
 from reportgen.measures.predictions import (
     Predicted,
     featureless,
+    library_raw,
     predict_raw,
     predicted,
     predicted_from,
@@ -23,7 +23,6 @@ from reportgen.studies.review.subject import Subject
 from reportgen.terms import Task
 
 _MANY_ROWS = 100_000
-_BLOCK_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,7 @@ def measure_performance(subject: Subject, training: Rows | None, threads: int) -
     # booster's float64 sums hardly ever, so on very many rows the library is not worth the wait.
     is_fine = bool(model.rounds) and model.tolerance <= FLOAT64_TOLERANCE
     if subject.classes and not (is_fine and len(held_out) > _MANY_ROWS):
-        blocks = (held_out.frame.iloc[b] for b in even_slices(len(held_out), _BLOCK_ROWS))
-        raw = np.concatenate(list(in_order(model.raw_predict, blocks, threads)))
+        raw = library_raw(model, held_out.frame, threads)
     else:
         raw = predict_raw(model, held_out.frame, threads=threads)
     return Performance(

@@ -12,7 +12,7 @@ from reportgen.config.schema import SegmentsConfig
 from reportgen.inputs.named import Named
 from reportgen.measures.estimates import Effort
 from reportgen.measures.intervals import degrees_of_freedom
-from reportgen.measures.people import people_behind
+from reportgen.measures.people import People
 from reportgen.measures.predictions import Predicted, predicted
 from reportgen.measures.sampling import generator
 from reportgen.measures.score_intervals import interval_of
@@ -57,7 +57,7 @@ class Sliced:
     @cached_property
     def people(self) -> Floats:
         subject = self.subject
-        return people_behind(subject.model, self.found.rows, subject.train, self.settings.gate)
+        return People(subject.model, subject.train, self.settings.gate).behind(self.found.rows)
 
     def columns(self, names: Sequence[str]) -> list[Named]:
         """Each once, however often and in whichever spelling the config names it."""

@@ -19,6 +19,7 @@ class Shuffles:
     effects: dict[Columns, Effect]  # of each feature and group that the model uses
     errors_above_zero: dict[Columns, float]
     importance: Floats  # of every feature, in the review's metric
+    score: float | None = None  # before shuffling, in the verdicts' metric
 
     def hurts(self, columns: Columns) -> bool:
         return columns in self.effects and self.effects[columns].low > 0
@@ -46,7 +47,7 @@ def shuffle(
     losses, errors = judged.losses, np.asarray(judged.standard_errors)
     effects = {sets[i]: family.effect(losses[i].mean(), errors[i], losses[i].std()) for i in used}
     sizes = {sets[i]: losses[i].mean() / (errors[i] or np.inf) for i in used}
-    return Shuffles(effects, sizes, importance)
+    return Shuffles(effects, sizes, importance, judged.score)
 
 
 def shuffle_together(

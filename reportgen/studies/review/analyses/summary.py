@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reportgen.engine.blocks import in_order
 from reportgen.record.privacy import Gate
 from reportgen.record.review import ClassThreshold, ColumnSummary, DataSummary, ModelSummary
 from reportgen.studies.review.profile import Profile
@@ -37,7 +38,8 @@ def _threshold(subject: Subject) -> ClassThreshold | None:
     return ClassThreshold(label=subject.classes[own.index], probability=round(own.value, 3))
 
 
-def data_summary(subject: Subject, weight: str | None, gate: Gate) -> DataSummary:
+def data_summary(subject: Subject, weight: str | None, gate: Gate, threads: int) -> DataSummary:
+    profiles = (Profile.of(subject.held_out, column, gate) for column in subject.model.columns)
     groups = subject.held_out.groups
     weighted = subject.held_out.weights is not None
     return DataSummary(
@@ -52,17 +54,14 @@ def data_summary(subject: Subject, weight: str | None, gate: Gate) -> DataSummar
         classes=subject.classes,
         positive_class=None if subject.positive is None else subject.classes[subject.positive],
         ignored_columns=subject.ignored_columns,
-        columns=[
-            _column_summary(column.name, Profile.of(subject.held_out, column, gate))
-            for column in subject.model.columns
-        ],
+        columns=[*in_order(_column_summary, profiles, threads)],
     )
 
 
-def _column_summary(feature: str, profile: Profile) -> ColumnSummary:
+def _column_summary(profile: Profile) -> ColumnSummary:
     present = profile.values.dropna()
     return ColumnSummary(
-        feature=feature,
+        feature=profile.values.name,
         kind="category" if profile.is_label else "number",
         missing=1 - len(present) / len(profile.values),
         # Sorting is several times faster than hashing a million distinct numbers.

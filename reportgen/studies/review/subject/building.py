@@ -80,7 +80,7 @@ def _subject(
     else:
         classes = _classes(config, data.target.name)
         subject = by_trees_or_predict(
-            model, lambda read: submitted_subject(config, read, data, train, classes)
+            model, lambda read: submitted_subject(config, read, data, train, classes, threads)
         )
     subject = with_dummies_joined(config, subject)
     used = _settings_used(config, subject) | subject.used

@@ -23,13 +23,14 @@ def reconciled(
     indices: list[int],
     held_out: Rows,
     classes: Sequence[str],
+    threads: int,
 ) -> list[Check]:
     """What the predictions were found to match. A difference raises."""
     frame, table, checks = held_out.frame, source.table, []
     own = without_transform(config, model)
     if own.original is None and config.data.prediction is None:
         return [unreconciled("nothing_to_reconcile")]
-    raw = predict_raw(model, frame)
+    raw = predict_raw(model, frame, threads=threads)
     if own.original is not None:
         given = _given(config, own, source, indices, held_out)
         if agreement := reconcile(own, frame, raw, given, table.origin, table.places):

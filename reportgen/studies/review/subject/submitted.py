@@ -50,7 +50,12 @@ _NOT_A_LABEL = "The model predicts a number. Check data.target, or correct the c
 
 
 def submitted_subject(
-    config: Config, model: Model, data: Source, train: Source | None, listed_classes: Sequence[Any]
+    config: Config,
+    model: Model,
+    data: Source,
+    train: Source | None,
+    listed_classes: Sequence[Any],
+    threads: int,
 ) -> Subject:
     given = [data, train] if train else [data]
     given = [s if s.has_target and model.is_scorable else s.without_target() for s in given]
@@ -109,7 +114,7 @@ def submitted_subject(
         inputs=[input_of(s, side, labels) for s, side in zip(sources, sides, strict=True)],
         used=used,
         checks=[
-            *reconciled(config, model, sources[0], features[0], sides[0], labels),
+            *reconciled(config, model, sources[0], features[0], sides[0], labels, threads),
             structure.check,
         ],
         group_column=structure.group,
