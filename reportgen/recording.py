@@ -14,6 +14,7 @@ from reportgen.config.file import flatten
 from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, suggestion
 from reportgen.record.common import Input, Presentation, Setting
+from reportgen.record.privacy import without_paths
 from reportgen.record.review import Review
 from reportgen.render.labelling import labels_of
 from reportgen.render.outline import DEFAULT_SECTIONS, SECTION_NAMES, TEMPLATE_NAMES
@@ -35,7 +36,11 @@ def record_of(
     for key in outcome.study.withheld_settings if isinstance(outcome.study, Review) else []:
         table, name = key.split(".")
         tables[table][name] = outcome.used[key]
-    settings = _settings(tables, outcome.used)
+    used = outcome.used
+    if not isinstance(outcome.study, Review):  # no fit takes a path, so none is needed again
+        used = {k: without_paths(v) if k.startswith("model.") else v for k, v in used.items()}
+        tables |= {name: without_paths(table) for name, table in tables.items() if name == "model"}
+    settings = _settings(tables, used)
     if config.cases.ids and not config.privacy.show_values:
         _withhold_ids(tables, settings, outcome)
     record = Record(

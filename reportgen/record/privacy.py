@@ -6,7 +6,8 @@ than one where several rows only repeat one person's value, as a grown tree's pr
 """
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.quantiles import inverted_cdf
+from reportgen.record.rows import RARE_LABEL
 from reportgen.rows import Floats
 
+# A path from a root, a drive, a host, a home folder or above the current folder.
+PATH_START = r"(?:\w+:|~[\w.-]*|\.\.)?[\\/]\S"
 _SLACK = 1e-6  # fractions of a person add up to a hair under a whole one
 _MARGIN = 0.05
 _REACH = 3
@@ -102,6 +106,17 @@ class Gate:
         steps = (_SLACK, self.minimum / 2, self.minimum - 2 * _SLACK)
         low, middle, high = (rare[np.searchsorted(ends, starts + step)] for step in steps)
         return np.union1d(distinct[is_shared], _roundest(low, middle, high))
+
+
+def without_paths(value: Any, aliases: Mapping[str, str] | None = None) -> Any:
+    """Parameters without the folders that may name their user, and with `aliases` for texts."""
+    if isinstance(value, dict):
+        return dict(without_paths([*map(list, value.items())], aliases))
+    if isinstance(value, list):
+        return [without_paths(item, aliases) for item in value]
+    if isinstance(value, str):
+        return (aliases or {}).get(value, RARE_LABEL if re.match(PATH_START, value) else value)
+    return value
 
 
 def power_of_ten(value: float, *, above: bool = True) -> float:

@@ -15,7 +15,7 @@ from reportgen.inputs.table import spell
 from reportgen.inputs.target import is_no_and_yes
 from reportgen.measures.predictions import predicted
 from reportgen.record.common import Check
-from reportgen.record.privacy import Gate, power_of_ten, rounded
+from reportgen.record.privacy import PATH_START, Gate, power_of_ten, rounded, without_paths
 from reportgen.record.review import Review
 from reportgen.record.rows import RARE_LABEL, rare_class
 from reportgen.studies.outcome import Outcome
@@ -23,11 +23,9 @@ from reportgen.studies.review.profile import Profile
 from reportgen.studies.review.subject import Subject
 from reportgen.studies.tolerances import coarse_check, coarse_exactness
 
-# A path from a root, a drive, a host, a home folder or above the current folder.
-_PATH_START = r"(?:\w+:|~[\w.-]*|\.\.)?[\\/]\S"
 # A folder's name may hold spaces, so a path runs to its closing quote, or past the last slash.
 _PATH = re.compile(
-    rf"""(?<=['"]){_PATH_START}[^'"]*|(?<![^\s(=]){_PATH_START}(?:[^'"\n]*[\\/])?\S*"""
+    rf"""(?<=['"]){PATH_START}[^'"]*|(?<![^\s(=]){PATH_START}(?:[^'"\n]*[\\/])?\S*"""
 )
 _SHORTEST_UNQUOTED = 4  # a shorter label in a sentence is more likely one of its words
 _FEW_DIGITS = 2
@@ -111,7 +109,7 @@ class Release:
     def _review(self, review: Review, withheld: list[str]) -> Review:
         review = review.model_copy(deep=True)
         review.withheld_settings = withheld
-        review.model.params = self._parameter(review.model.params)
+        review.model.params = without_paths(review.model.params, self._aliases)
         for skipped in review.skipped:
             skipped.detail = skipped.detail and self._text(skipped.detail)
         for score in review.class_scores:
@@ -132,7 +130,7 @@ class Release:
         if key == "model.categories":
             return {name: self._listed(name, labels) for name, labels in value.items()}
         if key in ("data.classes", "data.positive_class", "model.params"):
-            return self._parameter(value)
+            return without_paths(value, self._aliases)
         return value
 
     def _listed(self, name: str, labels: list[Any] | dict[str, int]) -> JsonValue:
@@ -142,15 +140,6 @@ class Release:
         if isinstance(labels, dict):
             return {label: code for label, code in labels.items() if label in common}
         return [label if str(label) in common else RARE_LABEL for label in labels]
-
-    def _parameter(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._parameter(key): self._parameter(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._parameter(item) for item in value]
-        if isinstance(value, str):
-            return self._aliases.get(value, RARE_LABEL if re.match(_PATH_START, value) else value)
-        return value
 
     def _check(self, check: Check) -> Check:
         own = {check.facts.get("metric"), *(column.name for column in self.given.model.columns)}
