@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -25,26 +26,34 @@ class Timing:
     seconds: float
     cpu_seconds: float
     peak_megabytes: float  # of the largest single process
+    silence: float = 0.0  # the most seconds without a line of output
 
 
 def timed(*arguments: str | Path, **variables: str) -> Timing:
     """Run Python with these arguments and extra environment variables."""
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *arguments],
-            cwd=REPOSITORY,
-            env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables,
-            stdout=output,
-            stderr=output,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            sys.exit(f"{' '.join(map(str, arguments))} failed:\n{output.read()}")
-    return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * MAXRSS_BYTES / 1e6)
+    moments, said = [time.perf_counter()], []
+    process = subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=REPOSITORY,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    for line in process.stdout or ():
+        moments.append(time.perf_counter())
+        said.append(line)
+    _, status, usage = os.wait4(process.pid, 0)
+    moments.append(time.perf_counter())
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, arguments))} failed:\n{''.join(said)}")
+    return Timing(
+        moments[-1] - moments[0],
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss * MAXRSS_BYTES / 1e6,
+        max(later - earlier for earlier, later in pairwise(moments)),
+    )
 
 
 def typical(timings: list[Timing]) -> Timing:

@@ -58,6 +58,7 @@ def plain(case: Path, ours: Path, our_seconds: float) -> tuple[str, float]:
 def line(name: str, ours: Timing, from_python: str, release: Timing, script: str) -> str:
     cells = [
         *(name, f"{ours.seconds:.1f}", from_python, f"{ours.peak_megabytes:,.0f}"),
+        f"{ours.silence:.1f}",
         f"{release.seconds:.1f} ({release.seconds / ours.seconds:.1f}×)",
     ]
     return f"| {' | '.join([*cells, script])} |"
@@ -104,8 +105,8 @@ def main() -> None:
 
         for side, package in enumerate((REPOSITORY, release)):  # compiles the kernels
             build(package, saved("churn"), folder / f"first-{side}")
-        print("| Review | Command | Python | Peak MB | Release | Plain script |")
-        print("|---|--:|--:|--:|--:|--:|")
+        print("| Review | Command | Python | Peak MB | Longest silence | Release | Plain script |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
         for name in asked.names:
             compare(name, saved(name), release, folder)
 
