@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.engine.blocks import in_order
 from reportgen.engine.forest import Forest
 from reportgen.engine.predictions import Predictor
 from reportgen.models.base import Model
@@ -21,6 +22,7 @@ class People:
     model: Model
     training: Rows | None
     gate: Gate
+    threads: int = 1
 
     def behind(self, rows: Rows) -> Floats:
         """How much of a person each row's prediction counts as, from above 0 to 1.
@@ -67,5 +69,8 @@ class People:
     def _leaves(self, rows: Rows) -> Iterator[Indices]:
         """For each tree, the node in which each row ends."""
         predictor = Predictor(self._numbered, self.model.encode(rows.frame))
-        for tree in range(self._numbered.n_trees):
-            yield predictor.sums(slice(tree, tree + 1))[:, 0].astype(np.intp)
+
+        def of_tree(tree: int) -> Indices:
+            return predictor.sums(slice(tree, tree + 1))[:, 0].astype(np.intp)
+
+        return in_order(of_tree, range(self._numbered.n_trees), self.threads)

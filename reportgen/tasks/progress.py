@@ -10,6 +10,7 @@ from contextlib import contextmanager
 # A log is never silent for five seconds, even if a library holds the GIL for a moment.
 _SECONDS_BETWEEN_LINES = 4
 _TICK_SECONDS = 0.25
+_OVERRUN = 0.1  # of the time so far, is expected of stages that take longer than usual
 
 
 class Progress:
@@ -22,7 +23,14 @@ class Progress:
         self._started = time.monotonic()
         self._expected, self._asked, self._done = Counter[str](), Counter[str](), Counter[str]()
         self._ends: list[float] = []  # of the tasks that were computed
+        self._stages_end: float | None = None
         self._lock = threading.Lock()
+
+    def begin(self, stage: str, part_done: float | None = None) -> None:
+        """`part_done` is the part of all stages' time that usually lies before this one."""
+        self.stage, self._stages_end = stage, None
+        if part_done:
+            self._stages_end = self._started + (time.monotonic() - self._started) / part_done
 
     def expect(self, label: str, count: int) -> None:
         """About so many tasks will be asked for in all. 0 says that no more will."""
@@ -50,10 +58,16 @@ class Progress:
         parts = [f"{duration(now - self._started)} so far"]
         if done < total:
             parts.insert(0, f"{done}/{total} {self.noun}")
+        lefts = []  # the stages and the tasks run side by side
+        if end := self._stages_end:
+            lefts.append(max(end - now, _OVERRUN * (now - self._started)))
         # The first task also pays for imports and compilation, so the pace is taken after it.
         if done < total and len(ends) > 1:
-            left = (total - done) * (ends[-1] - ends[0]) / (len(ends) - 1) + self.seconds_after
-            parts.append(f"about {duration(left)} left in all")
+            lefts.append((total - done) * (ends[-1] - ends[0]) / (len(ends) - 1))
+        elif done < total:
+            lefts.clear()
+        if lefts:
+            parts.append(f"about {duration(max(lefts) + self.seconds_after)} left in all")
         return f"{self.stage}: {', '.join(parts)}"
 
 

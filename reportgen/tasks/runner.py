@@ -43,9 +43,9 @@ class Runner:
     progress: Progress = field(default_factory=Progress)
     _workers: Workers | None = None
 
-    def begin(self, stage: str) -> None:
+    def begin(self, stage: str, part_done: float | None = None) -> None:
         logger.info("%s", stage)
-        self.progress.stage = stage
+        self.progress.begin(stage, part_done)
 
     @contextmanager
     def side_by_side(self) -> Iterator["Start"]:

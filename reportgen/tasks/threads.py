@@ -90,13 +90,29 @@ def working(jobs: int) -> Iterator[Workers]:
     """After a failure or Ctrl-C no further task starts, and those that run are not waited for."""
     pools = ThreadpoolController()
     workers = Workers(jobs, pools.select(user_api="openmp"))
-    # Tasks that overlap in `catch_warnings` would otherwise leave their filters behind.
-    with pools.limit(limits=1), _quick_switching(), warnings.catch_warnings():
+    with pools.limit(limits=1), _quick_switching(), _shared_warnings():
         try:
             yield workers
             workers.close(wait=True)
         finally:
             workers.close(wait=False)
+
+
+@contextmanager
+def _shared_warnings() -> Iterator[None]:
+    """Tasks that overlap in `catch_warnings` leave each other's filters behind, or none at all.
+
+    scikit-learn, which enters it for every tree, then complains of that for every tree.
+    """
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def unless_of_filters(message: Warning | str, *where: Any, **more: Any) -> None:
+            if "sklearn.utils.parallel.delayed" not in str(message):
+                show(message, *where, **more)
+
+        warnings.showwarning = unless_of_filters
+        yield
 
 
 @contextmanager

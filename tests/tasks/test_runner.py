@@ -6,10 +6,12 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 
 import lightgbm  # noqa: F401  (loads OpenMP)
 import pytest
 from joblib import cpu_count
+from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from reportgen.errors import DataError
@@ -188,6 +190,38 @@ def test_the_time_left_covers_the_tasks_to_come_and_what_follows_them(monkeypatc
     runner.progress.seconds_after = 7
     runner.map("Trials", square, [], range(10), fingerprint=None)
     assert runner.progress.line() == "Running: 10/50 tasks, 11 s so far, about 47 s left in all"
+
+
+def test_the_time_left_covers_the_stages_to_come_unless_the_tasks_take_longer(monkeypatch):
+    clock = type("Clock", (), {"now": 0, "monotonic": classmethod(lambda cls: cls.now)})
+    monkeypatch.setattr("reportgen.tasks.progress.time", clock)
+    progress = Runner().progress
+    progress.seconds_after, clock.now = 3, 10
+    progress.begin("Explaining", part_done=0.25)
+    clock.now = 15
+    assert progress.line() == "Explaining: 15 s so far, about 28 s left in all"
+    progress.expect("Refits", 12)
+    assert "left" not in progress.line()
+    for clock.now in (15, 20):
+        progress.advance("Refits")
+    assert progress.line().endswith("about 53 s left in all")
+    progress.expect("Refits", 0)
+    clock.now = 100
+    assert progress.line().endswith("about 13 s left in all")
+
+
+def grow_with_lost_filters(*_):
+    warnings.resetwarnings()
+    RandomForestRegressor(2).fit([[0], [1]], [0, 1])
+    warnings.warn("of the task itself", stacklevel=1)
+    return {}
+
+
+def test_filters_that_tasks_lose_neither_stay_lost_nor_bring_complaints(recwarn):
+    before = list(warnings.filters)
+    Runner(2).map("", grow_with_lost_filters, None, [0], fingerprint=None)
+    assert [str(each.message) for each in recwarn] == ["of the task itself"]
+    assert warnings.filters == before
 
 
 def shown_until(stream, text):

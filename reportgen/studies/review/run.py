@@ -68,7 +68,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     )
 
     refitted = Refitted(sampled, settings, runner, start)
-    runner.begin("Explaining the model")
+    runner.begin("Explaining the model", part_done=0.25)
     unscored = Skip(subject.unscored) if subject.unscored else None
     scored = skips.unless(
         "scores", unscored or performance.measure_performance(subject, sampled.train, threads)
@@ -76,7 +76,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     shap = attribution.explain_held_out(subject, settings, chosen, threads)
     explained = skips.unless("shap", shap)
     order = _by_size(explained.importance()) if explained else list(range(len(features)))
-    runner.begin("Shuffling columns")
+    runner.begin("Shuffling columns", part_done=0.5)
     grouping = find_groups(sampled, settings, named, order)
     shuffles = NO_SHUFFLES
     if scored:
@@ -84,10 +84,10 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     order = order if explained else _by_size(shuffles.importance)
     leading = order[:LEADING]
     refitted.go_on(shap, order, grouping, shuffles)
-    runner.begin("Measuring effects")
+    runner.begin("Measuring effects", part_done=0.6)
     pairs = effects.pair_up(subject, shap, leading, settings.shap.interaction_rows, threads)
     paired = None if isinstance(pairs, Skip) else pairs
-    everyone, people, told = People(model, sampled.train, gate), np.empty(0), []
+    everyone, people, told = People(model, sampled.train, gate, threads), np.empty(0), []
     if explained:
         people = everyone.behind(explained.sample)
         made = cases.Cases(subject, explained, scored, people, gate)
@@ -115,7 +115,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     if stable := skips.unless("stability", refitted.stability()):
         stable.features = [stable.features[column] for column in order]
     skips.unless("interactions", pairs)
-    runner.begin("Checking")
+    runner.begin("Checking", part_done=0.9)
 
     review = Review(
         model=summary.model_summary(subject),

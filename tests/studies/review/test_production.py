@@ -11,6 +11,7 @@ from sklearn.compose import TransformedTargetRegressor
 from reportgen.config.schema import Config
 from reportgen.errors import ConfigError, DataError
 from reportgen.measures.metrics import metric_for
+from reportgen.studies.review.analyses import performance
 from reportgen.studies.review.analyses.performance import measure_performance
 from reportgen.studies.review.checks.model import model_checks
 from reportgen.studies.review.settings import resolve
@@ -176,3 +177,13 @@ def test_every_row_needs_a_finite_offset_in_training_too():
         subject_of(rates(), gap, CLAIMS, OFFSET)
     with pytest.raises((ConfigError, DataError), match=r"train X.*exposure"):
         subject_of(rates(), EXPOSED, CLAIMS, OFFSET, train=(X, CLAIMS))
+
+
+def test_very_many_rows_scored_by_the_engine_have_the_models_own_auc(monkeypatch):
+    model = trees(LGBMClassifier).fit(X, SIGNAL > 0)
+    subject = subject_of(model, X, (SIGNAL > 0).rename("y"))
+    monkeypatch.setattr(performance, "_MANY_ROWS", 100)
+    monkeypatch.delattr(performance, "library_raw")
+    found = measure_performance(subject, None, 1).held_out.score(metric_for("binary", "auc"))
+    expected = metrics.roc_auc_score(SIGNAL > 0, model.predict_proba(X)[:, 1])
+    assert found == pytest.approx(expected, abs=1e-12)

@@ -38,7 +38,7 @@ LABEL = "Drop-column"
 _FOLDS = 3
 _CUTS, _SHORT_CUTS = 2, 4  # short refits have more luck to average out
 _ROUNDS = 4  # of drops, each of which waits for the one before: the usual most
-_IN_ALL = 2  # refits for each of the first round, for the estimate of the time left
+_IN_ALL = 1.5  # refits for each of the first round, for the estimate of the time left
 _TRACED_ROWS = 300
 _TRACED_CELLS = 500_000
 
@@ -122,7 +122,7 @@ class Dropper:
 
     def start(self, sets: Sequence[Columns]) -> Skip | None:
         """The first drops, whose spread between folds also measures the noise of training."""
-        self.runner.progress.expect(LABEL, _IN_ALL * len(self.cuts[0]) * (len(sets) + 1))
+        self.runner.progress.expect(LABEL, round(_IN_ALL * len(self.cuts[0]) * (len(sets) + 1)))
         skip = self.drop(sets, ahead=_ROUNDS)
         if not self.results[()]:
             return skip

@@ -56,8 +56,8 @@ class Sliced:
 
     @cached_property
     def people(self) -> Floats:
-        subject = self.subject
-        return People(subject.model, subject.train, self.settings.gate).behind(self.found.rows)
+        everyone = People(self.subject.model, self.subject.train, self.settings.gate, self.threads)
+        return everyone.behind(self.found.rows)
 
     def columns(self, names: Sequence[str]) -> list[Named]:
         """Each once, however often and in whichever spelling the config names it."""
