@@ -111,6 +111,7 @@ def _of_width(count: int) -> tuple[Any, Any]:
 # load(span, index) reads lanes. choose(bits, if_set, if_clear) picks from lanes or scalars.
 load_line, choose_line = _of_width(LINE)
 load_word, choose_word = _of_width(WORD)
+load_one, _ = _of_width(1)
 # store(span, index, lanes) and add_to(span, index, lanes) write them.
 store, add_to = _operation(types.none)(_store), _operation(types.none)(_add)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from reportgen.engine.blocks import Floats, aligned_zeros
 from reportgen.engine.jit import kernel, step
-from reportgen.engine.lanes import LINE, add_to, choose_line, load_line, store
+from reportgen.engine.lanes import LINE, add_to, choose_line, load_line, load_one, store
 from reportgen.engine.plan import Plan
 from reportgen.engine.routing import left_bits
 from reportgen.engine.shuffles import SHUFFLES, ShuffledCells, cell
@@ -44,6 +44,10 @@ def predict_large(
 ) -> None:
     """Add the trees' output to `plain`, and what each shuffle changes in it to `changes`."""
     sets, outputs = len(changes), plain.shape[1]
+    if not sets:
+        queues = [np.empty(rows.stop - rows.start + 1, np.uint32) for _ in range(2)]
+        _predict_unshuffled(plan, trees, table, rows.start, rows.stop, *queues, plain)
+        return
     group = int(np.clip(_GROUP_LINES // (len(table.set_of) + outputs * (sets + 1)), *_GROUP_ROWS))
     group = min(group, rows.stop - rows.start + 1)
     # At worst, every walker has one lane. A full queue is still written one past its end.
@@ -57,6 +61,39 @@ def predict_large(
         *queues,
     )
     _predict(plan, trees, table, rows.start, rows.stop, scratch, plain, changes)
+
+
+@kernel
+def _predict_unshuffled(
+    plan: Plan,
+    trees: NDArray[Any],
+    table: ShuffledCells,
+    start: int,
+    stop: int,
+    reached: NDArray[np.uint32],
+    waiting: NDArray[np.uint32],
+    plain: Floats,
+) -> None:
+    """With no lanes to carry, a step is several times as fast."""
+    for index in range(len(trees)):
+        tree = trees[index]
+        for row in range(stop - start):
+            reached[row], waiting[row] = tree.root, row
+        count = stop - start if plan.nodes[tree.root].left >= 0 else 0
+        while count:
+            remaining = 0
+            for place in range(count):
+                row = waiting[place]
+                split = plan.nodes[reached[row]]
+                at = (start + row) * table.row_step + split.column * table.column_step
+                left = left_bits(split, plan.sets, load_one(table.cells, at)) & 1
+                taken = split.right ^ (split.left ^ split.right) & -left
+                reached[row], waiting[remaining] = taken, row
+                remaining += plan.nodes[taken].left >= 0
+            count = remaining
+        for component in range(plan.value.shape[1]):
+            for row in range(stop - start):
+                plain[start + row, tree.output + component] += plan.value[reached[row], component]
 
 
 @kernel

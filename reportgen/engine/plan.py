@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.engine.forest import Forest
+from reportgen.engine.forest import Forest, once_per_forest
 from reportgen.engine.jit import kernel, step
 from reportgen.engine.routing import pack_nodes
 
@@ -49,6 +49,16 @@ def plan_forest(forest: Forest, groups: NDArray[np.int32]) -> tuple[Plan, NDArra
     """The plan, and a TREE for each tree. `groups` gives each column's feature."""
     if len(groups) != forest.n_columns:  # the kernels check no bounds
         raise ValueError(f"{len(groups)} groups were given for {forest.n_columns} columns")
+    is_usual = np.array_equal(groups, np.arange(forest.n_columns))
+    return plan_by_column(forest) if is_usual else _planned(forest, groups)
+
+
+@once_per_forest
+def plan_by_column(forest: Forest) -> tuple[Plan, NDArray[Any]]:
+    return _planned(forest, np.arange(forest.n_columns, dtype=np.int32))
+
+
+def _planned(forest: Forest, groups: NDArray[np.int32]) -> tuple[Plan, NDArray[Any]]:
     nodes, sets = pack_nodes(forest)
     tour = np.empty(len(nodes) + np.count_nonzero(forest.left >= 0), np.int32)
     value, cover = (np.ascontiguousarray(a, np.float64) for a in (forest.value, forest.cover))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from reportgen.engine.blocks import Floats, even_slices, in_order
 from reportgen.engine.forest import Forest, once_per_forest
 from reportgen.engine.large_trees import predict_large
-from reportgen.engine.plan import Plan, plan_forest
+from reportgen.engine.plan import plan_by_column
 from reportgen.engine.shuffles import ShuffledCells
 from reportgen.engine.small_trees import MAX_LEAVES, predict_small
 
@@ -17,11 +17,17 @@ _BLOCK_ROWS = 8192
 
 
 class Predictor:
-    """A forest, and the (rows, forest columns) matrix that it predicts."""
+    """A forest, and the (rows, forest columns) matrix that it predicts.
 
-    def __init__(self, forest: Forest, matrix: Floats, threads: int = 1) -> None:
+    `values`, shaped as the forest's own, take their place.
+    """
+
+    def __init__(
+        self, forest: Forest, matrix: Floats, threads: int = 1, values: Floats | None = None
+    ) -> None:
         self._forest, self._threads, self._rows = forest, threads, len(matrix)
-        self._plan, self._trees = _planned(forest)
+        plan, self._trees = plan_by_column(forest)
+        self._plan = plan._replace(value=_summable(forest) if values is None else values)
         is_small = np.diff(forest.tree_start).max(initial=0) < 2 * MAX_LEAVES
         self._kernel = predict_small if is_small else predict_large
         order: Any = "F" if matrix.flags.f_contiguous else "C"
@@ -62,11 +68,6 @@ class Predictor:
 
 
 @once_per_forest
-def _planned(forest: Forest) -> tuple[Plan, NDArray[Any]]:
-    plan, trees = plan_forest(forest, np.zeros(forest.n_columns, np.int32))
-    return plan._replace(value=_summable(forest)), trees
-
-
 def _summable(forest: Forest) -> Floats:
     """Leaf values on a grid just coarse enough that every sum of them is exact.
 

@@ -4,13 +4,12 @@ A leaf that was grown on one person returns that person's target, however many r
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.engine.blocks import in_order
-from reportgen.engine.forest import Forest
 from reportgen.engine.predictions import Predictor
 from reportgen.models.base import Model
 from reportgen.record.privacy import Gate
@@ -61,16 +60,13 @@ class People:
             np.add.at(sizes, leaves, 1.0)
         return sizes
 
-    @cached_property
-    def _numbered(self) -> Forest:
-        forest = self.model.forest
-        return replace(forest, value=np.arange(len(forest.left), dtype=float)[:, None])
-
     def _leaves(self, rows: Rows) -> Iterator[Indices]:
         """For each tree, the node in which each row ends."""
-        predictor = Predictor(self._numbered, self.model.encode(rows.frame))
+        forest = self.model.forest
+        numbers = np.arange(len(forest.left), dtype=float)[:, None]
+        predictor = Predictor(forest, self.model.encode(rows.frame), values=numbers)
 
         def of_tree(tree: int) -> Indices:
             return predictor.sums(slice(tree, tree + 1))[:, 0].astype(np.intp)
 
-        return in_order(of_tree, range(self._numbered.n_trees), self.threads)
+        return in_order(of_tree, range(forest.n_trees), self.threads)
