@@ -103,6 +103,14 @@ def test_a_model_without_trees_gets_reasons_within_their_errors(columns):
     assert (first == truth.idxmax(axis=1)[first.index]).mean() > 0.9
 
 
+def test_many_estimated_reasons_are_warned_of(monkeypatch):
+    monkeypatch.setattr("reportgen.studies.review.analyses.reasons._SLOW", 0)
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
+    model = MLPRegressor(hidden_layer_sizes=[2], max_iter=2, random_state=0).fit(rows, rows.a)
+    with pytest.warns(UserWarning, match="the reasons of 40 rows will take far longer"):
+        reviewed({"reasons": {"cutoff": -99.0}}, rows, model=model)
+
+
 def test_a_fitted_model_gives_reasons_to_training_rows_and_rows_with_no_target():
     rows, target = applicants(300)
     config = QUICK | {"reasons": {"cutoff": 0.0}, "model": {"params": {"n_estimators": 5}}}

@@ -133,12 +133,13 @@ def give_reasons(
 
 def _warn_if_slow(adverse: int, usual: int) -> None:
     if adverse > _SLOW * usual:
-        warnings.warn(
+        text = (
             f"This model's SHAP values are estimated from its predictions, so the reasons of "
             f"{adverse:,} rows will take far longer than the rest of the review, which explains "
-            f"at most {usual:,}. Lower shap.background_rows to shorten the wait.",
-            stacklevel=1,
+            f"at most {usual:,}. Lower shap.background_rows to shorten the wait."
         )
+        # `warn` would be lost with the libraries' warnings, which a review ignores.
+        warnings.showwarning(UserWarning(text), UserWarning, __file__, 0)
 
 
 def _obstacle(subject: Subject, cutoff: float) -> str | None:
