@@ -15,7 +15,7 @@ from reportgen.models.links import Threshold, decided, shifted
 from reportgen.rows import Floats, Indices, Rows
 
 _ENCODED_CELLS = 2**24  # of the input, at one time
-_LIBRARY_ROWS = 50_000
+_LIBRARY_BLOCKS, _LIBRARY_ROWS = 8, (2_000, 50_000)
 _DOUBLINGS = 64
 
 
@@ -79,7 +79,9 @@ def predict_raw(model: Model, frame: pd.DataFrame, *, threads: int = 1) -> Float
 
 def library_raw(model: Model, frame: pd.DataFrame, threads: int = 1) -> Floats:
     """The library's own raw output, never the engine's."""
-    blocks = (frame.iloc[rows] for rows in even_slices(len(frame), _LIBRARY_ROWS, threads))
+    # A row's last bit can follow its place in a block, so the blocks must not follow the threads.
+    size = int(np.clip(len(frame) // _LIBRARY_BLOCKS, *_LIBRARY_ROWS))
+    blocks = (frame.iloc[rows] for rows in even_slices(len(frame), size))
     return np.concatenate([*in_order(model.raw_predict, blocks, threads)])
 
 

@@ -73,6 +73,8 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     scored = skips.unless(
         "scores", unscored or performance.measure_performance(subject, sampled.train, threads)
     )
+    # It fills the core that the steps on one thread leave idle.
+    described = start(lambda: summary.data_summary(subject, config.data.weight, gate))
     shap = attribution.explain_held_out(subject, settings, chosen, threads)
     explained = skips.unless("shap", shap)
     order = _by_size(explained.importance()) if explained else list(range(len(features)))
@@ -119,7 +121,7 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
 
     review = Review(
         model=summary.model_summary(subject),
-        data=summary.data_summary(subject, config.data.weight, gate, threads),
+        data=described(),
         metric=settings.metric.name,
         verdict_metric=settings.verdict_metric.name,
         alpha=settings.verdicts.alpha,

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from reportgen.engine.blocks import in_order
 from reportgen.record.privacy import Gate
 from reportgen.record.review import ClassThreshold, ColumnSummary, DataSummary, ModelSummary
 from reportgen.studies.review.profile import Profile
@@ -38,8 +37,7 @@ def _threshold(subject: Subject) -> ClassThreshold | None:
     return ClassThreshold(label=subject.classes[own.index], probability=round(own.value, 3))
 
 
-def data_summary(subject: Subject, weight: str | None, gate: Gate, threads: int) -> DataSummary:
-    profiles = (Profile.of(subject.held_out, column, gate) for column in subject.model.columns)
+def data_summary(subject: Subject, weight: str | None, gate: Gate) -> DataSummary:
     groups = subject.held_out.groups
     weighted = subject.held_out.weights is not None
     return DataSummary(
@@ -54,14 +52,17 @@ def data_summary(subject: Subject, weight: str | None, gate: Gate, threads: int)
         classes=subject.classes,
         positive_class=None if subject.positive is None else subject.classes[subject.positive],
         ignored_columns=subject.ignored_columns,
-        columns=[*in_order(_column_summary, profiles, threads)],
+        columns=[
+            _column_summary(column.name, Profile.of(subject.held_out, column, gate))
+            for column in subject.model.columns
+        ],
     )
 
 
-def _column_summary(profile: Profile) -> ColumnSummary:
+def _column_summary(feature: str, profile: Profile) -> ColumnSummary:
     present = profile.values.dropna()
     return ColumnSummary(
-        feature=profile.values.name,
+        feature=feature,
         kind="category" if profile.is_label else "number",
         missing=1 - len(present) / len(profile.values),
         # Sorting is several times faster than hashing a million distinct numbers.
