@@ -4,7 +4,7 @@ Usage: python benchmarks/reviews.py DATA_FOLDER RELEASE [CASE ...] [--cases FOLD
 
 DATA_FOLDER holds Telco-Customer-Churn.csv and housing.csv. RELEASE is a folder with another
 version of the package in it, as `pip install --no-deps --target RELEASE CHECKOUT` makes.
-It needs idle cores, Linux or macOS, and about 40 minutes.
+It needs idle cores, Linux or macOS, and about 80 minutes.
 """
 
 import argparse

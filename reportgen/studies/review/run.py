@@ -19,7 +19,7 @@ from reportgen.rows import Rows
 from reportgen.studies.outcome import Outcome
 from reportgen.studies.review.analyses import attribution, cases, effects, performance, summary
 from reportgen.studies.review.analyses.directions import check_names, find_directions
-from reportgen.studies.review.analyses.drift import measure_drift
+from reportgen.studies.review.analyses.drift import measure_drift, training_sample
 from reportgen.studies.review.analyses.groups import find_groups, named_groups
 from reportgen.studies.review.analyses.outcomes import compare_outcomes
 from reportgen.studies.review.analyses.proxies import find_proxies
@@ -75,7 +75,8 @@ def _analyse(subject: Subject, config: Config, runner: Runner, start: Start) -> 
     )
     # It fills the core that the steps on one thread leave idle.
     described = start(lambda: summary.data_summary(subject, config.data.weight, gate))
-    shap = attribution.explain_held_out(subject, settings, chosen, threads)
+    earlier = training_sample(sampled, settings)
+    shap = attribution.explain_held_out(subject, settings, chosen, earlier, threads)
     explained = skips.unless("shap", shap)
     order = _by_size(explained.importance()) if explained else list(range(len(features)))
     runner.begin("Shuffling columns", part_done=0.5)

@@ -151,7 +151,7 @@ def test_the_recorded_sampling_error_is_the_spread_over_seeds(reviewed):
         shap = {"rows": 150, "background_rows": 50}
         subject, config = subject_of(model, train, held_out, seed=seed, shap=shap)
         settings = resolve(config, subject)
-        explained = explain_held_out(subject, settings, [], 1)
+        explained = explain_held_out(subject, settings, [], None, 1)
         shares.append(explained.importance() / explained.importance().sum())
         errors.append(attribution(subject, settings, explained, 1).sampling_error)
     assert np.mean(errors) == pytest.approx(np.std(shares, axis=0, ddof=1).max(), rel=0.4)

@@ -106,7 +106,7 @@ def test_a_model_without_trees_gets_reasons_within_their_errors(columns):
 def test_many_estimated_reasons_are_warned_of(monkeypatch):
     monkeypatch.setattr("reportgen.studies.review.analyses.reasons._SLOW", 0)
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
-    model = MLPRegressor(hidden_layer_sizes=[2], max_iter=2, random_state=0).fit(rows, rows.a)
+    model = MLPRegressor(hidden_layer_sizes=[2], solver="lbfgs", random_state=0).fit(rows, rows.a)
     with pytest.warns(UserWarning, match="the reasons of 40 rows will take far longer"):
         reviewed({"reasons": {"cutoff": -99.0}}, rows, model=model)
 

@@ -43,6 +43,7 @@ class Explained:
     background: pd.DataFrame  # in random order
     explanations: dict[Mode, Explanation]
     exactness: list[Exactness]
+    training: tuple[Rows, Floats] | None  # some of those rows, and their values in the leading mode
 
     @property
     def modes(self) -> tuple[Mode, ...]:
@@ -76,9 +77,12 @@ class Explained:
 
 
 def explain_held_out(
-    subject: Subject, settings: Settings, case_rows: list[int], threads: int
+    subject: Subject, settings: Settings, case_rows: list[int], training: Rows | None, threads: int
 ) -> Explained:
-    """Each mode that the model has, checked."""
+    """Each mode that the model has, checked.
+
+    The `training` rows join the same pass, which saves going through the background again.
+    """
     model, held_out, asked = subject.model, subject.held_out, settings.shap
     sampled = random_rows(held_out, asked.rows, generator(settings.seed, "explained"))
     rows = np.concatenate([sampled, np.setdiff1d(np.array(case_rows, dtype=np.intp), sampled)])
@@ -90,14 +94,19 @@ def explain_held_out(
     )
     frame, explanations, exactness = held_out.frame.iloc[rows], {}, []
     effort = Effort(Workload.of(model).most_pairs(), settings.seed)
-    raw = library_raw(model, frame, threads)
+    raw, of_training = library_raw(model, frame, threads), None
     for mode in modes_of(model):
-        found = explain(model, frame, mode, background, threads=threads, effort=effort)
+        more = training if mode == LEADING_MODE else None
+        every = pd.concat([frame, more.frame], ignore_index=True) if more else frame
+        whole = explain(model, every, mode, background, threads=threads, effort=effort)
+        if more:
+            of_training = more, subject.outputs.of(whole.values[len(frame) :])
+        found = whole.first(len(frame))
         exactness.append(
             check_exactness(model, frame, mode, background, found, asked.audit_rows, raw)
         )
         explanations[mode] = found.of(subject.outputs)
-    return Explained(rows, held_out.take(sampled), background, explanations, exactness)
+    return Explained(rows, held_out.take(sampled), background, explanations, exactness, of_training)
 
 
 def attribution(

@@ -12,7 +12,7 @@ from reportgen.measures.drift import find_drift
 from reportgen.measures.intervals import standard_error
 from reportgen.measures.predictions import predict_raw, predicted
 from reportgen.measures.sampling import generator, random_rows
-from reportgen.measures.shap import LEADING_MODE, Effort, explain
+from reportgen.measures.shap import LEADING_MODE
 from reportgen.measures.shares import shares
 from reportgen.record.common import Check
 from reportgen.record.drift import Distribution, Drift, FeatureSnapshot, Mean, Period, Snapshot
@@ -44,7 +44,9 @@ def measure_drift(
     snapshot = later.snapshot()
     if train is None or not gate.allows(len(train.counted) / _LEAST_PARTS):
         return snapshot, None, [skipped(_CODE, "too_few_rows" if train else "no_training_data")]
-    earlier = _training_side(sampled, settings, _counted(train), explained, threads)
+    assert explained.training
+    sample, found = explained.training
+    earlier = _Side(sampled, settings, _counted(train), sample, {LEADING_MODE: found}, threads)
     before = earlier.snapshot()
     after = later.at_edges_of(before, snapshot)
     drift = find_drift(before, after, LEADING_MODE, later.outside(earlier.rows))
@@ -55,26 +57,16 @@ def _counted(rows: Rows) -> Rows:
     return rows if len(rows.counted) == len(rows) else rows.take(rows.counted)
 
 
-def _training_side(
-    subject: Subject, settings: Settings, train: Rows, explained: Explained, threads: int
-) -> "_Side":
-    workload, count = Workload.of(subject.model), settings.shap.rows
-    if not subject.model.has("forest"):  # each row then takes thousands of predictions
+def training_sample(sampled: Subject, settings: Settings) -> Rows | None:
+    """The training rows whose SHAP values are set against the held-out rows'."""
+    if sampled.train is None:
+        return None
+    train, count = _counted(sampled.train), settings.shap.rows
+    if not sampled.model.has("forest"):  # each row then takes thousands of predictions
         count = max(settings.extra_rows, count // 4)
-    elif count >= len(subject.held_out.counted):  # they ran out, and the training rows may not
-        count = max(count, workload.explained_rows())
-    sample = train.take(random_rows(train, count, generator(settings.seed, "drift")))
-    effort = Effort(workload.most_pairs(), settings.seed)
-    found = explain(
-        subject.model,
-        sample.frame,
-        LEADING_MODE,
-        explained.background,
-        threads=threads,
-        effort=effort,
-    )
-    values = {LEADING_MODE: subject.outputs.of(found.values)}
-    return _Side(subject, settings, train, sample, values, threads)
+    elif count >= len(sampled.held_out.counted):  # they ran out, and the training rows may not
+        count = max(count, Workload.of(sampled.model).explained_rows())
+    return train.take(random_rows(train, count, generator(settings.seed, "drift")))
 
 
 @dataclass(frozen=True)
