@@ -23,6 +23,8 @@ from peers_contenders import Case, Contender, ours, peers
 from peers_workloads import TRAINING_ROWS, Job, Workload, workloads
 from threadpoolctl import threadpool_limits
 
+from reportgen.engine.tables import LEAST_ROWS
+
 PACKAGES = ("shap", "woodelf-explainer", "shapiq", "lightgbm", "xgboost", "scikit-learn", "numba")
 AGREEMENT = 1e-4  # of the largest value; several peers compute in float32
 COMPARED_ROWS = 200
@@ -153,7 +155,9 @@ def _case(workload: Workload, job: Job) -> Case:
     case = Case(workload.model, job, *workload.draw(job.rows, 1), background)
     # Compile and load the kernels here, so that no child pays for it.
     few = None if background is None else background[:2]
-    ours(case._replace(X=case.X[:50], y=case.y[:50], background=few), 1)
+    for rows in (50, LEAST_ROWS) if max(job.rows, job.background) >= LEAST_ROWS else (50,):
+        X, y = workload.draw(rows, 1)
+        ours(case._replace(X=X, y=y, background=few), 1)
     return case
 
 
