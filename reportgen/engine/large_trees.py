@@ -74,7 +74,7 @@ def _predict_unshuffled(
     waiting: NDArray[np.uint32],
     plain: Floats,
 ) -> None:
-    """With no lanes to carry, a step is several times as fast."""
+    """With no lanes to carry, a step is nearly twice as fast."""
     for index in range(len(trees)):
         tree = trees[index]
         for row in range(stop - start):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.models.base import Model
+from reportgen.record.privacy import nearest
 from reportgen.rows import Floats, Rows
 
 Levels = dict[str, Floats]  # ascending, by column
@@ -33,6 +34,6 @@ def rounded(rows: Rows, levels: Levels) -> Rows:
     columns = dict(rows.frame.items())
     for name, own in levels.items():
         values = columns[name].to_numpy()
-        nearest = own[np.searchsorted(own[:-1] / 2 + own[1:] / 2, values)]
-        columns[name] = np.where(np.isfinite(values), nearest, values).astype(values.dtype)
+        found = np.where(np.isfinite(values), nearest(own, values), values)
+        columns[name] = found.astype(values.dtype)
     return replace(rows, frame=pd.DataFrame(columns))

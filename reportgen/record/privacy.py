@@ -43,7 +43,7 @@ class Gate:
     def blurred(self, values: Floats, people: Floats | None = None) -> Floats | None:
         """Each value moved to the nearest number that may be shown; None if there is none."""
         shown = self._shown(values, people)
-        return _nearest(shown, values) if len(shown) else None
+        return nearest(shown, values) if len(shown) else None
 
     def quantiles(
         self, values: Floats, levels: Sequence[float], weights: Floats | None = None
@@ -54,7 +54,7 @@ class Gate:
         if not self.allows(len(values)):
             return None
         exact = inverted_cdf(values, levels, self.tempered(weights))
-        return _nearest(self._shown(values, None, near=exact), exact).tolist()
+        return nearest(self._shown(values, None, near=exact), exact).tolist()
 
     def mean(
         self, values: Floats, weights: Floats | None = None, people: Floats | None = None
@@ -134,7 +134,7 @@ def _or_ones(given: Floats | None, like: Floats) -> Floats:
     return np.ones(len(like)) if given is None else given
 
 
-def _nearest(shown: Floats, values: Floats) -> Floats:
+def nearest(shown: Floats, values: Floats) -> Floats:
     places = np.searchsorted(shown[:-1] / 2 + shown[1:] / 2, values)
     return np.where(np.isnan(values), np.nan, shown[places])
 
